@@ -1,0 +1,76 @@
+/* Bytes: a borrowed Slice and a growing Buffer. Inline, because every row passes through them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* `data` is NULL for "absent", as in a null Kafka key; that is not the same as empty. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Slice;
+
+/* For printf: "%.*s", SLICE_ARGS(slice). */
+#define SLICE_ARGS(slice) (int)(slice).size, (const char *)(slice).data
+
+static inline Slice slice_of(const void *data, size_t size)
+{
+    return (Slice){data, size};
+}
+
+static inline Slice slice_of_text(const char *text)
+{
+    return slice_of(text, text ? strlen(text) : 0);
+}
+
+static inline bool slice_equal(Slice a, Slice b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* All zeroes is an empty buffer: `g_auto(Buffer) buffer = {0};`. Setting `size` back keeps the memory. */
+typedef struct {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+} Buffer;
+
+void buffer_grow(Buffer *buffer, size_t more);
+void buffer_release(Buffer *buffer);
+void buffer_printf(Buffer *buffer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Returns where the next `more` bytes may be written; the caller then adds to `size`. */
+static inline uint8_t *buffer_reserve(Buffer *buffer, size_t more)
+{
+    if (G_UNLIKELY(buffer->capacity - buffer->size <= more))
+        buffer_grow(buffer, more);
+    return buffer->data + buffer->size;
+}
+
+static inline void buffer_append(Buffer *buffer, Slice bytes)
+{
+    uint8_t *end = buffer_reserve(buffer, bytes.size);
+    if (bytes.size > 0)
+        memcpy(end, bytes.data, bytes.size);
+    buffer->size += bytes.size;
+}
+
+static inline void buffer_append_byte(Buffer *buffer, uint8_t byte)
+{
+    *buffer_reserve(buffer, 1) = byte;
+    buffer->size++;
+}
+
+static inline void buffer_append_text(Buffer *buffer, const char *text)
+{
+    buffer_append(buffer, slice_of_text(text));
+}
+
+static inline Slice buffer_slice(const Buffer *buffer)
+{
+    return slice_of(buffer->data, buffer->size);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Buffer, buffer_release)

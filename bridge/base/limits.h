@@ -1,0 +1,40 @@
+/* Every limit, and what happens at it. docs/formats.md repeats those that users meet. */
+#pragma once
+
+#include <stdint.h>
+
+#define KIB ((int64_t)1024)
+#define MIB (1024 * KIB)
+
+/* A larger posting is rejected unread. */
+#define POSTING_BYTES_MAX (8 * MIB)
+/* A posting whose rows would take more, defaults and the added fields included, is rejected. */
+#define POSTING_ROWS_BYTES_MAX (32 * MIB)
+/* A JSON posting that nests deeper is rejected; so is a schema. */
+#define NESTING_MAX 64
+/* A posting with a larger encoded row is rejected, since no package could hold that row. */
+#define ROW_BYTES_MAX (900 * KIB)
+/* A decimal type with more digits is a configuration error. */
+#define DECIMAL_DIGITS_MAX 38
+/* An extract structure whose compact text is longer is a configuration error: each package carries it. */
+#define SCHEMA_BYTES_MAX (64 * KIB)
+/* A larger configuration file is refused unread. */
+#define CONFIG_BYTES_MAX (1 * MIB)
+
+/* An LUW goes on in a new package. With its headers, a package fits a broker's default message limit. */
+#define PACKAGE_BYTES_MAX 1000000
+/* `luw_documents` may not be set higher. */
+#define LUW_DOCUMENTS_MAX 10000
+/* A batch ends early, so that its transaction stays far from the timeout. */
+#define BATCH_BYTES_MAX (128 * MIB)
+/* `lanes` may not be set higher. */
+#define LANES_MAX 256
+/* `memory` may not be set lower. */
+#define MEMORY_BYTES_MIN (64 * MIB)
+
+/* Postings gathered in memory go to the store. */
+#define CHUNK_BYTES_MAX (1 * MIB)
+/* With less free on the store's disk, or less than a quarter of a small disk, staging pauses. */
+#define DISK_RESERVE_BYTES (256 * MIB)
+/* Callers of `run` that wait for the next run; one more still starts a run, but gets no answer. */
+#define RUN_CALLERS_MAX 1000

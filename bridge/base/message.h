@@ -1,0 +1,18 @@
+/* A Kafka message as the rest of the bridge sees it. Its bytes are borrowed from whoever handed it out. */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef struct {
+    const char *name;
+    Slice value;
+} MessageHeader;
+
+typedef struct {
+    const char *topic;
+    int32_t partition;
+    int64_t offset;
+    int64_t timestamp_ms; /* -1 if it has none */
+    Slice key;
+    Slice value;
+} Message;
