@@ -76,6 +76,22 @@ install_python() {
     "$1/bin/pip" install --quiet --requirement "$root/tests/requirements.txt" >&2
 }
 
+# Sets $kafka_jars to the folder of Apache Kafka's jars.
+need_kafka() {
+    command -v java >/dev/null || need_packages default-jre-headless
+    cached kafka "$(<"$root/deploy/lib/pom.xml")" fetch_jars
+    # shellcheck disable=SC2034 # read by the caller
+    kafka_jars=$cached
+}
+
+fetch_jars() {
+    command -v mvn >/dev/null || need_packages maven
+    say "Fetching Apache Kafka with Maven, into $1"
+    mvn --batch-mode --quiet --file "$root/deploy/lib/pom.xml" -DoutputDirectory="$1" \
+        org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies >"$cache/maven.log" 2>&1 ||
+        die "Maven could not fetch Kafka" "see $cache/maven.log"
+}
+
 port_is_taken() {
     (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null
 }

@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Installing what a build needs, and building.
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcmocka-dev)
+# The same three libraries, from either source.
+conda_libraries=(librdkafka=2.14.1 'rocksdb=11.8.1=*default*' simdjson=4.6.11)
+distribution_libraries=(librdkafka-dev librocksdb-dev libsimdjson-dev)
+
+# need_libraries PRESET: sets $prefix to the conda prefix, or to nothing for the distribution's libraries.
+need_libraries() {
+    local conda
+    conda=$(type -P micromamba || type -P mamba || type -P conda || true)
+    if [[ $1 == distribution || -z $conda ]]; then
+        need_packages "${build_packages[@]}" "${distribution_libraries[@]}"
+        prefix=
+    else
+        need_packages "${build_packages[@]}"
+        cached libraries "${conda_libraries[*]}" install_prefix
+        prefix=$cached
+    fi
+}
+
+install_prefix() {
+    say "Installing from conda-forge, into $1: ${conda_libraries[*]}"
+    "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge \
+        "${conda_libraries[@]}" >&2
+}
+
+# configure PRESET: prepares build/PRESET.
+configure() {
+    local prefix launcher
+    need_libraries "$1"
+    launcher=$(type -P ccache || true)
+    cmake -S "$root" --preset "$1" --log-level=WARNING -DDELTAQ_PREFIX="$prefix" \
+        -DCMAKE_C_COMPILER_LAUNCHER="$launcher" -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" >/dev/null
+}
+
+# build PRESET [TARGET...]: everything, when no target is named. Only a terminal gets a line for each step.
+build() {
+    local options=(-j "$(nproc)")
+    [[ -t 2 ]] || options+=(--quiet)
+    configure "$1"
+    say "Building in build/$1"
+    ninja -C "$root/build/$1" "${options[@]}" "${@:2}" >&2
+}
+
+# unit_tests PRESET
+unit_tests() {
+    ctest --test-dir "$root/build/$1" -j "$(nproc)" --timeout 300 --no-tests=error --output-on-failure --progress
+}
