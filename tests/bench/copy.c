@@ -1,0 +1,136 @@
+/* The benchmarks' yardstick: an exactly-once copy from one topic to another, with librdkafka alone. */
+#include <glib.h>
+#include <librdkafka/rdkafka.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TRANSACTION_MESSAGES 10000
+#define FETCH_MESSAGES 1000
+#define TIMEOUT_MS 60000
+
+typedef struct {
+    rd_kafka_t *consumer;
+    rd_kafka_t *producer;
+    rd_kafka_queue_t *input;
+    rd_kafka_topic_t *output;
+    rd_kafka_topic_partition_list_t *position;
+} Copy;
+
+G_GNUC_NORETURN static void fail(const char *reason)
+{
+    fprintf(stderr, "bench_copy: %s\n", reason);
+    exit(1);
+}
+
+static void check(rd_kafka_error_t *error)
+{
+    if (error)
+        fail(rd_kafka_error_string(error));
+}
+
+static void check_code(rd_kafka_resp_err_t code)
+{
+    if (code)
+        fail(rd_kafka_err2str(code));
+}
+
+static rd_kafka_t *client_new(rd_kafka_type_t type, const char *const settings[][2], size_t count)
+{
+    char reason[512];
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    for (size_t i = 0; i < count; i++)
+        if (rd_kafka_conf_set(conf, settings[i][0], settings[i][1], reason, sizeof reason))
+            fail(reason);
+    rd_kafka_t *client = rd_kafka_new(type, conf, reason, sizeof reason);
+    if (!client)
+        fail(reason);
+    return client;
+}
+
+static void open_input(Copy *copy, const char *brokers, const char *topic, const char *group)
+{
+    const char *const settings[][2] = {
+        {"bootstrap.servers", brokers},
+        {"group.id", group},
+        {"isolation.level", "read_committed"},
+        {"check.crcs", "true"},
+        {"enable.auto.commit", "false"},
+#if RD_KAFKA_VERSION >= 0x02020000
+        /* By default a full local queue stalls fetching for a second. */
+        {"fetch.queue.backoff.ms", "10"},
+#endif
+    };
+    copy->consumer = client_new(RD_KAFKA_CONSUMER, settings, G_N_ELEMENTS(settings));
+    copy->input = rd_kafka_queue_get_consumer(copy->consumer);
+    copy->position = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(copy->position, topic, 0)->offset = RD_KAFKA_OFFSET_BEGINNING;
+    check_code(rd_kafka_assign(copy->consumer, copy->position));
+}
+
+static void open_output(Copy *copy, const char *brokers, const char *topic)
+{
+    const char *const settings[][2] = {
+        {"bootstrap.servers", brokers},
+        {"transactional.id", topic},
+        {"linger.ms", "20"},
+    };
+    copy->producer = client_new(RD_KAFKA_PRODUCER, settings, G_N_ELEMENTS(settings));
+    copy->output = rd_kafka_topic_new(copy->producer, topic, NULL);
+    check(rd_kafka_init_transactions(copy->producer, TIMEOUT_MS));
+}
+
+/* Returns how many it forwarded: at least one. */
+static int64_t forward(Copy *copy, int64_t wanted)
+{
+    rd_kafka_message_t *messages[FETCH_MESSAGES];
+    ssize_t count =
+        rd_kafka_consume_batch_queue(copy->input, TIMEOUT_MS, messages, MIN(wanted, FETCH_MESSAGES));
+    if (count <= 0)
+        fail("the input has too few messages");
+    for (ssize_t i = 0; i < count; i++) {
+        rd_kafka_message_t *message = messages[i];
+        check_code(message->err);
+        if (rd_kafka_produce(copy->output, 0, RD_KAFKA_MSG_F_COPY, message->payload, message->len,
+                             message->key, message->key_len, NULL))
+            fail(rd_kafka_err2str(rd_kafka_last_error()));
+        copy->position->elems[0].offset = message->offset + 1;
+        rd_kafka_message_destroy(message);
+    }
+    return count;
+}
+
+static void transact(Copy *copy, int64_t messages)
+{
+    check(rd_kafka_begin_transaction(copy->producer));
+    while (messages > 0)
+        messages -= forward(copy, messages);
+    rd_kafka_consumer_group_metadata_t *group = rd_kafka_consumer_group_metadata(copy->consumer);
+    check(rd_kafka_send_offsets_to_transaction(copy->producer, copy->position, group, TIMEOUT_MS));
+    rd_kafka_consumer_group_metadata_destroy(group);
+    check(rd_kafka_commit_transaction(copy->producer, TIMEOUT_MS));
+}
+
+static void close_clients(Copy *copy)
+{
+    rd_kafka_topic_partition_list_destroy(copy->position);
+    rd_kafka_queue_destroy(copy->input);
+    check_code(rd_kafka_consumer_close(copy->consumer));
+    rd_kafka_destroy(copy->consumer);
+    rd_kafka_topic_destroy(copy->output);
+    rd_kafka_destroy(copy->producer);
+}
+
+int main(int argc, char **argv)
+{
+    gint64 messages = 0;
+    if (argc != 5 || !g_ascii_string_to_signed(argv[4], 10, 1, G_MAXINT64, &messages, NULL))
+        fail("usage: bench_copy BROKERS FROM TO MESSAGES");
+
+    Copy copy = {0};
+    open_input(&copy, argv[1], argv[2], argv[3]);
+    open_output(&copy, argv[1], argv[3]);
+    for (; messages > 0; messages -= TRANSACTION_MESSAGES)
+        transact(&copy, MIN(messages, TRANSACTION_MESSAGES));
+    close_clients(&copy);
+    return 0;
+}

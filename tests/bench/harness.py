@@ -1,0 +1,143 @@
+"""What benchmarks share: a broker, a folder, measured processes, and the way figures are printed."""
+
+import json
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build/release"
+TIMEOUT_S = 900
+
+
+@dataclass
+class Usage:
+    cpu_s: float
+    wall_s: float
+    peak_mib: float
+
+
+class Measured:
+    """A process whose use of the machine is wanted. Leaving its `with` block ends it."""
+
+    def __init__(self, command, log):
+        self.log = log
+        self.began = time.monotonic()
+        with log.open("wb") as file:
+            self.process = subprocess.Popen(command, stdout=file, stderr=file)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def check_alive(self):
+        if self.process.poll() is not None:
+            raise SystemExit(f"{self.process.args[0]} ended early:\n{self.log.read_text()}")
+
+    def finish(self):
+        """Waits for the end. A child's peak starts at its parent's, so this process must stay small."""
+        _, status, usage = os.wait4(self.process.pid, 0)
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        if self.process.returncode != 0:
+            raise SystemExit(
+                f"{self.process.args[0]} gave {self.process.returncode}:\n{self.log.read_text()}"
+            )
+        return Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - self.began, usage.ru_maxrss / 1024)
+
+
+class Bench:
+    def __init__(self, options, folder, broker):
+        self.options = options
+        self.folder = folder
+        self.broker = broker
+        self.admin = AdminClient({"bootstrap.servers": broker})
+
+    def topics(self):
+        return self.admin.list_topics(timeout=60).topics
+
+    def create_topic(self, topic):
+        self.admin.create_topics([NewTopic(topic, 1)])[topic].result()
+        wait_until(f"topic {topic}", lambda: topic in self.topics())
+
+    def delete_topics(self, prefix):
+        if doomed := [topic for topic in self.topics() if topic.startswith(prefix)]:
+            for deletion in self.admin.delete_topics(doomed).values():
+                deletion.result()
+
+    def end_offset(self, topic):
+        (answer,) = self.admin.list_offsets({TopicPartition(topic, 0): OffsetSpec.latest()}).values()
+        return answer.result().offset
+
+
+@contextmanager
+def open_bench(options):
+    folder = Path(tempfile.mkdtemp(prefix="deltaq-bench."))
+    with ExitStack() as cleanup:
+        if options.keep:
+            cleanup.callback(print, f"Kept {folder}")
+        else:
+            cleanup.callback(shutil.rmtree, folder)
+        yield Bench(options, folder, options.broker or cleanup.enter_context(local_kafka(folder / "kafka")))
+
+
+@contextmanager
+def local_kafka(folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    try:
+        subprocess.run([ROOT / "deploy/kafka", "start", "--dir", folder, "--port", str(port)], check=True)
+        yield f"127.0.0.1:{port}"
+    finally:
+        subprocess.run([ROOT / "deploy/kafka", "stop", "--dir", folder], check=True)
+
+
+@contextmanager
+def profiled(pid, path):
+    """Records the process with perf, if there is a path to record to."""
+    with ExitStack() as cleanup:
+        if path:
+            perf = subprocess.Popen(["perf", "record", "--quiet", "--output", path, "--pid", str(pid)])
+            cleanup.enter_context(perf)
+            cleanup.callback(perf.terminate)
+        yield
+
+
+def deltaq(config, *arguments):
+    command = [BUILD / "deltaq", "-c", config, *arguments, "--json"]
+    return json.loads(subprocess.check_output(command, timeout=TIMEOUT_S))
+
+
+def wait_until(what, condition):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            raise SystemExit(f"waited {TIMEOUT_S} s for {what}")
+        time.sleep(0.5)
+
+
+def expect(what, found, wanted):
+    if found != wanted:
+        raise SystemExit(f"{what}: {found}, not {wanted}")
+
+
+def spread(values, digits):
+    """The median, with the lowest and the highest."""
+    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f}-{max(values):.{digits}f})"
+
+
+def judge(what, value, limit):
+    print(f"  {what}: {value:.2f}, at most {limit}: {'met' if value <= limit else 'MISSED'}")
+    return value <= limit
