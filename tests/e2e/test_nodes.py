@@ -1,0 +1,56 @@
+"""Lanes move between nodes."""
+
+from harness import Shop, sales
+
+QUICK_GROUP = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300}
+
+
+def wait_for_owners(site, count):
+    def shared(queues):
+        return (
+            all(queue["state"] == "idle" for queue in queues) and len({q["owner"] for q in queues}) == count
+        )
+
+    site.wait_for_queues(shared, f"the lanes to have {count} owners")
+
+
+def test_a_restart_with_the_same_store_does_not_wait_for_the_old_session_to_end(deploy):
+    site, shop = deploy(sales(), properties={"session.timeout.ms": 120_000}), Shop()
+    bridge = site.serve()
+    site.post(shop.postings(20))
+    site.wait_for_staged(20)
+    bridge.crash()
+    site.serve()
+
+    site.run()
+    site.assert_delivered(shop)
+
+
+def test_two_nodes_share_the_lanes_and_one_finishes_the_run_in_which_the_other_dies(deploy):
+    site, shop = deploy(sales(partitions=2, lanes=2, luw_documents=20), properties=QUICK_GROUP), Shop()
+    doomed = site.serve(["kill:checkpoint_sent:2"])
+    site.serve(store="other")
+    wait_for_owners(site, 2)
+    site.post(shop.postings(200))
+    run = site.start_run()
+    doomed.wait_for_crash()
+
+    event = run.finish().json
+    assert event["postings"] == 200
+    assert site.events("run_ended") == [event]
+    site.assert_delivered(shop)
+
+
+def test_a_node_that_loses_a_lane_keeps_its_backlog(deploy):
+    site, shop = deploy(sales(partitions=2, lanes=2), properties=QUICK_GROUP), Shop()
+    site.serve()
+    site.post(shop.postings(50))
+    site.wait_for_staged(50)
+    newcomer = site.serve(store="other")
+    wait_for_owners(site, 2)
+    site.wait_for_staged(50)
+    site.kafka.expire(site.posting_topic())
+    newcomer.stop()
+
+    assert site.run()["postings"] == 50
+    site.assert_delivered(shop)

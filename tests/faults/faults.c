@@ -1,0 +1,160 @@
+/* Faults for the end-to-end tests. The linker puts these functions between the bridge and its libraries, so
+ * the bridge itself has no test hooks.
+ *
+ * $DELTAQ_FAULTS is a list of ACTION:POINT:N, with commas: the Nth time that the process passes POINT, it
+ * acts.
+ *
+ *   staged           postings have reached the store
+ *   packages_sent    the broker has a batch's packages
+ *   checkpoint_sent  and its checkpoint
+ *   committed        and has committed them
+ *
+ *   kill       SIGKILL
+ *   stall      the thread makes the file POINT in $DELTAQ_FAULT_FLAGS, and waits until it is removed
+ *   misreport  at `committed` only: the commit returns an error
+ *
+ * The disk looks full while $DELTAQ_FAULT_FLAGS has a file `disk_full`, and the time of day is ahead by
+ * $DELTAQ_FAULT_CLOCK_SECONDS. */
+#include <glib.h>
+#include <librdkafka/rdkafka.h>
+#include <rocksdb/c.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "base/instant.h"
+
+/* A write that only drops chunks or notes a position is smaller, and the tests stage more at a time. */
+#define CHUNK_BYTES_MIN 1024
+#define PATIENCE_MS 60000
+
+typedef struct {
+    const char *name;
+    atomic_int passes;
+} Point;
+
+static Point staged = {.name = "staged"};
+static Point packages_sent = {.name = "packages_sent"};
+static Point checkpoint_sent = {.name = "checkpoint_sent"};
+static Point committed = {.name = "committed"};
+
+/* How far this thread's transaction has come. One without packages is no batch, and passes no point. */
+static _Thread_local enum {
+    NO_PACKAGES,
+    HAS_PACKAGES,
+    HAS_CHECKPOINT,
+    COMMITTING
+} progress;
+
+static bool planned(const char *action, const Point *point, int pass)
+{
+    const char *plan = getenv("DELTAQ_FAULTS");
+    g_auto(GStrv) faults = g_strsplit(plan != NULL ? plan : "", ",", -1);
+    g_autofree char *fault = g_strdup_printf("%s:%s:%d", action, point->name, pass);
+    return g_strv_contains((const char *const *)faults, fault);
+}
+
+static char *flag_path(const char *name)
+{
+    return g_build_filename(getenv("DELTAQ_FAULT_FLAGS"), name, NULL);
+}
+
+static void stall(const Point *point)
+{
+    g_autofree char *flag = flag_path(point->name);
+    if (!g_file_set_contents(flag, "", 0, NULL))
+        g_error("cannot make %s", flag);
+    int64_t deadline_us = g_get_monotonic_time() + (PATIENCE_MS * MILLISECOND_US);
+    while (g_file_test(flag, G_FILE_TEST_EXISTS) && g_get_monotonic_time() < deadline_us)
+        g_usleep(10 * MILLISECOND_US);
+}
+
+/* Returns how often the point has been passed, this time included. */
+static int pass_point(Point *point)
+{
+    int pass = atomic_fetch_add(&point->passes, 1) + 1;
+    if (planned("kill", point, pass))
+        (void)raise(SIGKILL);
+    if (planned("stall", point, pass))
+        stall(point);
+    return pass;
+}
+
+static const char *topic_of(const rd_kafka_vu_t *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i].vtype == RD_KAFKA_VTYPE_TOPIC)
+            return parts[i].u.cstr;
+    }
+    return "";
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+__typeof__(rd_kafka_begin_transaction) __real_rd_kafka_begin_transaction, __wrap_rd_kafka_begin_transaction;
+__typeof__(rd_kafka_produceva) __real_rd_kafka_produceva, __wrap_rd_kafka_produceva;
+__typeof__(rd_kafka_commit_transaction) __real_rd_kafka_commit_transaction,
+    __wrap_rd_kafka_commit_transaction;
+__typeof__(rocksdb_write) __real_rocksdb_write, __wrap_rocksdb_write;
+__typeof__(statvfs) __real_statvfs, __wrap_statvfs;
+__typeof__(g_get_real_time) __real_g_get_real_time, __wrap_g_get_real_time;
+
+rd_kafka_error_t *__wrap_rd_kafka_begin_transaction(rd_kafka_t *producer)
+{
+    progress = NO_PACKAGES;
+    return __real_rd_kafka_begin_transaction(producer);
+}
+
+rd_kafka_error_t *__wrap_rd_kafka_produceva(rd_kafka_t *producer, const rd_kafka_vu_t *parts, size_t count)
+{
+    const char *topic = topic_of(parts, count);
+    if (strstr(topic, ".delta.") != NULL) {
+        progress = HAS_PACKAGES;
+    } else if (strstr(topic, ".state.") != NULL && progress == HAS_PACKAGES) {
+        progress = HAS_CHECKPOINT;
+        pass_point(&packages_sent);
+    }
+    return __real_rd_kafka_produceva(producer, parts, count);
+}
+
+rd_kafka_error_t *__wrap_rd_kafka_commit_transaction(rd_kafka_t *producer, int timeout_ms)
+{
+    if (progress == HAS_CHECKPOINT) {
+        progress = COMMITTING;
+        rd_kafka_flush(producer, PATIENCE_MS);
+        pass_point(&checkpoint_sent);
+    }
+    /* A commit that timed out goes on, and is called again. */
+    rd_kafka_error_t *error = __real_rd_kafka_commit_transaction(producer, timeout_ms);
+    if (error == NULL && progress == COMMITTING && planned("misreport", &committed, pass_point(&committed)))
+        return rd_kafka_error_new(RD_KAFKA_RESP_ERR_UNKNOWN, "a misreported commit");
+    return error;
+}
+
+void __wrap_rocksdb_write(rocksdb_t *db, const rocksdb_writeoptions_t *options, rocksdb_writebatch_t *batch,
+                          char **failure)
+{
+    size_t bytes = 0;
+    rocksdb_writebatch_data(batch, &bytes);
+    __real_rocksdb_write(db, options, batch, failure);
+    if (bytes >= CHUNK_BYTES_MIN)
+        pass_point(&staged);
+}
+
+int __wrap_statvfs(const char *path, struct statvfs *disk)
+{
+    int result = __real_statvfs(path, disk);
+    g_autofree char *flag = flag_path("disk_full");
+    if (result == 0 && g_file_test(flag, G_FILE_TEST_EXISTS))
+        disk->f_bavail = disk->f_bfree = 0;
+    return result;
+}
+
+gint64 __wrap_g_get_real_time(void)
+{
+    const char *ahead = getenv("DELTAQ_FAULT_CLOCK_SECONDS");
+    return __real_g_get_real_time() + (ahead != NULL ? g_ascii_strtoll(ahead, NULL, 10) * SECOND_US : 0);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */

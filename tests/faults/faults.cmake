@@ -1,0 +1,9 @@
+# The program with faults.c between it and its shared libraries. Only such calls can be wrapped: link-time
+# optimisation resolves the program's own before the linker sees them.
+add_executable(deltaq-faults ${PROJECT_SOURCE_DIR}/bridge/cli/main.c ${CMAKE_CURRENT_LIST_DIR}/faults.c)
+target_link_libraries(deltaq-faults PRIVATE deltaq_cli)
+foreach(symbol rd_kafka_begin_transaction rd_kafka_produceva rd_kafka_commit_transaction
+               rocksdb_write statvfs g_get_real_time)
+  target_link_options(deltaq-faults PRIVATE LINKER:--wrap=${symbol})
+endforeach()
+set_target_properties(deltaq-faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
