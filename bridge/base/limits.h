@@ -18,6 +18,10 @@
 #define DECIMAL_DIGITS_MAX 38
 /* An extract structure whose compact text is longer is a configuration error: each package carries it. */
 #define SCHEMA_BYTES_MAX (64 * KIB)
+/* A schema whose text is longer, blanks included, is refused unread. */
+#define SCHEMA_SOURCE_BYTES_MAX (4 * MIB)
+/* Scratch space that one large posting made grow beyond this is given back. */
+#define SCRATCH_BYTES_MAX (4 * MIB)
 /* A larger configuration file is refused unread. */
 #define CONFIG_BYTES_MAX (1 * MIB)
 
@@ -38,3 +42,8 @@
 #define DISK_RESERVE_BYTES (256 * MIB)
 /* Callers of `run` that wait for the next run; one more still starts a run, but gets no answer. */
 #define RUN_CALLERS_MAX 1000
+
+/* A longer name of the bridge, an application or a datasource is a configuration error: two make a topic's. */
+#define NAME_CHARS_MAX 100
+/* `post` gives its transaction no longer, which is all that a broker allows by default. */
+#define POST_SECONDS_MAX 900

@@ -1,0 +1,73 @@
+/* A command is declared once, and that gives its parsing, its help and its part of docs/commands.md. */
+#pragma once
+
+#include <jansson.h>
+
+#include "config/config.h"
+#include "kafka/kafka.h"
+
+#define COMMAND_ARGUMENTS_MAX 4
+#define COMMAND_OPTIONS_MAX 16
+#define COMMAND_SUBCOMMANDS_MAX 32
+
+/* One call of a command. It owns all that the functions below return. */
+typedef struct Invocation Invocation;
+
+/* Positional, and required. */
+typedef struct {
+    const char *name; /* "APPLICATION" */
+    const char *help; /* lower case, no full stop, as every `help` and `summary` */
+} CommandArgument;
+
+typedef enum {
+    OPTION_FLAG,
+    OPTION_TEXT,
+    OPTION_TEXTS, /* may be given several times */
+    OPTION_DURATION,
+} OptionKind;
+
+typedef struct {
+    const char *name; /* without the dashes */
+    OptionKind kind;
+    const char *value_name; /* "TID"; NULL for a flag */
+    const char *otherwise;  /* the default, as a user would type it; may be NULL */
+    const char *help;
+} CommandOption;
+
+/* Each list ends at its first empty entry. Every command also takes --config, --json and --help. */
+typedef struct Command {
+    const char *name;
+    const char *summary;
+    const char *details; /* sentences for the help and the manual; may be NULL */
+    CommandArgument arguments[COMMAND_ARGUMENTS_MAX + 1];
+    CommandOption options[COMMAND_OPTIONS_MAX + 1];
+    const char *example; /* a whole call: "deltaq run sales" */
+    /* A group has subcommands, and neither `run` nor an example of its own. */
+    const struct Command *subcommands[COMMAND_SUBCOMMANDS_MAX + 1];
+    /* Called once the arguments are checked and the configuration is loaded. The caller reports the error,
+     * and any failed write to standard output. */
+    bool (*run)(Invocation *call, Error **error);
+} Command;
+
+const Config *invocation_config(const Invocation *call);
+/* Made at the first call. */
+Kafka *invocation_kafka(Invocation *call, Error **error);
+
+/* By the names in the Command; any other name is a bug. */
+const char *invocation_argument(const Invocation *call, const char *name);
+bool invocation_flag(const Invocation *call, const char *name);
+/* NULL if it was not given and has no default. */
+const char *invocation_text(const Invocation *call, const char *name);
+/* Ends with NULL; never NULL itself. */
+const char *const *invocation_texts(const Invocation *call, const char *name);
+/* -1 if it was not given and has no default. */
+int64_t invocation_duration_us(const Invocation *call, const char *name);
+
+/* Whether --json was given: the command then prints one object, and nothing else, on standard output. */
+bool invocation_json(const Invocation *call);
+/* Prints that object, and takes the reference. An error after it goes to standard error only. */
+void invocation_print_json(Invocation *call, json_t *object);
+/* For an object too large to build: the command writes it to standard output itself, after this call. */
+void invocation_stream_json(Invocation *call);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

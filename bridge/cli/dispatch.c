@@ -1,0 +1,76 @@
+#include "cli/dispatch.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cli/help.h"
+#include "cli/invocation.h"
+
+static void print_help(Invocation *call)
+{
+    g_autofree char *text = help_text(call->command, call->path);
+    if (call->json)
+        invocation_print_json(call, json_pack("{s:s}", "help", text));
+    else
+        fputs(text, stdout);
+}
+
+static void print_version(Invocation *call)
+{
+    if (call->json)
+        invocation_print_json(
+            call, json_pack("{s:s, s:s}", "version", DELTAQ_VERSION, "librdkafka", kafka_library_version()));
+    else
+        printf("deltaq %s (librdkafka %s)\n", DELTAQ_VERSION, kafka_library_version());
+}
+
+static const char *config_path(const Invocation *call)
+{
+    if (call->config_path != NULL)
+        return call->config_path;
+    const char *named = g_getenv("DELTAQ_CONFIG");
+    return named != NULL && named[0] != '\0' ? named : "deltaq.yaml";
+}
+
+static bool execute(Invocation *call, Error **error)
+{
+    if (call->help) {
+        print_help(call);
+        return true;
+    }
+    if (call->version) {
+        print_version(call);
+        return true;
+    }
+    call->config = config_load(config_path(call), kafka_check_property, error);
+    return call->config != NULL && call->command->run(call, error);
+}
+
+static bool flush_output(Error **error)
+{
+    if (fflush(stdout) != 0)
+        return error_set(error, ERROR_FAILED, "cannot write to standard output: %s", g_strerror(errno));
+    return !ferror(stdout) || error_set(error, ERROR_FAILED, "cannot write to standard output");
+}
+
+static int report(Invocation *call, const Error *error)
+{
+    int code = error_exit_code(error);
+    if (call->json && !call->json_printed)
+        invocation_print_json(call, json_pack("{s:{s:s, s:s?, s:i}}", "error", "message", error->message,
+                                              "hint", error->hint, "exit_code", code));
+    flush_output(NULL);
+    log_error(error);
+    return code;
+}
+
+int dispatch(const Command *root, char **argv)
+{
+    g_auto(Invocation) call = {0};
+    g_autoptr(Error) error = NULL;
+    if (invocation_parse(&call, root, argv, &error) && execute(&call, &error) && flush_output(&error))
+        return 0;
+    g_assert(error != NULL);
+    return report(&call, error);
+}

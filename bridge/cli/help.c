@@ -1,0 +1,81 @@
+#include "cli/help.h"
+
+#define LINE_CHARS 80
+#define LABEL_CHARS 24
+
+/* Goes on from `column`, and starts further lines there too. */
+static void put_wrapped(GString *out, const char *text, int column)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    int at = column;
+    for (char **word = words; *word != NULL; word++) {
+        int size = (int)strlen(*word);
+        if (at > column && at + 1 + size > LINE_CHARS) {
+            g_string_append_printf(out, "\n%*s", column, "");
+            at = column;
+        }
+        g_string_append_printf(out, "%s%s", at > column ? " " : "", *word);
+        at += size + (at > column);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void put_entry(GString *out, const char *label, const char *help)
+{
+    g_string_append_printf(out, "  %-*s  ", LABEL_CHARS - 4, label);
+    put_wrapped(out, help, LABEL_CHARS);
+}
+
+static void put_usage(GString *out, const Command *command, const char *path)
+{
+    g_string_append_printf(out, "Usage: %s%s", path, command->run ? "" : " COMMAND");
+    for (const CommandArgument *argument = command->arguments; argument->name != NULL; argument++)
+        g_string_append_printf(out, " %s", argument->name);
+    g_string_append(out, " [OPTION...]\n\n");
+    g_autofree char *about =
+        g_strdup_printf("%c%s.%s%s", g_ascii_toupper(command->summary[0]), command->summary + 1,
+                        command->details ? " " : "", command->details ? command->details : "");
+    put_wrapped(out, about, 0);
+}
+
+static void put_operands(GString *out, const Command *command)
+{
+    if (command->subcommands[0] != NULL)
+        g_string_append(out, "\nCommands:\n");
+    for (const Command *const *child = command->subcommands; *child != NULL; child++)
+        put_entry(out, (*child)->name, (*child)->summary);
+    if (command->arguments[0].name != NULL)
+        g_string_append(out, "\nArguments:\n");
+    for (const CommandArgument *argument = command->arguments; argument->name != NULL; argument++)
+        put_entry(out, argument->name, argument->help);
+}
+
+static void put_options(GString *out, const Command *command)
+{
+    g_string_append(out, "\nOptions:\n");
+    for (const CommandOption *option = command->options; option->name != NULL; option++) {
+        g_autofree char *label = g_strjoin(" ", option->name, option->value_name, NULL);
+        g_autofree char *dashed = g_strconcat("--", label, option->kind == OPTION_TEXTS ? "..." : "", NULL);
+        g_autofree char *help = option->otherwise
+                                    ? g_strdup_printf("%s (default: %s)", option->help, option->otherwise)
+                                    : g_strdup(option->help);
+        put_entry(out, dashed, help);
+    }
+    put_entry(out, "-c, --config FILE", "the configuration (default: $DELTAQ_CONFIG, else ./deltaq.yaml)");
+    put_entry(out, "--json", "print one JSON object");
+    put_entry(out, "-h, --help", "print this help");
+    put_entry(out, "--version", "print the version");
+}
+
+char *help_text(const Command *command, const char *path)
+{
+    GString *out = g_string_new(NULL);
+    put_usage(out, command, path);
+    put_operands(out, command);
+    put_options(out, command);
+    const Command *leaf = command;
+    while (leaf->run == NULL)
+        leaf = leaf->subcommands[0];
+    g_string_append_printf(out, "\nExample:\n  %s\n", leaf->example);
+    return g_string_free(out, FALSE);
+}

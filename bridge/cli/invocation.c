@@ -1,0 +1,87 @@
+#include "cli/invocation.h"
+
+#include <stdio.h>
+
+void invocation_release(Invocation *call)
+{
+    g_clear_pointer(&call->kafka, kafka_free);
+    config_free(call->config);
+    for (size_t i = 0; i < COMMAND_OPTIONS_MAX; i++)
+        g_strfreev(call->values[i].texts);
+    g_strfreev(call->arguments);
+    g_free(call->config_path);
+    g_free(call->path);
+}
+
+const Config *invocation_config(const Invocation *call)
+{
+    return call->config;
+}
+
+Kafka *invocation_kafka(Invocation *call, Error **error)
+{
+    if (call->kafka == NULL)
+        call->kafka = kafka_new(call->config->kafka, error);
+    return call->kafka;
+}
+
+const char *invocation_argument(const Invocation *call, const char *name)
+{
+    for (size_t i = 0; call->command->arguments[i].name != NULL; i++) {
+        if (strcmp(call->command->arguments[i].name, name) == 0)
+            return call->arguments[i];
+    }
+    g_error("%s has no argument %s", call->path, name);
+}
+
+static size_t option_index(const Invocation *call, const char *name, OptionKind kind)
+{
+    for (size_t i = 0; call->command->options[i].name != NULL; i++) {
+        if (strcmp(call->command->options[i].name, name) == 0 && call->command->options[i].kind == kind)
+            return i;
+    }
+    g_error("%s has no option --%s of that kind", call->path, name);
+}
+
+bool invocation_flag(const Invocation *call, const char *name)
+{
+    return call->values[option_index(call, name, OPTION_FLAG)].set;
+}
+
+const char *invocation_text(const Invocation *call, const char *name)
+{
+    size_t i = option_index(call, name, OPTION_TEXT);
+    return call->values[i].texts ? call->values[i].texts[0] : call->command->options[i].otherwise;
+}
+
+const char *const *invocation_texts(const Invocation *call, const char *name)
+{
+    static const char *const none[] = {NULL};
+    char **texts = call->values[option_index(call, name, OPTION_TEXTS)].texts;
+    return texts ? (const char *const *)texts : none;
+}
+
+int64_t invocation_duration_us(const Invocation *call, const char *name)
+{
+    return call->values[option_index(call, name, OPTION_DURATION)].duration_us;
+}
+
+bool invocation_json(const Invocation *call)
+{
+    return call->json;
+}
+
+void invocation_stream_json(Invocation *call)
+{
+    g_assert(!call->json_printed);
+    call->json_printed = true;
+}
+
+void invocation_print_json(Invocation *call, json_t *object)
+{
+    g_assert(json_is_object(object));
+    invocation_stream_json(call);
+    json_dumpf(object, stdout, 0);
+    putchar('\n');
+    json_decref(object);
+}

@@ -1,0 +1,11 @@
+#include <signal.h>
+
+#include "cli/dispatch.h"
+#include "cli/tree.h"
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    /* A closed pipe or socket is an error to report, not a reason to die in mid-transaction. */
+    signal(SIGPIPE, SIG_IGN);
+    return dispatch(&root_command, argv);
+}

@@ -1,0 +1,9 @@
+#include "cli/tree.h"
+
+const Command root_command = {
+    .name = "deltaq",
+    .summary = "turn postings on Kafka into ordered, signed deltas, exactly once",
+    .details = "Each command has its own --help.",
+    .subcommands = {&serve_command, &run_command, &queues_command, &post_command, &show_command,
+                    &schema_command, &topics_command, &lanes_command},
+};

@@ -1,0 +1,15 @@
+/* The commands of the program. Each is defined in the file of its name. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const Command root_command;
+
+extern const Command lanes_command;
+extern const Command post_command;
+extern const Command queues_command;
+extern const Command run_command;
+extern const Command schema_command;
+extern const Command serve_command;
+extern const Command show_command;
+extern const Command topics_command;

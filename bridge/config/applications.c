@@ -1,0 +1,111 @@
+/* The keys under `applications`. */
+#include "base/limits.h"
+#include "config/keys.h"
+
+#define TOPIC_CHARS_MAX 249
+
+static bool is_own_topic(const char *bridge, const char *topic)
+{
+    static const char *const families[] = {".delta.", ".rejected.", ".state.", ".commands."};
+    if (!g_str_has_prefix(topic, bridge))
+        return false;
+    const char *rest = topic + strlen(bridge);
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+        if (g_str_has_prefix(rest, families[i]))
+            return true;
+    }
+    return strcmp(rest, ".events") == 0;
+}
+
+static bool read_topic(const Setting *setting, Error **error)
+{
+    const char *topic = setting->node->text;
+    if (!loader_check_name(topic, "._-", TOPIC_CHARS_MAX, error))
+        return false;
+    if (is_own_topic(setting->loader->config->name, topic)) {
+        error_set(error, ERROR_USAGE, "'%s' is a name that the bridge keeps for its own topics", topic);
+        return error_hint(error, "name the topic that producers post to, or change the bridge's 'name'");
+    }
+    setting->loader->application->topic = g_strdup(topic);
+    return true;
+}
+
+/* Checked apart from the schedule, so that the error has this key's line. */
+static bool read_time_zone(const Setting *setting, Error **error)
+{
+    g_free(setting->loader->time_zone);
+    setting->loader->time_zone = g_strdup(setting->node->text);
+    g_autoptr(Schedule) trial = schedule_parse("manual", setting->node->text, error);
+    return trial != NULL;
+}
+
+static bool read_schedule(const Setting *setting, Error **error)
+{
+    Loader *loader = setting->loader;
+    loader->application->schedule = schedule_parse(setting->node->text, loader->time_zone, error);
+    return loader->application->schedule != NULL;
+}
+
+static const char *const inputs[] = {[INPUT_CHANGES] = "changes", NULL};
+static const char *const encodings[] = {[ENCODING_JSON] = "json", [ENCODING_AVRO] = "avro", NULL};
+static const char *const update_modes[] = {[UPDATE_QUEUED] = "queued", NULL};
+static const char *const unknown_fields[] = {
+    [UNKNOWN_FIELDS_IGNORE] = "ignore", [UNKNOWN_FIELDS_REJECT] = "reject", NULL};
+
+const Key application_keys[] = {
+    {"number", NODE_TEXT, setting_read_number, offsetof(Application, number), .low = 0, .high = 9999,
+     .help = "the number in the name of a run's end event, as in `MCEX_11`"},
+    {"topic", NODE_TEXT, read_topic, .required = true,
+     .help = "the topic that producers post to, which the bridge never creates"},
+    {"input", NODE_TEXT, setting_read_choice, offsetof(Application, input), .otherwise = "changes",
+     .choices = inputs, .help = "what a posting holds"},
+    {"encoding", NODE_TEXT, setting_read_choice, offsetof(Application, encoding), .otherwise = "json",
+     .choices = encodings, .help = "how postings are written; Avro is in its single-object encoding"},
+    {"update_mode", NODE_TEXT, setting_read_choice, offsetof(Application, update_mode), .otherwise = "queued",
+     .choices = update_modes, .help = "how postings reach the delta topics"},
+    {"time_zone", NODE_TEXT, read_time_zone, .otherwise = "UTC",
+     .help = "the IANA time zone of a cron schedule"},
+    {"schedule", NODE_TEXT, read_schedule, .otherwise = "0 * * * *",
+     .help = "when collective runs are due: five cron fields, `every DURATION` or `manual`"},
+    {"luw_documents", NODE_TEXT, setting_read_number, offsetof(Application, luw_documents),
+     .otherwise = G_STRINGIFY(LUW_DOCUMENTS_MAX), .low = 1, .high = LUW_DOCUMENTS_MAX,
+     .help = "the most postings in one LUW"},
+    {"lanes", NODE_TEXT, setting_read_number, offsetof(Application, lanes), .otherwise = "1", .low = 1,
+     .high = LANES_MAX, .help = "the number of lanes, each with its own partition of every delta topic"},
+    {"unknown_fields", NODE_TEXT, setting_read_choice, offsetof(Application, unknown_fields),
+     .otherwise = "ignore", .choices = unknown_fields,
+     .help = "whether a field that the schema lacks is left out, or rejects its posting"},
+    {"datasources", NODE_MAPPING, setting_read_datasources, .required = true,
+     .help = "the datasources, each under its name"},
+    {0},
+};
+
+static bool read_application(Loader *loader, const YamlNode *node, Error **error)
+{
+    loader->line = node->line;
+    if (!loader_check_name(node->key, "_-", NAME_CHARS_MAX, error))
+        return false;
+    const Application *owner = NULL;
+    if (config_datasource(loader->config, node->key, &owner, NULL) != NULL) {
+        error_set(error, ERROR_USAGE, "'%s' is also a datasource of the application '%s'", node->key,
+                  owner->name);
+        return error_hint(error, "rename one of them, so that commands can tell them apart");
+    }
+    loader->application = application_new(node->key);
+    g_ptr_array_add(loader->config->applications, loader->application);
+    return keys_read(loader, application_keys, node, &(void *){loader->application}, error);
+}
+
+bool setting_read_applications(const Setting *setting, Error **error)
+{
+    const GPtrArray *nodes = setting->node->children;
+    if (nodes->len == 0) {
+        error_set(error, ERROR_USAGE, "there is no application");
+        return error_hint(error, "add one, with its 'topic' and 'datasources'");
+    }
+    for (unsigned i = 0; i < nodes->len; i++) {
+        if (!read_application(setting->loader, nodes->pdata[i], error))
+            return false;
+    }
+    return true;
+}

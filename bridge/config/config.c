@@ -1,0 +1,185 @@
+#include "config/config.h"
+
+#include "base/limits.h"
+#include "base/suggest.h"
+#include "config/keys.h"
+
+static bool read_name(const Setting *setting, Error **error)
+{
+    setting->loader->config->name = g_strdup(setting->node->text);
+    return loader_check_name(setting->node->text, "._-", NAME_CHARS_MAX, error);
+}
+
+static bool read_property(Loader *loader, const YamlNode *node, Error **error)
+{
+    if (!loader_expect(loader, node, NODE_TEXT, error))
+        return false;
+    if (!loader->check(node->key, node->text, error)) {
+        bool secret =
+            g_regex_match_simple("pass|secret|key|jaas|oauthbearer", node->key, G_REGEX_CASELESS, 0);
+        return loader_conceal(node, secret ? "..." : node->written, error);
+    }
+    g_hash_table_insert(loader->config->kafka, g_strdup(node->key), g_strdup(node->text));
+    return true;
+}
+
+static bool read_kafka(const Setting *setting, Error **error)
+{
+    Loader *loader = setting->loader;
+    for (unsigned i = 0; i < setting->node->children->len; i++) {
+        if (!read_property(loader, setting->node->children->pdata[i], error))
+            return error_prefix(error, "kafka");
+    }
+    const char *servers = g_hash_table_lookup(loader->config->kafka, "bootstrap.servers");
+    if (servers != NULL && servers[0] != '\0')
+        return true;
+    loader->line = setting->node->line;
+    error_set(error, ERROR_USAGE, "kafka: 'bootstrap.servers' is missing or empty");
+    return error_hint(error, "name the brokers, as in 'bootstrap.servers: 127.0.0.1:9092'");
+}
+
+static bool read_store(const Setting *setting, Error **error)
+{
+    setting->loader->config->store = setting_path(setting, error);
+    return setting->loader->config->store != NULL;
+}
+
+/* 0 if it is not a size. */
+static int64_t size_bytes(const char *text)
+{
+    static const struct {
+        const char *name;
+        int64_t bytes;
+    } units[] = {{"KiB", KIB}, {"MiB", MIB}, {"GiB", KIB * MIB}, {"MB", 1000000}, {"GB", 1000000000}};
+    char *unit = NULL;
+    uint64_t count = g_ascii_strtoull(text, &unit, 10);
+    for (size_t i = 0; i < G_N_ELEMENTS(units) && count <= INT32_MAX; i++) {
+        if (g_ascii_strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
+            return (int64_t)count * units[i].bytes;
+    }
+    return 0;
+}
+
+static bool read_memory(const Setting *setting, Error **error)
+{
+    setting->loader->config->memory_bytes = size_bytes(setting->node->text);
+    if (setting->loader->config->memory_bytes >= MEMORY_BYTES_MIN)
+        return true;
+    error_set(error, ERROR_USAGE, "'%s' is not a size of at least %dMiB", setting->node->text,
+              (int)(MEMORY_BYTES_MIN / MIB));
+    return error_hint(error, "write a whole number and a unit, such as 256MiB or 2GiB");
+}
+
+static bool read_http(const Setting *setting, Error **error)
+{
+    const char *text = setting->node->text;
+    if (strcmp(text, "off") == 0)
+        return true;
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?|([A-Za-z0-9._-]+)|\\[([0-9A-Fa-f:.]+)\\]):([0-9]+)\\z", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *digits = g_regex_match(form, text, 0, &match) ? g_match_info_fetch(match, 2) : NULL;
+    guint64 port = 0;
+    if (digits == NULL || !g_ascii_string_to_unsigned(digits, 10, 1, UINT16_MAX, &port, NULL)) {
+        error_set(error, ERROR_USAGE, "'%s' is neither HOST:PORT nor 'off'", text);
+        return error_hint(error, "write, for example, 127.0.0.1:9480 or \"[::1]:9480\"");
+    }
+    setting->loader->config->http_host = g_match_info_fetch(match, 1);
+    setting->loader->config->http_port = (int)port;
+    return true;
+}
+
+const Key config_keys[] = {
+    {"name", NODE_TEXT, read_name, .required = true,
+     .help = "the prefix of the bridge's topics, groups and transactional ids"},
+    {"kafka", NODE_MAPPING, read_kafka, .required = true,
+     .help = "librdkafka properties, with at least `bootstrap.servers`"},
+    {"store", NODE_TEXT, read_store, .otherwise = "store", .help = "the folder of the RocksDB store"},
+    {"memory", NODE_TEXT, read_memory, .otherwise = "256MiB", .help = "the memory budget of the process"},
+    {"http", NODE_TEXT, read_http, .otherwise = "127.0.0.1:9480",
+     .help = "the monitor's address as `HOST:PORT`, or `off`"},
+    {"keep", NODE_TEXT, setting_read_duration, offsetof(Config, keep_us), .otherwise = "14d",
+     .help = "the least time for which published LUWs are kept"},
+    {"applications", NODE_MAPPING, setting_read_applications, .required = true,
+     .help = "the applications, each under its name"},
+    {0},
+};
+
+static Config *config_new(const char *path)
+{
+    Config *config = g_new0(Config, 1);
+    config->path = g_strdup(path);
+    config->kafka = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    config->applications = g_ptr_array_new_with_free_func((GDestroyNotify)application_free);
+    return config;
+}
+
+Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
+{
+    g_auto(Buffer) yaml = {0};
+    if (!loader_read_file(path, &yaml, error)) {
+        error_hint(error, "name the configuration with -c FILE or $DELTAQ_CONFIG");
+        return NULL;
+    }
+    g_autoptr(Config) config = config_new(path);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(absolute);
+    Loader loader = {.config = config, .check = check, .folder = folder};
+    g_autoptr(YamlNode) root = document_parse(buffer_slice(&yaml), &loader.line, error);
+    if (root != NULL && root->kind == NODE_EMPTY)
+        root->kind = NODE_MAPPING; /* so that the error names the first key to add */
+    bool loaded = root != NULL && keys_read(&loader, config_keys, root, &(void *){config}, error);
+    g_free(loader.time_zone);
+    if (loaded)
+        return g_steal_pointer(&config);
+    error_prefix(error, "%s:%zu", path, loader.line);
+    return NULL;
+}
+
+void config_free(Config *config)
+{
+    if (config == NULL)
+        return;
+    g_free(config->path);
+    g_free(config->name);
+    g_hash_table_unref(config->kafka);
+    g_free(config->store);
+    g_free(config->http_host);
+    g_ptr_array_unref(config->applications);
+    g_free(config);
+}
+
+const Application *config_application(const Config *config, const char *name, Error **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned i = 0; i < config->applications->len; i++) {
+        const Application *application = config->applications->pdata[i];
+        if (strcmp(application->name, name) == 0)
+            return application;
+        g_ptr_array_add(names, application->name);
+    }
+    error_set(error, ERROR_USAGE, "%s has no application '%s'", config->path, name);
+    error_suggest(error, name, names);
+    return NULL;
+}
+
+const Datasource *config_datasource(const Config *config, const char *name, const Application **application,
+                                    Error **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned i = 0; i < config->applications->len; i++) {
+        const Application *owner = config->applications->pdata[i];
+        for (unsigned j = 0; j < owner->datasources->len; j++) {
+            const Datasource *datasource = owner->datasources->pdata[j];
+            if (strcmp(datasource->name, name) == 0) {
+                if (application != NULL)
+                    *application = owner;
+                return datasource;
+            }
+            g_ptr_array_add(names, datasource->name);
+        }
+    }
+    error_set(error, ERROR_USAGE, "%s has no datasource '%s'", config->path, name);
+    error_suggest(error, name, names);
+    return NULL;
+}

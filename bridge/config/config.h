@@ -1,0 +1,31 @@
+/* The configuration file, checked and compiled. Immutable once loaded, so threads share it freely. */
+#pragma once
+
+#include "model/application.h"
+
+typedef struct {
+    char *path;
+    char *name;
+    GHashTable *kafka; /* librdkafka properties as the user gave them: name to value */
+    char *store;       /* absolute */
+    int64_t memory_bytes;
+    char *http_host; /* without brackets; NULL for `off` */
+    int http_port;
+    int64_t keep_us;
+    GPtrArray *applications; /* of Application, owned */
+} Config;
+
+/* Asked about each entry under `kafka`, which only the Kafka layer can judge. */
+typedef bool (*KafkaPropertyCheck)(const char *name, const char *value, Error **error);
+
+/* Errors are ERROR_USAGE, and give the file, the line and a hint. */
+Config *config_load(const char *path, KafkaPropertyCheck check, Error **error);
+void config_free(Config *config);
+
+/* For a name that is not there, the error is ERROR_USAGE and its hint lists those that are. */
+const Application *config_application(const Config *config, const char *name, Error **error);
+/* Datasource names are unique over all applications. `application` may be NULL. */
+const Datasource *config_datasource(const Config *config, const char *name, const Application **application,
+                                    Error **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

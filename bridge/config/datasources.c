@@ -1,0 +1,166 @@
+/* The keys under an application's `datasources`. */
+#include "base/limits.h"
+#include "base/suggest.h"
+#include "config/keys.h"
+
+/* Says what is wrong with a field in one of the lists, or gives NULL. */
+typedef const char *(*FieldFault)(const Datasource *datasource, size_t field);
+
+/* Makes the object that the later keys fill. */
+static bool read_schema(const Setting *setting, Error **error)
+{
+    g_autofree char *path = setting_path(setting, error);
+    g_auto(Buffer) json = {0};
+    if (path == NULL)
+        return false;
+    if (!loader_read_file(path, &json, error))
+        return error_hint(error, "name an Avro schema; the path is relative to the configuration's folder");
+    Datasource *datasource = datasource_new(setting->loader->name, buffer_slice(&json), error);
+    if (datasource == NULL) {
+        if (error != NULL && (*error)->hint == NULL)
+            error_hint(error, "the file must hold %s", setting->key->help);
+        return error_prefix(error, "%s", path);
+    }
+    g_ptr_array_add(setting->loader->application->datasources, datasource);
+    *setting->object = datasource;
+    return true;
+}
+
+static bool fail_unknown_field(const Datasource *datasource, const char *name, Error **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < structure_field_count(datasource->structure); i++)
+        g_ptr_array_add(names, (char *)structure_field_name(datasource->structure, i));
+    error_set(error, ERROR_USAGE, "the schema of %s has no field '%s'", datasource->name, name);
+    return error_suggest(error, name, names);
+}
+
+static bool read_field(const Setting *setting, const YamlNode *node, FieldFault find_fault, Error **error)
+{
+    const Datasource *datasource = *setting->object;
+    FieldList *list = setting_target(setting);
+    if (!loader_expect(setting->loader, node, NODE_TEXT, error))
+        return error_hint(error, "list the names of fields");
+    int field = structure_find(datasource->structure, node->text);
+    if (field < 0)
+        return fail_unknown_field(datasource, node->text, error);
+    const char *fault = find_fault ? find_fault(datasource, (size_t)field) : NULL;
+    if (fault != NULL || field_list_has(list, (size_t)field)) {
+        error_set(error, ERROR_USAGE, "the field '%s' %s", node->text, fault ? fault : "is listed twice");
+        return error_hint(error, "list %s", setting->key->help);
+    }
+    field_list_add(list, (size_t)field);
+    return true;
+}
+
+static bool read_fields(const Setting *setting, FieldFault find_fault, Error **error)
+{
+    if (setting->node->kind == NODE_TEXT)
+        return read_field(setting, setting->node, find_fault, error);
+    for (unsigned i = 0; i < setting->node->children->len; i++) {
+        const YamlNode *node = setting->node->children->pdata[i];
+        if (!read_field(setting, node, find_fault, error))
+            return loader_conceal(node, node->written, error);
+    }
+    return true;
+}
+
+static bool read_key(const Setting *setting, Error **error)
+{
+    if (setting->node->kind == NODE_LIST && setting->node->children->len == 0) {
+        error_set(error, ERROR_USAGE, "the list is empty");
+        return error_hint(error, "list %s", setting->key->help);
+    }
+    return read_fields(setting, NULL, error);
+}
+
+static const char *key_figure_fault(const Datasource *datasource, size_t field)
+{
+    if (field_list_has(&datasource->key, field))
+        return "is part of the key";
+    return structure_field_summable(datasource->structure, field) ? NULL : "cannot be summed";
+}
+
+static bool read_key_figures(const Setting *setting, Error **error)
+{
+    return read_fields(setting, key_figure_fault, error);
+}
+
+static const char *round_fault(const Datasource *datasource, size_t field)
+{
+    return structure_field_decimal(datasource->structure, field) ? NULL : "is not a decimal";
+}
+
+static bool read_round(const Setting *setting, Error **error)
+{
+    return read_fields(setting, round_fault, error);
+}
+
+static const char *balance_fault(const Datasource *datasource, size_t field)
+{
+    return field_list_has(&datasource->key_figures, field) ? "is a key figure" : NULL;
+}
+
+static bool read_balance_by(const Setting *setting, Error **error)
+{
+    return read_fields(setting, balance_fault, error);
+}
+
+static const char *const images[] = {[IMAGES_BOTH] = "both", [IMAGES_AFTER] = "after", NULL};
+
+const Key datasource_keys[] = {
+    {"schema", NODE_TEXT, read_schema, .required = true,
+     .help = "the extract structure, a flat Avro record in a JSON file"},
+    {"key", NODE_LIST, read_key, offsetof(Datasource, key), .required = true,
+     .help = "the fields that identify a row"},
+    {"key_figures", NODE_LIST, read_key_figures, offsetof(Datasource, key_figures),
+     .help = "the int, long, float, double or decimal fields outside the key that are summed"},
+    {"round", NODE_LIST, read_round, offsetof(Datasource, round),
+     .help = "the decimal fields in which surplus decimal places are rounded rather than rejected"},
+    {"balance_by", NODE_LIST, read_balance_by, offsetof(Datasource, balance_by),
+     .help = "the fields, other than key figures, by which balances are kept"},
+    {"images", NODE_TEXT, setting_read_choice, offsetof(Datasource, images), .otherwise = "both",
+     .choices = images, .help = "which images producers supply; `after` suits overwriting, but not summing"},
+    {0},
+};
+
+static bool check_name(const Loader *loader, const char *name, Error **error)
+{
+    /* It is a field of the postings' Avro schema. */
+    if (!loader_check_name(name, "_", NAME_CHARS_MAX, error))
+        return false;
+    if (g_ascii_isdigit(name[0])) {
+        error_set(error, ERROR_USAGE, "'%s' starts with a digit, which an Avro name may not", name);
+        return error_hint(error, "put a letter or '_' before it");
+    }
+    const Application *other = NULL;
+    if (config_datasource(loader->config, name, &other, NULL) != NULL) {
+        error_set(error, ERROR_USAGE, "'%s' is also a datasource of the application '%s'", name, other->name);
+        return error_hint(error, "rename one of them: the name is that of its delta topic");
+    }
+    other = config_application(loader->config, name, NULL);
+    if (other != NULL && other != loader->application) {
+        error_set(error, ERROR_USAGE, "'%s' is also the name of another application", name);
+        return error_hint(error, "rename one of them, so that commands can tell them apart");
+    }
+    return true;
+}
+
+bool setting_read_datasources(const Setting *setting, Error **error)
+{
+    Loader *loader = setting->loader;
+    const GPtrArray *nodes = setting->node->children;
+    if (nodes->len == 0) {
+        error_set(error, ERROR_USAGE, "%s has no datasource", loader->application->name);
+        return error_hint(error, "add one, with its 'schema' and 'key'");
+    }
+    for (unsigned i = 0; i < nodes->len; i++) {
+        const YamlNode *node = nodes->pdata[i];
+        loader->line = node->line;
+        loader->name = node->key;
+        if (!check_name(loader, node->key, error) ||
+            !keys_read(loader, datasource_keys, node, &(void *){NULL}, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,186 @@
+#include "config/keys.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/limits.h"
+#include "base/suggest.h"
+
+static const char *const kind_names[] = {
+    [NODE_EMPTY] = "empty",
+    [NODE_TEXT] = "a single value",
+    [NODE_LIST] = "a list",
+    [NODE_MAPPING] = "a mapping",
+};
+
+static const char *const kind_hints[] = {
+    [NODE_TEXT] = "write 'KEY: VALUE'",
+    [NODE_LIST] = "write 'KEY: [A, B]'",
+    [NODE_MAPPING] = "write lines of 'KEY: VALUE', with a space after the colon, indented under their parent",
+};
+
+bool loader_expect(Loader *loader, const YamlNode *node, YamlKind kind, Error **error)
+{
+    loader->line = node->line;
+    if (node->kind == kind || (kind == NODE_LIST && node->kind == NODE_TEXT))
+        return true;
+    g_autofree char *subject = node->key ? g_strdup_printf("'%s'", node->key) : g_strdup("this");
+    error_set(error, ERROR_USAGE, "%s must be %s, but is %s", subject, kind_names[kind],
+              kind_names[node->kind]);
+    return error_hint(error, "%s", kind_hints[kind]);
+}
+
+static void replace_quoted(char **text, const char *secret, const char *shown)
+{
+    if (*text == NULL)
+        return;
+    GString *result = g_string_new(*text);
+    for (const char *quote = "'\""; *quote != '\0'; quote++) {
+        g_autofree char *from = g_strdup_printf("%c%s%c", *quote, secret, *quote);
+        g_autofree char *to = g_strdup_printf("%c%s%c", *quote, shown, *quote);
+        g_string_replace(result, from, to, 0);
+    }
+    g_free(*text);
+    *text = g_string_free(result, FALSE);
+}
+
+bool loader_conceal(const YamlNode *node, const char *shown, Error **error)
+{
+    if (error != NULL && node->kind == NODE_TEXT) {
+        replace_quoted(&(*error)->message, node->text, shown);
+        replace_quoted(&(*error)->hint, node->text, shown);
+    }
+    return false;
+}
+
+bool loader_check_name(const char *name, const char *others, size_t chars_max, Error **error)
+{
+    g_autofree char *allowed = g_strconcat(G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, others, NULL);
+    size_t size = strlen(name);
+    if (size <= chars_max && strspn(name, allowed) == size && strspn(name, ".") < size && name[0] != '-')
+        return true;
+    error_set(error, ERROR_USAGE, "'%s' cannot be used as a name here", name);
+    return error_hint(error,
+                      "use 1 to %zu ASCII letters, digits and characters of \"%s\", and start with a letter",
+                      chars_max, others);
+}
+
+bool loader_read_file(const char *path, Buffer *content, Error **error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL)
+        return error_set(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+    content->size = fread(buffer_reserve(content, CONFIG_BYTES_MAX + 1), 1, CONFIG_BYTES_MAX + 1, file);
+    int cause = ferror(file) ? errno : 0;
+    fclose(file);
+    if (cause != 0)
+        return error_set(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(cause));
+    if (content->size > CONFIG_BYTES_MAX)
+        return error_set(error, ERROR_USAGE, "%s is larger than %d MiB", path, (int)(CONFIG_BYTES_MAX / MIB));
+    if (content->size >= 3 && memcmp(content->data, "\xef\xbb\xbf", 3) == 0) {
+        content->size -= 3;
+        memmove(content->data, content->data + 3, content->size);
+    }
+    return true;
+}
+
+static bool check_known(Loader *loader, const Key *keys, const YamlNode *mapping, Error **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const Key *key = keys; key->name != NULL; key++)
+        g_ptr_array_add(names, (char *)key->name);
+    for (unsigned i = 0; i < mapping->children->len; i++) {
+        const YamlNode *node = mapping->children->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(names, node->key, g_str_equal, NULL)) {
+            loader->line = node->line;
+            error_set(error, ERROR_USAGE, "unknown key '%s'", node->key);
+            return error_suggest(error, node->key, names);
+        }
+    }
+    return true;
+}
+
+static bool read_setting(const Setting *setting, Error **error)
+{
+    const Key *key = setting->key;
+    if (!loader_expect(setting->loader, setting->node, key->kind, error))
+        return false;
+    if (key->read(setting, error))
+        return true;
+    /* What came from the environment may be a secret. */
+    loader_conceal(setting->node, setting->node->written, error);
+    return key->kind == NODE_MAPPING ? false : error_prefix(error, "%s", key->name);
+}
+
+static bool read_key(Loader *loader, const Key *key, const YamlNode *mapping, void **object, Error **error)
+{
+    char *otherwise = (char *)key->otherwise;
+    YamlNode fallback = {.kind = NODE_TEXT, .line = mapping->line, .text = otherwise, .written = otherwise};
+    const YamlNode *given = document_find(mapping, key->name);
+    if (given != NULL || otherwise != NULL)
+        return read_setting(&(Setting){loader, key, given ? given : &fallback, object}, error);
+    if (!key->required)
+        return true;
+    loader->line = mapping->line;
+    error_set(error, ERROR_USAGE, "the key '%s' is missing", key->name);
+    if (mapping->key != NULL)
+        error_prefix(error, "%s", mapping->key);
+    return error_hint(error, "add it: %s", key->help);
+}
+
+bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **object, Error **error)
+{
+    if (!loader_expect(loader, mapping, NODE_MAPPING, error) || !check_known(loader, keys, mapping, error))
+        return false;
+    for (const Key *key = keys; key->name != NULL; key++) {
+        if (!read_key(loader, key, mapping, object, error))
+            return false;
+    }
+    return true;
+}
+
+void *setting_target(const Setting *setting)
+{
+    return (char *)*setting->object + setting->key->offset;
+}
+
+char *setting_path(const Setting *setting, Error **error)
+{
+    if (setting->node->text[0] != '\0')
+        return g_canonicalize_filename(setting->node->text, setting->loader->folder);
+    error_set(error, ERROR_USAGE, "the path is empty");
+    error_hint(error, "name %s", setting->key->help);
+    return NULL;
+}
+
+bool setting_read_number(const Setting *setting, Error **error)
+{
+    const Key *key = setting->key;
+    gint64 number = 0;
+    if (!g_ascii_string_to_signed(setting->node->text, 10, key->low, key->high, &number, NULL)) {
+        error_set(error, ERROR_USAGE, "'%s' is not a whole number from %d to %d", setting->node->text,
+                  key->low, key->high);
+        return error_hint(error, "write digits only; it is %s", key->help);
+    }
+    *(int *)setting_target(setting) = (int)number;
+    return true;
+}
+
+bool setting_read_choice(const Setting *setting, Error **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned i = 0; setting->key->choices[i] != NULL; i++) {
+        if (strcmp(setting->node->text, setting->key->choices[i]) == 0) {
+            *(unsigned *)setting_target(setting) = i;
+            return true;
+        }
+        g_ptr_array_add(names, (char *)setting->key->choices[i]);
+    }
+    error_set(error, ERROR_USAGE, "'%s' is not one of its values", setting->node->text);
+    return error_suggest(error, setting->node->text, names);
+}
+
+bool setting_read_duration(const Setting *setting, Error **error)
+{
+    return duration_parse(setting->node->text, setting_target(setting), error);
+}

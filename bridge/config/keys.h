@@ -1,0 +1,66 @@
+/* Each level of the configuration is one table of keys, which gives its checks, its defaults, its hints and
+ * its part of docs/configuration.md. Private to this folder. */
+#pragma once
+
+#include "config/config.h"
+#include "config/document.h"
+
+/* The state of one load. */
+typedef struct {
+    Config *config;
+    KafkaPropertyCheck check;
+    const char *folder;       /* what paths are relative to */
+    Application *application; /* the one being read */
+    char *time_zone;          /* of that application */
+    const char *name;         /* of the datasource being read */
+    size_t line;              /* where the error is, if one comes now */
+} Loader;
+
+typedef struct Key Key;
+
+/* A value on its way into the Config, Application or Datasource at `*object`. */
+typedef struct {
+    Loader *loader;
+    const Key *key;
+    const YamlNode *node;
+    void **object;
+} Setting;
+
+typedef bool (*SettingReader)(const Setting *setting, Error **error);
+
+/* Keys are read in their table's order, so a reader can rely on the rows above it. */
+struct Key {
+    const char *name;
+    YamlKind kind; /* where a list is wanted, a text counts as a list of one */
+    SettingReader read;
+    size_t offset; /* of the member that setting_target gives */
+    bool required;
+    const char *otherwise;      /* the default, as a user would write it */
+    int low, high;              /* for setting_read_number */
+    const char *const *choices; /* for setting_read_choice: in the enum's order, then NULL */
+    const char *help;
+};
+
+/* Each ends with an empty row. */
+extern const Key config_keys[];
+extern const Key application_keys[];
+extern const Key datasource_keys[];
+
+bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **object, Error **error);
+/* Points the loader at the node, and checks its kind. */
+bool loader_expect(Loader *loader, const YamlNode *node, YamlKind kind, Error **error);
+/* Where the error quotes the node's text, puts `shown` in its place. Returns false. */
+bool loader_conceal(const YamlNode *node, const char *shown, Error **error);
+/* A name has letters, digits and the characters of `others`. */
+bool loader_check_name(const char *name, const char *others, size_t chars_max, Error **error);
+/* At most CONFIG_BYTES_MAX, without a UTF-8 byte-order mark. */
+bool loader_read_file(const char *path, Buffer *content, Error **error);
+
+void *setting_target(const Setting *setting);
+/* The text as an absolute path, or NULL. The caller frees it. */
+char *setting_path(const Setting *setting, Error **error);
+bool setting_read_number(const Setting *setting, Error **error);
+bool setting_read_choice(const Setting *setting, Error **error);
+bool setting_read_duration(const Setting *setting, Error **error);
+bool setting_read_applications(const Setting *setting, Error **error);
+bool setting_read_datasources(const Setting *setting, Error **error);

@@ -1,0 +1,115 @@
+#include "source/posting_file.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/progress.h"
+#include "posting/encode.h"
+#include "source/lines.h"
+
+#define FORM_HINT                                                                                            \
+    "nothing was posted; the file must be UTF-8, with one JSON object with a \"document\" on each line"
+
+typedef struct {
+    const Application *application;
+    LineReader *lines;
+    PostingReader *reader;
+    Outbox *outbox;
+    Buffer key;
+    Buffer avro;
+    int64_t misfits; /* postings that the bridge will reject */
+    int64_t first_misfit_line;
+    Error *first_misfit;
+} Pass;
+
+static void pass_release(Pass *pass)
+{
+    line_reader_free(pass->lines);
+    g_clear_pointer(&pass->reader, posting_reader_free);
+    outbox_free(pass->outbox);
+    buffer_release(&pass->key);
+    buffer_release(&pass->avro);
+    error_free(pass->first_misfit);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pass, pass_release)
+
+static bool locate(const Pass *pass, Error **error)
+{
+    return error_prefix(error, "%s:%" PRId64, line_reader_name(pass->lines), line_reader_number(pass->lines));
+}
+
+static void note_misfit(Pass *pass, Slice line)
+{
+    Message message = {.topic = pass->application->topic, .key = buffer_slice(&pass->key), .value = line};
+    Posting posting;
+    g_autoptr(Error) reason = NULL;
+    if (posting_read(pass->reader, &message, &posting, &reason) || pass->misfits++ > 0)
+        return;
+    pass->first_misfit = g_steal_pointer(&reason);
+    pass->first_misfit_line = line_reader_number(pass->lines);
+}
+
+static bool add_line(Pass *pass, Slice line, Error **error)
+{
+    Slice document;
+    if (!posting_document(pass->reader, line, &document, error)) {
+        error_hint(error, FORM_HINT);
+        return locate(pass, error);
+    }
+    pass->key.size = pass->avro.size = 0;
+    buffer_append(&pass->key, document);
+    bool convert = pass->application->encoding == ENCODING_AVRO;
+    if (convert && !posting_encode_avro(pass->reader, line, &pass->avro, error)) {
+        error_hint(error, "nothing was posted; 'deltaq schema posting %s' prints what fits",
+                   pass->application->name);
+        return locate(pass, error);
+    }
+    note_misfit(pass, line);
+    return outbox_add(pass->outbox, line_reader_number(pass->lines), buffer_slice(&pass->key),
+                      convert ? buffer_slice(&pass->avro) : line, error);
+}
+
+static bool add_lines(Pass *pass, Error **error)
+{
+    g_auto(Progress) progress = progress_begin("postings checked", 0);
+    Slice line;
+    while (line_reader_next(pass->lines, &line, error)) {
+        if (line.data == NULL)
+            return true;
+        if (!add_line(pass, line, error))
+            return false;
+        progress_update(&progress, outbox_count(pass->outbox));
+    }
+    error_hint(error, FORM_HINT);
+    return locate(pass, error);
+}
+
+static void warn(Pass *pass)
+{
+    if (pass->misfits > 0)
+        log_warning("the bridge will put %" PRId64 " of the %" PRId64
+                    " postings on the rejected topic; the first is %s:%" PRId64 ": %s",
+                    pass->misfits, outbox_count(pass->outbox), line_reader_name(pass->lines),
+                    pass->first_misfit_line, pass->first_misfit->message);
+    /* The bridge reports unknown fields that it meets, but these never reach it. */
+    const char *unknown = NULL;
+    if (pass->application->encoding == ENCODING_AVRO &&
+        posting_reader_take_unknown(pass->reader, &unknown) > 0)
+        log_warning("fields that the schema lacks are left out; the first is '%s'", unknown);
+}
+
+Outbox *posting_file_read(const Application *application, const char *path, Error **error)
+{
+    g_auto(Pass) pass = {.application = application,
+                         .lines = line_reader_open(path, POSTING_BYTES_MAX, error)};
+    if (pass.lines == NULL)
+        return NULL;
+    pass.reader = posting_reader_new(application, ENCODING_JSON);
+    pass.outbox = outbox_new(line_reader_name(pass.lines), error);
+    if (pass.outbox == NULL || !add_lines(&pass, error))
+        return NULL;
+    warn(&pass);
+    return g_steal_pointer(&pass.outbox);
+}
