@@ -1,0 +1,96 @@
+#include "codec/schema.h"
+
+#include "base/limits.h"
+#include "codec/text.h"
+
+// NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it
+static bool nests_within(json_t *json, int levels)
+{
+    if (levels == 0)
+        return !json_is_array(json) && !json_is_object(json);
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (!nests_within(json_array_get(json, i), levels - 1))
+            return false;
+    for (void *at = json_object_iter(json); at != NULL; at = json_object_iter_next(json, at))
+        if (!nests_within(json_object_iter_value(at), levels - 1))
+            return false;
+    return true;
+}
+
+json_t *schema_load(Slice text, Error **error)
+{
+    if (text.size > SCHEMA_SOURCE_BYTES_MAX) {
+        error_set(error, ERROR_USAGE, "the schema is larger than %" G_GINT64_FORMAT " bytes",
+                  SCHEMA_SOURCE_BYTES_MAX);
+        return NULL;
+    }
+    text = text_without_bom(text);
+    json_error_t fault;
+    json_auto_t *schema = json_loadb(text.size > 0 ? (const char *)text.data : "", text.size,
+                                     JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
+    if (schema == NULL && json_error_code(&fault) != json_error_stack_overflow)
+        error_set(error, ERROR_USAGE, "the schema is not valid JSON: line %d: %s", fault.line, fault.text);
+    else if (schema == NULL || !nests_within(schema, NESTING_MAX))
+        error_set(error, ERROR_USAGE, "the schema nests deeper than %d levels", NESTING_MAX);
+    else
+        return json_incref(schema);
+    return NULL;
+}
+
+char *schema_dump(const json_t *schema)
+{
+    size_t size = json_dumpb(schema, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+    char *text = g_malloc0(size + 1);
+    json_dumpb(schema, text, size, JSON_COMPACT | JSON_ENCODE_ANY);
+    return text;
+}
+
+const char *schema_string(const json_t *json)
+{
+    const char *text = json_string_value(json);
+    return text != NULL && strlen(text) == json_string_length(json) ? text : NULL;
+}
+
+const char *schema_member(const json_t *object, const char *name)
+{
+    return schema_string(json_object_get(object, name));
+}
+
+bool schema_primitive(const char *type)
+{
+    static const char *const names[] = {"null",   "boolean", "int",    "long", "float",
+                                        "double", "bytes",   "string", NULL};
+    return g_strv_contains(names, type);
+}
+
+bool schema_name_valid(const char *name, bool dotted)
+{
+    bool first = true;
+    for (const char *at = name; at != NULL && *at != '\0'; at++) {
+        bool separator = dotted && !first && *at == '.';
+        if (!separator && !g_ascii_isalpha(*at) && *at != '_' && (first || !g_ascii_isdigit(*at)))
+            return false;
+        first = separator;
+    }
+    return !first;
+}
+
+char *schema_reference_name(const char *name, const char *enclosing)
+{
+    const char *dot = strrchr(enclosing, '.');
+    if (dot == NULL || strchr(name, '.') != NULL)
+        return g_strdup(name);
+    return g_strdup_printf("%.*s.%s", (int)(dot - enclosing), enclosing, name);
+}
+
+char *schema_definition_name(const json_t *definition, const char *enclosing)
+{
+    const char *name = schema_member(definition, "name");
+    const char *space = schema_member(definition, "namespace");
+    if (name == NULL || schema_primitive(name))
+        return NULL;
+    g_autofree char *within =
+        space == NULL ? g_strdup(enclosing) : g_strconcat(space, *space ? "." : "", NULL);
+    g_autofree char *full = schema_reference_name(name, within);
+    return schema_name_valid(full, true) ? g_steal_pointer(&full) : NULL;
+}

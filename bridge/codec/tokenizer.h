@@ -1,0 +1,33 @@
+/* The door to simdjson: checks a JSON object to its last byte and lays it out as an array of tokens. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+G_BEGIN_DECLS
+
+typedef enum {
+    TOKEN_NULL,
+    TOKEN_BOOLEAN,
+    TOKEN_NUMBER,
+    TOKEN_STRING,
+    TOKEN_ARRAY,  /* followed by its values */
+    TOKEN_OBJECT, /* followed by each member's name, a string, and its value */
+} TokenKind;
+
+typedef struct {
+    const uint8_t *text; /* of a scalar, as written; a string's is UTF-8, with no quotes or escapes */
+    uint32_t size;       /* of the text; for an array or object, how many tokens are inside it */
+    TokenKind kind;
+} Token;
+
+typedef struct Tokenizer Tokenizer;
+
+Tokenizer *tokenizer_new(void);
+void tokenizer_free(Tokenizer *tokenizer);
+/* The object's token, good until the next call; or NULL, with a static text in `fault`. */
+const Token *tokenizer_read(Tokenizer *tokenizer, const uint8_t *json, size_t size, const char **fault);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tokenizer, tokenizer_free)
+
+G_END_DECLS

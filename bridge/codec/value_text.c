@@ -1,0 +1,255 @@
+/* Text and JSON values to Avro. */
+#include "codec/value.h"
+
+#include <math.h>
+
+#include "base/calendar.h"
+#include "codec/text.h"
+
+enum {
+    LONG_DIGITS = 19,
+};
+
+/* The text that is being converted, for the messages. */
+typedef struct {
+    Slice text;
+    bool quoted;
+} Source;
+
+G_GNUC_PRINTF(3, 4) static bool refuse(const Source *source, Error **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *excerpt = text_excerpt(source->text);
+    const char *quote = source->quoted ? "\"" : "";
+    return error_set(error, ERROR_FAILED, "%s%s%s %s", quote, excerpt, quote, cause);
+}
+
+static bool spells(Slice text, const char *word)
+{
+    return slice_equal(text, slice_of_text(word));
+}
+
+static bool put_integer(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    Decimal value = 0;
+    DecimalResult result =
+        decimal_parse(source->text, (DecimalType){.precision = LONG_DIGITS}, false, &value);
+    if (result == DECIMAL_MALFORMED || result == DECIMAL_TOO_FINE)
+        return refuse(source, error, "is not an integer");
+    if (result == DECIMAL_TOO_LARGE || value < type->least || value > type->most)
+        return refuse(source, error, "is out of range for %s", type->name);
+    binary_put_long(out, (int64_t)value);
+    return true;
+}
+
+static bool put_decimal(const ValueType *type, const Source *source, bool round, Buffer *out, Error **error)
+{
+    Decimal value = 0;
+    DecimalResult result = decimal_parse(source->text, type->decimal, round, &value);
+    if (G_LIKELY(result == DECIMAL_OK)) {
+        value_put_decimal(type, value, out);
+        return true;
+    }
+    Source number = {.text = source->text};
+    if (result == DECIMAL_MALFORMED)
+        return refuse(source, error, "is not a decimal number");
+    if (result == DECIMAL_TOO_LARGE)
+        return refuse(&number, error, "has more than %d digits before the decimal point",
+                      type->decimal.precision - type->decimal.scale);
+    refuse(&number, error, "has more than %d decimal places", type->decimal.scale);
+    return error_hint(error, "to round it, list the field under the datasource's `round`");
+}
+
+/* strtod wants a NUL at the end, for which the free end of `scratch` has room. */
+static double read_real(Slice text, Buffer *scratch)
+{
+    char *copy = memcpy(buffer_reserve(scratch, text.size + 1), text.data, text.size);
+    copy[text.size] = '\0';
+    return g_ascii_strtod(copy, NULL);
+}
+
+static bool put_real(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    Slice text = source->text;
+    Decimal ignored = 0;
+    bool numeral = decimal_parse(text, (DecimalType){.precision = 1}, true, &ignored) != DECIMAL_MALFORMED;
+    if (!numeral && !spells(text, "NaN") && !spells(text, "Infinity") && !spells(text, "-Infinity"))
+        return refuse(source, error, "is not a number");
+    double real = read_real(text, out);
+    if (numeral && isinf(type->form == FORM_FLOAT ? (float)real : real))
+        return refuse(source, error, "is out of range for %s", type->name);
+    value_put_real(type, real, out);
+    return true;
+}
+
+static bool put_boolean(const Source *source, Buffer *out, Error **error)
+{
+    bool truth = spells(source->text, "true");
+    if (!truth && !spells(source->text, "false"))
+        return refuse(source, error, "is not true or false");
+    buffer_append_byte(out, truth);
+    return true;
+}
+
+static bool put_symbol(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    for (int64_t i = 0; i <= type->most; i++) {
+        if (slice_equal(type->symbols[i], source->text)) {
+            binary_put_long(out, i);
+            return true;
+        }
+    }
+    return refuse(source, error, "is not a symbol of the enum");
+}
+
+/* As in Avro's JSON, each character from U+0000 to U+00FF stands for a byte. */
+static bool put_bytes(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    Slice text = source->text;
+    size_t size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] > 0xc3)
+            return refuse(source, error, "is not bytes: it has a character above U+00FF");
+        size += (text.data[i] & 0xc0) != 0x80;
+    }
+    if (type->form == FORM_BYTES)
+        binary_put_long(out, (int64_t)size);
+    else if (size != type->size)
+        return refuse(source, error, "has %zu bytes, not %zu", size, type->size);
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        buffer_append_byte(out, byte < 0x80 ? byte : (uint8_t)(byte << 6 | (text.data[++i] & 0x3f)));
+    }
+    return true;
+}
+
+static bool put_uuid(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    const char *text = (const char *)source->text.data;
+    if (!text_is_uuid(source->text))
+        return refuse(source, error, "is not a UUID");
+    if (type->form == FORM_STRING) {
+        binary_put_bytes(out, source->text);
+        return true;
+    }
+    for (size_t i = 0; i < source->text.size; i += 2) {
+        i += text[i] == '-';
+        buffer_append_byte(out,
+                           (uint8_t)(g_ascii_xdigit_value(text[i]) * 16 + g_ascii_xdigit_value(text[i + 1])));
+    }
+    return true;
+}
+
+static bool refuse_calendar(const ValueType *type, const Source *source, CalendarResult result, Error **error)
+{
+    static const char *const shapes[] = {
+        [MEANING_DATE] = "date like 2010-12-01",
+        [MEANING_TIME] = "time like 08:26:00",
+        [MEANING_TIMESTAMP] = "timestamp like 2010-12-01T08:26:00Z",
+        [MEANING_DURATION] = "duration like P1M2DT3.5S",
+    };
+    if (result == CALENDAR_MALFORMED)
+        return refuse(source, error, "is not a valid %s", shapes[type->meaning]);
+    if (result == CALENDAR_TOO_FINE)
+        return refuse(source, error, "has finer digits than %s holds", type->name);
+    if (result == CALENDAR_NOT_LOCAL)
+        return refuse(source, error, "has an offset, which %s cannot hold", type->name);
+    return refuse(source, error, "is out of range for %s", type->name);
+}
+
+static bool put_moment(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    int64_t units = 0;
+    CalendarResult result = CALENDAR_OK;
+    if (type->meaning == MEANING_DATE)
+        result = calendar_parse_date(source->text, &units);
+    else if (type->meaning == MEANING_TIME)
+        result = calendar_parse_time(source->text, type->places, &units);
+    else
+        result = calendar_parse_timestamp(source->text, type->places, type->local, &units);
+    if (result != CALENDAR_OK)
+        return refuse_calendar(type, source, result, error);
+    binary_put_long(out, units);
+    return true;
+}
+
+static bool put_duration(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    Period period;
+    G_STATIC_ASSERT(sizeof period == DURATION_BYTES);
+    CalendarResult result = calendar_parse_period(source->text, &period);
+    if (result != CALENDAR_OK)
+        return refuse_calendar(type, source, result, error);
+    buffer_append(out, slice_of(&period, sizeof period));
+    return true;
+}
+
+static inline bool put_plain(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    switch (type->form) {
+    case FORM_STRING:
+        binary_put_bytes(out, source->text);
+        return true;
+    case FORM_INT:
+    case FORM_LONG:
+        return put_integer(type, source, out, error);
+    case FORM_FLOAT:
+    case FORM_DOUBLE:
+        return put_real(type, source, out, error);
+    case FORM_BOOLEAN:
+        return put_boolean(source, out, error);
+    case FORM_ENUM:
+        return put_symbol(type, source, out, error);
+    case FORM_NULL:
+        return refuse(source, error, "is not null");
+    default:
+        return put_bytes(type, source, out, error);
+    }
+}
+
+static inline bool put_value(const Field *field, const Source *source, bool round, Buffer *out, Error **error)
+{
+    const ValueType *type = &field->type;
+    value_put_branch(field, out);
+    switch (type->meaning) {
+    case MEANING_PLAIN:
+        return put_plain(type, source, out, error);
+    case MEANING_DECIMAL:
+        return put_decimal(type, source, round, out, error);
+    case MEANING_UUID:
+        return put_uuid(type, source, out, error);
+    case MEANING_DURATION:
+        return put_duration(type, source, out, error);
+    default:
+        return source->quoted ? put_moment(type, source, out, error) : put_integer(type, source, out, error);
+    }
+}
+
+bool value_from_text(const Field *field, Slice text, bool round, Buffer *out, Error **error)
+{
+    return put_value(field, &(Source){.text = text, .quoted = true}, round, out, error);
+}
+
+static inline bool takes(const ValueType *type, TokenKind kind)
+{
+    bool integer = type->form == FORM_INT || type->form == FORM_LONG;
+    if (kind == TOKEN_STRING)
+        return integer ? type->meaning != MEANING_PLAIN : type->form != FORM_BOOLEAN;
+    if (kind == TOKEN_NUMBER)
+        return integer || type->meaning == MEANING_DECIMAL || type->form == FORM_FLOAT ||
+               type->form == FORM_DOUBLE;
+    return kind == TOKEN_BOOLEAN && type->form == FORM_BOOLEAN;
+}
+
+bool value_from_token(const Field *field, const Token *token, bool round, Buffer *out, Error **error)
+{
+    if (token->kind == TOKEN_NULL)
+        return value_put_null(field, out, error);
+    if (G_UNLIKELY(!takes(&field->type, token->kind)))
+        return token_unexpected(token, field->type.name, error);
+    Source source = {.text = token_text(token), .quoted = token->kind == TOKEN_STRING};
+    return put_value(field, &source, round, out, error);
+}
