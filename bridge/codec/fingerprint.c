@@ -17,7 +17,7 @@ uint64_t fingerprint_of_bytes(Slice bytes)
     return sum;
 }
 
-// NOLINTBEGIN(misc-no-recursion): schema_load bounds the depth
+// NOLINTBEGIN(misc-no-recursion): jansson bounds the depth
 
 static bool put_canonical(const json_t *schema, const char *enclosing, Buffer *out);
 
@@ -103,12 +103,10 @@ static bool put_canonical(const json_t *schema, const char *enclosing, Buffer *o
 
 bool fingerprint_of_schema(const char *schema, uint64_t *fingerprint, Error **error)
 {
-    json_auto_t *json = schema_load(slice_of_text(schema), error);
-    if (json == NULL)
-        return false;
+    json_auto_t *json = json_loads(schema, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     g_auto(Buffer) canonical = {0};
     if (!put_canonical(json, "", &canonical))
-        return error_set(error, ERROR_USAGE, "the JSON is not an Avro schema");
+        return error_set(error, ERROR_USAGE, "the text is not an Avro schema");
     *fingerprint = fingerprint_of_bytes(buffer_slice(&canonical));
     return true;
 }

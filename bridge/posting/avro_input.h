@@ -1,0 +1,14 @@
+/* Reads postings in Avro's single-object encoding. */
+#pragma once
+
+#include "posting/change.h"
+
+typedef struct AvroInput AvroInput;
+
+AvroInput *avro_input_new(const Application *application);
+void avro_input_free(AvroInput *input);
+
+/* Starts on a posting, which must outlive the reading of it. */
+bool avro_input_head(AvroInput *input, Slice posting, Head *head, Error **error);
+/* Reads the rest. */
+bool avro_input_changes(AvroInput *input, ChangeSink sink, void *context, Error **error);

@@ -1,0 +1,19 @@
+/* Reads postings in JSON. */
+#pragma once
+
+#include "posting/change.h"
+
+typedef struct JsonInput JsonInput;
+
+JsonInput *json_input_new(const Application *application);
+void json_input_free(JsonInput *input);
+
+/* Starts on a posting. `head` borrows from `input` until the next one. */
+bool json_input_head(JsonInput *input, Slice posting, Head *head, Error **error);
+/* Reads the rest, datasource by datasource in the application's order. */
+bool json_input_changes(JsonInput *input, ChangeSink sink, void *context, Error **error);
+/* Judges nothing but the syntax and `document`, which may be absent. */
+bool json_input_document(JsonInput *input, Slice posting, Slice *document, Error **error);
+
+/* As posting_reader_take_unknown. */
+int64_t json_input_take_unknown(JsonInput *input, const char **first);

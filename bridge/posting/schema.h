@@ -1,0 +1,15 @@
+/* The Avro schema of an application's postings; posting_schema_text gives all of it. */
+#pragma once
+
+#include "posting/change.h"
+
+/* The fields before `changes`. */
+typedef enum {
+    HEAD_DOCUMENT,
+    HEAD_POSTED_AT,
+    HEAD_ID,
+    HEAD_FIELDS,
+} HeadField;
+
+Structure *posting_head_structure(void);
+uint64_t posting_fingerprint(const Application *application);
