@@ -26,15 +26,20 @@ static void put_entry(GString *out, const char *label, const char *help)
     put_wrapped(out, help, LABEL_CHARS);
 }
 
+char *help_about(const Command *command)
+{
+    g_autofree char *sentence =
+        g_strdup_printf("%c%s.", g_ascii_toupper(command->summary[0]), command->summary + 1);
+    return g_strjoin(" ", sentence, command->details, NULL);
+}
+
 static void put_usage(GString *out, const Command *command, const char *path)
 {
     g_string_append_printf(out, "Usage: %s%s", path, command->run ? "" : " COMMAND");
     for (const CommandArgument *argument = command->arguments; argument->name != NULL; argument++)
         g_string_append_printf(out, " %s", argument->name);
     g_string_append(out, " [OPTION...]\n\n");
-    g_autofree char *about =
-        g_strdup_printf("%c%s.%s%s", g_ascii_toupper(command->summary[0]), command->summary + 1,
-                        command->details ? " " : "", command->details ? command->details : "");
+    g_autofree char *about = help_about(command);
     put_wrapped(out, about, 0);
 }
 

@@ -125,7 +125,6 @@ static bool parse_key(Parser *parser, YamlNode *child, GHashTable *earlier, Erro
     return advance(parser, error);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): NESTING_MAX bounds it. */
 static bool parse_value(Parser *parser, YamlNode *node, int depth, Error **error)
 {
     if (parser->event.type == YAML_SCALAR_EVENT)
