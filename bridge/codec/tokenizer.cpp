@@ -58,7 +58,8 @@ template <bool escapes> struct Walk {
 
     simdjson_really_inline void add(TokenKind kind, std::string_view text) const
     {
-        Token &token = tokens.emplace_back();
+        tokens.emplace_back();
+        Token &token = tokens.back();
         token.text = reinterpret_cast<const uint8_t *>(text.data());
         token.size = static_cast<uint32_t>(text.size());
         token.kind = kind;

@@ -78,10 +78,10 @@ static Slice write_random_row(GRand *random, const Structure *structure, avro_va
 {
     for (size_t i = 0; i < structure_field_count(structure); i++) {
         avro_value_t field;
-        assert_int_equal(avro_value_get_by_index(record, i, &field, NULL), 0);
+        g_assert_cmpint(avro_value_get_by_index(record, i, &field, NULL), ==, 0);
         avro_value_t value = field;
         if (avro_value_get_type(&field) == AVRO_UNION)
-            assert_int_equal(avro_value_set_branch(&field, g_rand_boolean(random), &value), 0);
+            g_assert_cmpint(avro_value_set_branch(&field, g_rand_boolean(random), &value), ==, 0);
         assert_int_equal(set_random(random, &structure_fields(structure)[i].type, &value), 0);
     }
     avro_writer_t writer = avro_writer_memory(bytes, ROW_BYTES);
