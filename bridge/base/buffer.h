@@ -17,7 +17,8 @@ typedef struct {
 
 static inline Slice slice_of(const void *data, size_t size)
 {
-    return (Slice){data, size};
+    Slice slice = {(const uint8_t *)data, size};
+    return slice;
 }
 
 static inline Slice slice_of_text(const char *text)

@@ -95,6 +95,31 @@ void table_add(Table *table, const char *format, ...)
     g_ptr_array_add(table->cells, cell);
 }
 
+static void put_value(GString *cell, const json_t *value)
+{
+    if (json_is_string(value))
+        g_string_append(cell, json_string_value(value));
+    else if (json_is_integer(value))
+        g_string_append_printf(cell, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_boolean(value))
+        g_string_append(cell, json_is_true(value) ? "yes" : "no");
+}
+
+void table_add_members(Table *table, const json_t *object, ...)
+{
+    va_list members;
+    va_start(members, object);
+    for (const char *member; (member = va_arg(members, const char *)) != NULL;) {
+        const json_t *value = json_object_get(object, member);
+        g_autoptr(GString) cell = g_string_new(NULL);
+        put_value(cell, value);
+        for (size_t i = 0; i < json_array_size(value); i++)
+            put_value(g_string_append(cell, i > 0 ? " " : ""), json_array_get(value, i));
+        table_add(table, "%s", cell->len > 0 ? cell->str : "-");
+    }
+    va_end(members);
+}
+
 size_t table_rows(const Table *table)
 {
     return table->cells->len / table->column_count - 1;

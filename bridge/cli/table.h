@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <stdio.h>
 
 typedef struct Table Table;
@@ -14,6 +15,8 @@ void table_free(Table *table);
 
 /* Adds the next cell; after a row's last column comes the next row's first. */
 void table_add(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* A cell for each named member of `object`, then NULL. Null is a dash, and an array is its items. */
+void table_add_members(Table *table, const json_t *object, ...) G_GNUC_NULL_TERMINATED;
 size_t table_rows(const Table *table);
 void table_print(const Table *table, FILE *out);
 

@@ -1,0 +1,33 @@
+# One library per folder. Each may use only those before it.
+set(layers base codec model config posting store kafka journal luw lane source node cli)
+set(DELTAQ_LAYERS ${layers} PARENT_SCOPE)
+
+set(below libraries)
+foreach(layer IN LISTS layers)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(deltaq_${layer} STATIC ${sources})
+  target_link_libraries(deltaq_${layer} PUBLIC ${below})
+  set(below deltaq_${layer})
+endforeach()
+
+# Builds a file into a layer as `const char SYMBOL[]`.
+function(embed_text layer symbol path)
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes ${hex})
+  file(CONFIGURE OUTPUT embedded/${symbol}.c CONTENT "const char ${symbol}[] = {${bytes}0};\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  target_sources(deltaq_${layer} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c)
+endfunction()
+
+file(GLOB record_schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schemas/records/*.avsc)
+foreach(path IN LISTS record_schemas)
+  cmake_path(GET path STEM name)
+  embed_text(journal ${name}_avsc ${path})
+endforeach()
+
+target_compile_definitions(deltaq_cli PRIVATE DELTAQ_VERSION="${PROJECT_VERSION}")
+
+add_executable(deltaq cli/main.c)
+target_link_libraries(deltaq PRIVATE deltaq_cli)
+set_target_properties(deltaq PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,69 @@
+#include <stdio.h>
+
+#include "cli/table.h"
+#include "cli/tree.h"
+#include "journal/call.h"
+#include "journal/topic_plan.h"
+
+static json_int_t number_of(const json_t *event, const char *member)
+{
+    return json_integer_value(json_object_get(event, member));
+}
+
+static void print_event(const json_t *event)
+{
+    printf("Run %" JSON_INTEGER_FORMAT " %s: %" JSON_INTEGER_FORMAT " postings, %" JSON_INTEGER_FORMAT
+           " rejected.\n",
+           number_of(event, "run"), event_text(event, "problem") ? "failed" : "ended",
+           number_of(event, "postings"), number_of(event, "rejected"));
+    g_autoptr(Table) table = table_new("DATASOURCE", ">LUWS", ">ROWS", "FIRST TID", "LAST TID", NULL);
+    const char *name;
+    json_t *entry;
+    json_object_foreach (json_object_get(event, "datasources"), name, entry) {
+        table_add(table, "%s", name);
+        table_add_members(table, entry, "luws", "rows", "first_tids", "last_tids", NULL);
+    }
+    table_print(table, stdout);
+}
+
+/* A broker that is away is waited for, but a topic that is missing would not come by waiting. */
+static bool check_posting_topic(Kafka *kafka, const Application *application, Error **error)
+{
+    g_autoptr(Error) failure = NULL;
+    TopicInfo info;
+    return topic_require_postings(kafka, application->topic, &info, &failure) ||
+           failure->kind == ERROR_UNAVAILABLE || error_pass(error, &failure);
+}
+
+static bool run(Invocation *call, Error **error)
+{
+    LaneCall to = {.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
+    to.application = config_application(to.config, invocation_argument(call, "APPLICATION"), error);
+    to.kafka = to.application ? invocation_kafka(call, error) : NULL;
+    if (to.kafka == NULL || !check_posting_topic(to.kafka, to.application, error))
+        return false;
+    g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
+    g_autoptr(json_t) event = lane_call(&to, &command, error);
+    if (event == NULL)
+        return false;
+    if (invocation_json(call))
+        invocation_print_json(call, json_incref(event));
+    else
+        print_event(event);
+    const char *problem = event_text(event, "problem");
+    return problem == NULL || error_set(error, ERROR_INCONSISTENT, "%s", problem);
+}
+
+const Command run_command = {
+    .name = "run",
+    .summary = "start a collective run, and wait for its end",
+    .details =
+        "The run publishes all that was posted before the call. The command waits through a start, a "
+        "takeover or a broker's restart, and prints the run's event. Rejected postings do not fail it; a "
+        "stopped lane does, with exit code 4.",
+    .arguments = {{"APPLICATION", "the application to run"}},
+    .options = {{"timeout", OPTION_DURATION, "DURATION", "10m",
+                 "how long to wait; the run goes on regardless"}},
+    .example = "deltaq run sales",
+    .run = run,
+};

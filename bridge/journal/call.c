@@ -1,0 +1,114 @@
+#include "journal/call.h"
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "journal/topic_plan.h"
+
+#define POLL_US (100 * MILLISECOND_US)
+#define QUIET_US (5 * SECOND_US)
+
+typedef struct {
+    const LaneCall *call;
+    const LaneCommand *command;
+    KafkaReader *events;
+    int64_t event_offset; /* -1 until the command is sent */
+    bool listening;
+    json_t *answer;
+} Exchange;
+
+static bool send_command(Exchange *exchange, const char *events_topic, Error **error)
+{
+    const LaneCall *call = exchange->call;
+    g_autofree char *topic = topic_commands(call->config, call->application);
+    TopicInfo info;
+    OffsetRange events;
+    if (!topic_require_own(call->kafka, topic, &info, error) ||
+        !topic_require_own(call->kafka, events_topic, &info, error) ||
+        !kafka_offsets(call->kafka, events_topic, 0, &events, error))
+        return false;
+    g_autoptr(KafkaWriter) writer =
+        kafka_writer_new(call->kafka, &(WriterOptions){.timeout_us = QUIET_US}, error);
+    if (writer == NULL ||
+        !lane_command_send(writer, (Journal){topic, call->lane}, -1, exchange->command, error) ||
+        !kafka_writer_flush(writer, error))
+        return false;
+    exchange->event_offset = events.end;
+    return true;
+}
+
+static void take_event(Exchange *exchange, const Message *message)
+{
+    json_t *event = json_loadb((const char *)message->value.data, message->value.size, 0, NULL);
+    if (g_strcmp0(event_text(event, "application"), exchange->call->application->name) == 0) {
+        if (exchange->answer == NULL && event_answers(event, exchange->command->id))
+            exchange->answer = json_incref(event);
+        else if (g_strcmp0(event_text(event, "event"), "run_waiting") == 0 && event_text(event, "problem"))
+            log_info("%s", event_text(event, "problem"));
+    }
+    json_decref(event);
+}
+
+static bool advance(Exchange *exchange, Error **error)
+{
+    g_autofree char *topic = topic_events(exchange->call->config);
+    if (exchange->event_offset < 0 && !send_command(exchange, topic, error))
+        return false;
+    if (!exchange->listening) {
+        kafka_reader_clear(exchange->events);
+        if (!kafka_reader_add(exchange->events, topic, 0, exchange->event_offset, NULL, error))
+            return false;
+    }
+    const Fetched *fetched;
+    size_t count;
+    exchange->listening = kafka_reader_fetch(exchange->events, POLL_US, &fetched, &count, error);
+    for (size_t i = 0; exchange->listening && i < count; i++) {
+        if (!fetched[i].at_end) {
+            exchange->event_offset = fetched[i].message.offset + 1;
+            take_event(exchange, &fetched[i].message);
+        }
+    }
+    return exchange->listening;
+}
+
+static bool fail_timed_out(const Exchange *exchange, Error **obstacle, Error **error)
+{
+    g_autofree char *timeout = duration_text(exchange->call->timeout_us);
+    if (exchange->event_offset < 0) {
+        error_pass(error, obstacle);
+        return error_prefix(error, "gave up after %s", timeout);
+    }
+    error_set(error, ERROR_FAILED, "timed out: no answer from the bridge within %s", timeout);
+    return error_hint(error,
+                      "the command stays queued; `deltaq queues` shows whether a node serves the lanes, "
+                      "and what they wait for");
+}
+
+json_t *lane_call(const LaneCall *call, LaneCommand *command, Error **error)
+{
+    g_auto(Waker) waker;
+    waker_init(&waker);
+    g_autoptr(KafkaReader) events = kafka_reader_new(call->kafka, &(ReaderOptions){MIB, &waker}, error);
+    if (events == NULL)
+        return NULL;
+    command->id = g_uuid_string_random();
+    Exchange exchange = {.call = call, .command = command, .events = events, .event_offset = -1};
+    int64_t since_us = g_get_monotonic_time();
+    for (bool warned = false;;) {
+        g_autoptr(Error) obstacle = NULL;
+        advance(&exchange, &obstacle);
+        int64_t waited_us = g_get_monotonic_time() - since_us;
+        if (exchange.answer != NULL)
+            return exchange.answer;
+        if (waited_us >= call->timeout_us) {
+            fail_timed_out(&exchange, &obstacle, error);
+            return NULL;
+        }
+        if (obstacle == NULL)
+            continue;
+        if (!warned && (obstacle->kind == ERROR_UNAVAILABLE || waited_us >= QUIET_US)) {
+            log_warning("%s; waiting", obstacle->message);
+            warned = true;
+        }
+        g_usleep(POLL_US);
+    }
+}

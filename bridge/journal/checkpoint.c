@@ -1,0 +1,210 @@
+#include "journal/checkpoint.h"
+
+#include "base/limits.h"
+#include "journal/topic_plan.h"
+
+#define CHECKPOINT_KEY "checkpoint"
+
+extern const char checkpoint_avsc[];
+
+static void topic_wire(Wire *wire, void *record)
+{
+    TopicMark *topic = record;
+    wire_text(wire, &topic->name);
+    wire_text(wire, &topic->id);
+    wire_int(wire, &topic->partitions, INT32_MAX);
+}
+
+static void topic_free(void *record)
+{
+    TopicMark *topic = record;
+    g_free(topic->name);
+    g_free(topic->id);
+    g_free(topic);
+}
+
+static void input_wire(Wire *wire, void *record)
+{
+    InputMark *input = record;
+    wire_text(wire, &input->topic);
+    wire_int(wire, &input->partition, INT32_MAX);
+    wire_long(wire, &input->offset);
+    wire_long(wire, &input->cut);
+    wire_long(wire, &input->staged);
+    wire_long(wire, &input->queue);
+}
+
+static void input_free(void *record)
+{
+    InputMark *input = record;
+    g_free(input->topic);
+    g_free(input);
+}
+
+static void output_wire(Wire *wire, void *record)
+{
+    OutputMark *output = record;
+    wire_text(wire, &output->datasource);
+    wire_text(wire, &output->topic_id);
+    wire_long(wire, &output->luw);
+    wire_long(wire, &output->tid);
+    wire_long(wire, &output->end);
+}
+
+static void output_free(void *record)
+{
+    OutputMark *output = record;
+    g_free(output->datasource);
+    g_free(output->topic_id);
+    g_free(output);
+}
+
+static const WireItem topic_item = {sizeof(TopicMark), topic_wire, topic_free};
+static const WireItem input_item = {sizeof(InputMark), input_wire, input_free};
+static const WireItem output_item = {sizeof(OutputMark), output_wire, output_free};
+
+static void share_wire(Wire *wire, Share *share)
+{
+    wire_long(wire, &share->run);
+    wire_bool(wire, &share->open);
+    tally_wire(wire, &share->tally);
+}
+
+static void runs_wire(Wire *wire, Runs *runs)
+{
+    wire_long(wire, &runs->number);
+    wire_long(wire, &runs->started_at_us);
+    wire_long(wire, &runs->scheduled_at_us);
+    wire_int(wire, &runs->unreported, LANES_MAX);
+    tally_wire(wire, &runs->tally);
+    wire_optional_text(wire, &runs->problem);
+    wire_texts(wire, &runs->callers);
+    wire_texts(wire, &runs->next_callers);
+    wire_bool(wire, &runs->wanted);
+}
+
+static void status_wire(Wire *wire, LaneStatus *status)
+{
+    wire_int(wire, &status->state, LANE_STOPPED);
+    wire_long(wire, &status->postings);
+    wire_long(wire, &status->bytes);
+    wire_long(wire, &status->oldest_us);
+    wire_optional_text(wire, &status->problem);
+}
+
+static void checkpoint_wire(Wire *wire, void *record)
+{
+    Checkpoint *checkpoint = record;
+    wire_int(wire, &checkpoint->lanes, LANES_MAX);
+    wire_long(wire, &checkpoint->command_offset);
+    wire_list(wire, &checkpoint->topics, &topic_item);
+    wire_list(wire, &checkpoint->inputs, &input_item);
+    wire_list(wire, &checkpoint->outputs, &output_item);
+    share_wire(wire, &checkpoint->share);
+    runs_wire(wire, &checkpoint->runs);
+    status_wire(wire, &checkpoint->status);
+}
+
+static RecordType checkpoint_type = {
+    .name = "checkpoint", .schema = checkpoint_avsc, .wire = checkpoint_wire};
+
+Checkpoint *checkpoint_new(void)
+{
+    Checkpoint *checkpoint = g_new0(Checkpoint, 1);
+    checkpoint->topics = wire_list_new(&topic_item);
+    checkpoint->inputs = wire_list_new(&input_item);
+    checkpoint->outputs = wire_list_new(&output_item);
+    checkpoint->runs.callers = g_ptr_array_new_with_free_func(g_free);
+    checkpoint->runs.next_callers = g_ptr_array_new_with_free_func(g_free);
+    return checkpoint;
+}
+
+void checkpoint_free(Checkpoint *checkpoint)
+{
+    if (checkpoint == NULL)
+        return;
+    g_ptr_array_unref(checkpoint->topics);
+    g_ptr_array_unref(checkpoint->inputs);
+    g_ptr_array_unref(checkpoint->outputs);
+    tally_clear(&checkpoint->share.tally);
+    tally_clear(&checkpoint->runs.tally);
+    g_free(checkpoint->runs.problem);
+    g_ptr_array_unref(checkpoint->runs.callers);
+    g_ptr_array_unref(checkpoint->runs.next_callers);
+    g_free(checkpoint->status.problem);
+    g_free(checkpoint);
+}
+
+Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error)
+{
+    g_auto(Buffer) value = {0};
+    g_autoptr(Checkpoint) checkpoint = checkpoint_new();
+    if (!journal_find_last(reader, journal, range, CHECKPOINT_KEY, &value, error))
+        return NULL;
+    if (value.size > 0 && !record_decode(&checkpoint_type, buffer_slice(&value), checkpoint, error)) {
+        error_prefix(error, "%s partition %d", journal.topic, journal.partition);
+        return NULL;
+    }
+    return g_steal_pointer(&checkpoint);
+}
+
+GPtrArray *checkpoint_read_all(Kafka *kafka, KafkaReader *reader, const Config *config,
+                               const Application *application, Error **error)
+{
+    g_autofree char *topic = topic_state(config, application);
+    g_autoptr(GPtrArray) checkpoints = g_ptr_array_new_with_free_func((GDestroyNotify)checkpoint_free);
+    TopicInfo info;
+    if (!topic_require_own(kafka, topic, &info, error))
+        return NULL;
+    for (int32_t lane = 0; lane < info.partitions; lane++) {
+        OffsetRange stable;
+        if (!kafka_reader_stable_offsets(reader, topic, lane, &stable, error))
+            return NULL;
+        Checkpoint *checkpoint = checkpoint_read(reader, (Journal){topic, lane}, stable, error);
+        if (checkpoint == NULL)
+            return NULL;
+        g_ptr_array_add(checkpoints, checkpoint);
+    }
+    return g_steal_pointer(&checkpoints);
+}
+
+bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Error **error)
+{
+    return journal_append(writer, journal, CHECKPOINT_KEY, &checkpoint_type, checkpoint, error);
+}
+
+TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name)
+{
+    for (guint i = 0; i < checkpoint->topics->len; i++) {
+        TopicMark *topic = checkpoint->topics->pdata[i];
+        if (g_str_equal(topic->name, name))
+            return topic;
+    }
+    return NULL;
+}
+
+InputMark *checkpoint_input(const Checkpoint *checkpoint, const char *topic, int32_t partition)
+{
+    for (guint i = 0; i < checkpoint->inputs->len; i++) {
+        InputMark *input = checkpoint->inputs->pdata[i];
+        if (input->partition == partition && g_str_equal(input->topic, topic))
+            return input;
+    }
+    return NULL;
+}
+
+OutputMark *checkpoint_output(const Checkpoint *checkpoint, const char *datasource)
+{
+    for (guint i = 0; i < checkpoint->outputs->len; i++) {
+        OutputMark *output = checkpoint->outputs->pdata[i];
+        if (g_str_equal(output->datasource, datasource))
+            return output;
+    }
+    return NULL;
+}
+
+const char *lane_state_name(LaneState state)
+{
+    static const char *const names[] = {"idle", "running", "waiting", "paused", "stopped"};
+    return names[state];
+}

@@ -1,0 +1,96 @@
+/* All that a lane has done: the last record of each of its transactions. schemas/records/checkpoint.avsc
+ * explains the fields. */
+#pragma once
+
+#include "config/config.h"
+#include "journal/journal.h"
+#include "journal/tally.h"
+
+typedef struct {
+    char *name;
+    char *id;
+    int32_t partitions;
+} TopicMark;
+
+typedef struct {
+    char *topic;
+    int32_t partition;
+    int64_t offset;
+    int64_t cut;
+    int64_t staged;
+    int64_t queue;
+} InputMark;
+
+typedef struct {
+    char *datasource;
+    char *topic_id;
+    int64_t luw;
+    int64_t tid;
+    int64_t end;
+} OutputMark;
+
+/* A lane's part of a collective run. */
+typedef struct {
+    int64_t run;
+    bool open;
+    Tally tally;
+} Share;
+
+/* The application's collective runs, which lane 0 keeps. */
+typedef struct {
+    int64_t number;
+    int64_t started_at_us;
+    int64_t scheduled_at_us;
+    int32_t unreported;
+    Tally tally;
+    char *problem;
+    GPtrArray *callers;
+    GPtrArray *next_callers;
+    bool wanted;
+} Runs;
+
+typedef enum {
+    LANE_IDLE,
+    LANE_RUNNING,
+    LANE_WAITING,
+    LANE_PAUSED,
+    LANE_STOPPED,
+} LaneState;
+
+typedef struct {
+    int32_t state; /* a LaneState */
+    int64_t postings;
+    int64_t bytes;
+    int64_t oldest_us;
+    char *problem;
+} LaneStatus;
+
+typedef struct {
+    int32_t lanes; /* 0 if the lane has never committed */
+    int64_t command_offset;
+    GPtrArray *topics;
+    GPtrArray *inputs;
+    GPtrArray *outputs;
+    Share share;
+    Runs runs;
+    LaneStatus status;
+} Checkpoint;
+
+Checkpoint *checkpoint_new(void);
+void checkpoint_free(Checkpoint *checkpoint);
+
+/* The last one within `range` of a lane's journal; a new one if there is none. */
+Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
+/* For those who do not own the lanes: each lane's newest checkpoint that can be read without waiting. */
+GPtrArray *checkpoint_read_all(Kafka *kafka, KafkaReader *reader, const Config *config,
+                               const Application *application, Error **error);
+bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Error **error);
+
+/* Each gives NULL if there is none. */
+TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name);
+InputMark *checkpoint_input(const Checkpoint *checkpoint, const char *topic, int32_t partition);
+OutputMark *checkpoint_output(const Checkpoint *checkpoint, const char *datasource);
+
+const char *lane_state_name(LaneState state);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkpoint, checkpoint_free)

@@ -1,0 +1,91 @@
+#include "journal/lane_command.h"
+
+extern const char run_avsc[], publish_avsc[], report_avsc[], accept_avsc[];
+
+static void position_wire(Wire *wire, void *record)
+{
+    CutPosition *position = record;
+    wire_text(wire, &position->topic);
+    wire_int(wire, &position->partition, INT32_MAX);
+    wire_long(wire, &position->offset);
+}
+
+static void position_free(void *record)
+{
+    CutPosition *position = record;
+    g_free(position->topic);
+    g_free(position);
+}
+
+static const WireItem position_item = {sizeof(CutPosition), position_wire, position_free};
+
+static void run_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    wire_optional_text(wire, &command->id);
+}
+
+static void publish_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    wire_long(wire, &command->run);
+    wire_list(wire, &command->cut, &position_item);
+}
+
+static void report_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    wire_long(wire, &command->run);
+    tally_wire(wire, &command->tally);
+    wire_optional_text(wire, &command->problem);
+}
+
+static void accept_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    wire_text(wire, &command->id);
+}
+
+static RecordType types[] = {
+    [COMMAND_RUN] = {.name = "run", .schema = run_avsc, .wire = run_wire},
+    [COMMAND_PUBLISH] = {.name = "publish", .schema = publish_avsc, .wire = publish_wire},
+    [COMMAND_REPORT] = {.name = "report", .schema = report_avsc, .wire = report_wire},
+    [COMMAND_ACCEPT] = {.name = "accept", .schema = accept_avsc, .wire = accept_wire},
+};
+
+void lane_command_clear(LaneCommand *command)
+{
+    g_free(command->id);
+    g_clear_pointer(&command->cut, g_ptr_array_unref);
+    tally_clear(&command->tally);
+    g_free(command->problem);
+    *command = (LaneCommand){0};
+}
+
+void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t partition, int64_t offset)
+{
+    if (command->cut == NULL)
+        command->cut = wire_list_new(&position_item);
+    CutPosition *position = g_new(CutPosition, 1);
+    *position = (CutPosition){g_strdup(topic), partition, offset};
+    g_ptr_array_add(command->cut, position);
+}
+
+bool lane_command_send(KafkaWriter *writer, Journal to, int32_t sender, const LaneCommand *command,
+                       Error **error)
+{
+    RecordType *type = &types[command->kind];
+    g_autofree char *key = g_strdup_printf("%s/%d", type->name, sender);
+    return journal_append(writer, to, key, type, command, error);
+}
+
+bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)
+{
+    for (size_t kind = 0; kind < G_N_ELEMENTS(types); kind++) {
+        if (record_is(&types[kind], bytes)) {
+            command->kind = (CommandKind)kind;
+            return record_decode(&types[kind], bytes, command, error);
+        }
+    }
+    return error_set(error, ERROR_REFUSED, "it is no command that this deltaq knows");
+}

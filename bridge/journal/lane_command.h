@@ -1,0 +1,40 @@
+/* Commands to a lane, on its partition of the application's command topic. Each kind has its own schema in
+ * schemas/records. The offset of the next one is in the checkpoint, so a command commits with its effect. */
+#pragma once
+
+#include "journal/journal.h"
+#include "journal/tally.h"
+
+typedef enum {
+    COMMAND_RUN,
+    COMMAND_PUBLISH,
+    COMMAND_REPORT,
+    COMMAND_ACCEPT,
+} CommandKind;
+
+typedef struct {
+    char *topic;
+    int32_t partition;
+    int64_t offset;
+} CutPosition;
+
+/* A kind uses only the fields of its schema. */
+typedef struct {
+    CommandKind kind;
+    char *id;
+    int64_t run;
+    GPtrArray *cut; /* of CutPosition */
+    Tally tally;
+    char *problem;
+} LaneCommand;
+
+void lane_command_clear(LaneCommand *command);
+void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t partition, int64_t offset);
+
+/* `sender` is a lane's number, or -1. Compaction keeps the last command of each kind and sender. */
+bool lane_command_send(KafkaWriter *writer, Journal to, int32_t sender, const LaneCommand *command,
+                       Error **error);
+/* Into a command of all zeroes. */
+bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaneCommand, lane_command_clear)

@@ -1,0 +1,26 @@
+/* What a lane, or all lanes of a run, have published. */
+#pragma once
+
+#include "codec/wire.h"
+
+typedef struct {
+    char *datasource;
+    int32_t lane;
+    int64_t luws;
+    int64_t rows;
+    int64_t first_tid;
+    int64_t last_tid;
+} OutputTally;
+
+typedef struct {
+    int64_t postings; /* rejected ones too */
+    int64_t rejected;
+    int64_t unknown_fields;
+    GPtrArray *outputs; /* of OutputTally, by lane; NULL until the first */
+} Tally;
+
+void tally_clear(Tally *tally);
+void tally_wire(Wire *wire, Tally *tally);
+/* `later` comes after what the tally has of that datasource and lane. */
+void tally_add_output(Tally *tally, const OutputTally *later);
+void tally_add(Tally *tally, const Tally *later);

@@ -1,0 +1,167 @@
+#include "journal/topic_plan.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+
+#define DAY_MS (DAY_US / MILLISECOND_US)
+
+char *topic_delta(const Config *config, const char *datasource)
+{
+    return g_strdup_printf("%s.delta.%s", config->name, datasource);
+}
+
+char *topic_rejected(const Config *config, const Application *application)
+{
+    return g_strdup_printf("%s.rejected.%s", config->name, application->name);
+}
+
+char *topic_state(const Config *config, const Application *application)
+{
+    return g_strdup_printf("%s.state.%s", config->name, application->name);
+}
+
+char *topic_commands(const Config *config, const Application *application)
+{
+    return g_strdup_printf("%s.commands.%s", config->name, application->name);
+}
+
+char *topic_events(const Config *config)
+{
+    return g_strdup_printf("%s.events", config->name);
+}
+
+char *group_of_nodes(const Config *config)
+{
+    return g_strdup_printf("%s.nodes", config->name);
+}
+
+static void planned_topic_free(void *item)
+{
+    PlannedTopic *topic = item;
+    g_free(topic->name);
+    g_hash_table_unref(topic->settings);
+    g_free(topic);
+}
+
+static void set_number(PlannedTopic *topic, const char *name, int64_t value)
+{
+    g_hash_table_insert(topic->settings, (char *)name, g_strdup_printf("%" PRId64, value));
+}
+
+/* Takes `name`. Unless the caller says otherwise, nothing in the topic expires. */
+static PlannedTopic *add_topic(GPtrArray *plan, char *name, int32_t partitions, const char *purpose)
+{
+    PlannedTopic *topic = g_new(PlannedTopic, 1);
+    *topic = (PlannedTopic){name, partitions, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                            purpose, NULL};
+    g_hash_table_insert(topic->settings, "cleanup.policy", g_strdup("delete"));
+    g_hash_table_insert(topic->settings, "unclean.leader.election.enable", g_strdup("false"));
+    set_number(topic, "retention.ms", -1);
+    set_number(topic, "retention.bytes", -1);
+    set_number(topic, "max.message.bytes", MIB);
+    g_ptr_array_add(plan, topic);
+    return topic;
+}
+
+static PlannedTopic *compacted(PlannedTopic *topic)
+{
+    g_hash_table_insert(topic->settings, "cleanup.policy", g_strdup("compact"));
+    set_number(topic, "segment.bytes", 64 * MIB);
+    return topic;
+}
+
+static void take_postings_of(PlannedTopic *topic, const Application *application, int64_t posting_bytes)
+{
+    topic->holds_postings_of = application;
+    set_number(topic, "max.message.bytes", MIN(MAX(posting_bytes, POSTING_BYTES_MAX) + MIB, INT32_MAX));
+}
+
+static void add_application(GPtrArray *plan, const Config *config, const Application *application)
+{
+    int32_t lanes = application->lanes;
+    for (guint i = 0; i < application->datasources->len; i++) {
+        const Datasource *datasource = application->datasources->pdata[i];
+        add_topic(plan, topic_delta(config, datasource->name), lanes, "the datasource's LUWs");
+    }
+    take_postings_of(add_topic(plan, topic_rejected(config, application), lanes, "postings that do not fit"),
+                     application, 0);
+    compacted(add_topic(plan, topic_state(config, application), lanes, "the lanes' journals"));
+    /* Compacted, so that a lane finds the last command of each kind however long it was away. */
+    PlannedTopic *commands =
+        add_topic(plan, topic_commands(config, application), lanes, "commands to the lanes");
+    set_number(compacted(commands), "min.compaction.lag.ms", 7 * DAY_MS);
+}
+
+GPtrArray *topic_plan(const Config *config)
+{
+    GPtrArray *plan = g_ptr_array_new_with_free_func(planned_topic_free);
+    for (guint i = 0; i < config->applications->len; i++)
+        add_application(plan, config, config->applications->pdata[i]);
+    set_number(add_topic(plan, topic_events(config), 1, "events, as JSON"), "retention.ms", 90 * DAY_MS);
+    return plan;
+}
+
+static bool create(Kafka *kafka, PlannedTopic *topic, Error **error)
+{
+    const Application *application = topic->holds_postings_of;
+    g_autoptr(GHashTable) input = application ? kafka_topic_settings(kafka, application->topic, NULL) : NULL;
+    if (input != NULL)
+        take_postings_of(topic, application, kafka_setting_number(input, "max.message.bytes", 0));
+    if (!kafka_create_topic(kafka, topic->name, topic->partitions, topic->settings, error))
+        return false;
+    log_info("created the topic %s", topic->name);
+    return true;
+}
+
+bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
+{
+    g_autoptr(GPtrArray) plan = topic_plan(config);
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    for (guint i = 0; i < plan->len; i++) {
+        PlannedTopic *topic = plan->pdata[i];
+        TopicInfo info;
+        if (!kafka_describe_topic(kafka, topic->name, &info, error))
+            return false;
+        if (info.partitions == 0) {
+            g_ptr_array_add(missing, topic);
+        } else if (info.partitions != topic->partitions) {
+            error_set(error, ERROR_REFUSED, "the topic %s has %d partitions, but the configuration needs %d",
+                      topic->name, info.partitions, topic->partitions);
+            return error_hint(error,
+                              "an application's topics have one partition per lane: set `lanes` to match");
+        }
+    }
+    for (guint i = 0; i < missing->len; i++) {
+        if (!create(kafka, missing->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool topic_missing_postings(const char *topic, Error **error)
+{
+    error_set(error, ERROR_FAILED, "the posting topic %s does not exist", topic);
+    return error_hint(
+        error, "deltaq never creates a posting topic: create it, or correct the application's `topic`");
+}
+
+bool topic_missing_own(const char *topic, Error **error)
+{
+    error_set(error, ERROR_FAILED, "the topic %s does not exist", topic);
+    return error_hint(error,
+                      "`deltaq serve` creates it when it starts, and so does `deltaq topics --create`");
+}
+
+bool topic_require_postings(Kafka *kafka, const char *topic, TopicInfo *info, Error **error)
+{
+    return kafka_describe_topic(kafka, topic, info, error) &&
+           (info->partitions > 0 || topic_missing_postings(topic, error));
+}
+
+bool topic_require_own(Kafka *kafka, const char *topic, TopicInfo *info, Error **error)
+{
+    return kafka_describe_topic(kafka, topic, info, error) &&
+           (info->partitions > 0 || topic_missing_own(topic, error));
+}

@@ -1,0 +1,33 @@
+/* The names of the bridge's topics, groups and transactional ids, and the settings that its topics need. */
+#pragma once
+
+#include "config/config.h"
+#include "kafka/kafka.h"
+
+/* The caller frees each name. */
+char *topic_delta(const Config *config, const char *datasource);
+char *topic_rejected(const Config *config, const Application *application);
+char *topic_state(const Config *config, const Application *application);
+char *topic_commands(const Config *config, const Application *application);
+char *topic_events(const Config *config);
+char *group_of_nodes(const Config *config);
+
+typedef struct {
+    char *name;
+    int32_t partitions;
+    GHashTable *settings;
+    const char *purpose;
+    const Application *holds_postings_of; /* if it must take whatever that application's topic takes */
+} PlannedTopic;
+
+/* Of PlannedTopic. */
+GPtrArray *topic_plan(const Config *config);
+/* Creates those that are missing. One that has other partitions than `lanes` asks for is ERROR_REFUSED. */
+bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error);
+
+/* Describes a topic that must exist, or else says who makes it. */
+bool topic_require_postings(Kafka *kafka, const char *topic, TopicInfo *info, Error **error);
+bool topic_require_own(Kafka *kafka, const char *topic, TopicInfo *info, Error **error);
+/* The errors of those two, for a caller that has seen for itself. */
+bool topic_missing_postings(const char *topic, Error **error);
+bool topic_missing_own(const char *topic, Error **error);

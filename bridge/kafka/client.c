@@ -1,0 +1,195 @@
+#include "kafka/client.h"
+
+#include <syslog.h>
+
+#include "base/log.h"
+
+const char *kafka_library_version(void)
+{
+    return rd_kafka_version_str();
+}
+
+const char *kafka_library_shortfall(void)
+{
+    if (!HAVE_TOPIC_IDS)
+        return "this librdkafka has no topic ids, so a topic that is deleted, made again and filled past the "
+               "old "
+               "offset goes unnoticed; it also reads a backlog slowly and cannot use SCRAM with Kafka 4";
+    return rd_kafka_version() < 0x02060100 ? "this librdkafka cannot use SCRAM with Kafka 4" : NULL;
+}
+
+/* librdkafka retries by itself, so its complaints matter only as the cause of a call that gives up. */
+static void note_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
+{
+    Kafka *kafka = ((Client *)rd_kafka_opaque(handle))->kafka;
+    if (level == LOG_DEBUG) {
+        log_info("%s %s", facility, text);
+    } else if (level <= LOG_ERR && g_str_equal(facility, "FAIL")) {
+        const char *after_thread = strstr(text, "]: ");
+        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
+        g_free(kafka->last_failure);
+        kafka->last_failure = g_strdup(after_thread ? after_thread + strlen("]: ") : text);
+    }
+}
+
+static rd_kafka_resp_err_t count_request(G_GNUC_UNUSED rd_kafka_t *handle, G_GNUC_UNUSED int socket,
+                                         G_GNUC_UNUSED const char *broker, G_GNUC_UNUSED int32_t broker_id,
+                                         int16_t api_key, G_GNUC_UNUSED int16_t api_version,
+                                         G_GNUC_UNUSED int32_t correlation, G_GNUC_UNUSED size_t size,
+                                         void *opaque)
+{
+    Client *client = opaque;
+    if (api_key == client->counted_request)
+        client->requests_sent++;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+static rd_kafka_resp_err_t start_counting(rd_kafka_t *handle, G_GNUC_UNUSED const rd_kafka_conf_t *conf,
+                                          void *client, G_GNUC_UNUSED char *reason, G_GNUC_UNUSED size_t size)
+{
+    return rd_kafka_interceptor_add_on_request_sent(handle, "deltaq", count_request, client);
+}
+
+bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Error **error)
+{
+    char reason[512];
+    rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_set_log_cb(conf, note_log);
+    rd_kafka_conf_interceptor_add_on_new(conf, "deltaq", start_counting, client);
+    client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
+    if (client->handle != NULL)
+        return true;
+    rd_kafka_conf_destroy(conf);
+    error_set(error, ERROR_USAGE, "cannot make a Kafka client: %s", reason);
+    return error_hint(error, "check the properties under kafka in the configuration");
+}
+
+static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
+    g_autofree char *cause = g_steal_pointer(&kafka->last_failure);
+    error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka at %s: %s",
+              (const char *)g_hash_table_lookup(kafka->properties, "bootstrap.servers"),
+              cause ? cause : detail);
+    return error_hint(error,
+                      "check that the brokers run, and kafka.bootstrap.servers and the security settings");
+}
+
+bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, Error **error)
+{
+    char fatal[512];
+    if (code == RD_KAFKA_RESP_ERR__FATAL) {
+        code = rd_kafka_fatal_error(client->handle, fatal, sizeof fatal);
+        detail = fatal;
+    }
+    if (detail == NULL)
+        detail = rd_kafka_err2str(code);
+    switch (code) {
+    case RD_KAFKA_RESP_ERR__FENCED:
+    case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
+    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
+        return error_set(error, ERROR_FENCED, "fenced by another producer, or by a timeout: %s", detail);
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
+    case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT:
+        return fail_unreachable(client->kafka, detail, error);
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+        error_set(error, ERROR_FAILED, "%s", detail);
+        return error_hint(error, "this Kafka user lacks an ACL; `deltaq topics` lists the topics in use");
+    default:
+        return error_set(error, ERROR_FAILED, "%s", detail);
+    }
+}
+
+bool client_patient(const Client *client, int64_t since_us, int timeout_ms)
+{
+    return !client->kafka->interrupted && g_get_monotonic_time() - since_us < timeout_ms * MILLISECOND_US;
+}
+
+bool client_offsets(Client *client, const char *topic, int32_t partition, OffsetRange *range, Error **error)
+{
+    int64_t since_us = g_get_monotonic_time();
+    for (;;) {
+        rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(
+            client->handle, topic, partition, &range->start, &range->end, CALL_SLICE_MS);
+        if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+            return true;
+        /* A partition that is new, or is changing its leader, answers with errors for a moment. */
+        if (!client_patient(client, since_us, CALL_TIMEOUT_MS)) {
+            client_fail(client, code, NULL, error);
+            return error_prefix(error, "finding the end of %s partition %d", topic, partition);
+        }
+        g_usleep(20 * MILLISECOND_US);
+    }
+}
+
+AdminCall admin_call_begin(Kafka *kafka)
+{
+    rd_kafka_t *handle = kafka->admin.handle;
+    /* Nothing else empties this handle's queue of connection errors. */
+    rd_kafka_poll(handle, 0);
+    rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
+    rd_kafka_AdminOptions_set_request_timeout(options, CALL_TIMEOUT_MS, NULL, 0);
+    return (AdminCall){
+        .kafka = kafka, .handle = handle, .queue = rd_kafka_queue_new(handle), .options = options};
+}
+
+static bool connection_failed(Kafka *kafka)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
+    return kafka->last_failure != NULL;
+}
+
+bool admin_call_wait(AdminCall *call, Error **error)
+{
+    Kafka *kafka = call->kafka;
+    int64_t since_us = g_get_monotonic_time();
+    while (call->result == NULL) {
+        /* With no broker known yet and a connection refused, the full wait would only delay the news. */
+        bool hopeless = connection_failed(kafka) && rd_kafka_controllerid(call->handle, 0) < 0;
+        if (!client_patient(&kafka->admin, since_us, hopeless ? CALL_SLICE_MS : CALL_TIMEOUT_MS))
+            return client_fail(&kafka->admin, RD_KAFKA_RESP_ERR__TIMED_OUT, NULL, error);
+        call->result = rd_kafka_queue_poll(call->queue, POLL_SLICE_MS);
+    }
+    rd_kafka_resp_err_t code = rd_kafka_event_error(call->result);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
+           client_fail(&kafka->admin, code, rd_kafka_event_error_string(call->result), error);
+}
+
+void admin_call_end(AdminCall *call)
+{
+    g_clear_pointer(&call->result, rd_kafka_event_destroy);
+    rd_kafka_AdminOptions_destroy(call->options);
+    rd_kafka_queue_destroy(call->queue);
+}
+
+Kafka *kafka_new(GHashTable *properties, Error **error)
+{
+    g_autoptr(Kafka) kafka = g_new0(Kafka, 1);
+    kafka->admin.kafka = kafka;
+    kafka->properties = properties;
+    g_mutex_init(&kafka->lock);
+    rd_kafka_conf_t *conf = client_conf(kafka, RD_KAFKA_CONSUMER);
+    client_conf_set(conf, "isolation.level", "read_uncommitted");
+    return client_open(&kafka->admin, RD_KAFKA_CONSUMER, conf, error) ? g_steal_pointer(&kafka) : NULL;
+}
+
+void kafka_free(Kafka *kafka)
+{
+    if (kafka == NULL)
+        return;
+    g_clear_pointer(&kafka->admin.handle, rd_kafka_destroy);
+    g_mutex_clear(&kafka->lock);
+    g_free(kafka->last_failure);
+    g_free(kafka);
+}
+
+void kafka_interrupt(Kafka *kafka)
+{
+    kafka->interrupted = true;
+}

@@ -1,0 +1,140 @@
+/* Describing and creating topics. */
+#include <inttypes.h>
+
+#include "kafka/client.h"
+
+static bool fail_on_topic(Kafka *kafka, rd_kafka_resp_err_t code, const char *detail, const char *topic,
+                          Error **error)
+{
+    client_fail(&kafka->admin, code, detail, error);
+    return error_prefix(error, "topic %s", topic);
+}
+
+#if HAVE_TOPIC_IDS
+
+bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Error **error)
+{
+    *info = (TopicInfo){0};
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    rd_kafka_TopicCollection_t *names = rd_kafka_TopicCollection_of_topic_names(&topic, 1);
+    rd_kafka_DescribeTopics(call.handle, names, call.options, call.queue);
+    rd_kafka_TopicCollection_destroy(names);
+    if (!admin_call_wait(&call, error))
+        return false;
+
+    size_t count;
+    const rd_kafka_TopicDescription_t *description =
+        rd_kafka_DescribeTopics_result_topics(call.result, &count)[0];
+    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_TopicDescription_error(description));
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+        return true;
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return fail_on_topic(kafka, code, NULL, topic, error);
+    rd_kafka_TopicDescription_partitions(description, &count);
+    info->partitions = (int32_t)count;
+    const rd_kafka_Uuid_t *id = rd_kafka_TopicDescription_topic_id(description);
+    uint64_t high = (uint64_t)rd_kafka_Uuid_most_significant_bits(id);
+    uint64_t low = (uint64_t)rd_kafka_Uuid_least_significant_bits(id);
+    if (high != 0 || low != 0)
+        g_snprintf(info->id, sizeof info->id, "%016" PRIx64 "%016" PRIx64, high, low);
+    return true;
+}
+
+#else
+
+bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Error **error)
+{
+    *info = (TopicInfo){0};
+    const rd_kafka_metadata_t *metadata;
+    rd_kafka_topic_t *named = rd_kafka_topic_new(kafka->admin.handle, topic, NULL);
+    rd_kafka_resp_err_t code = rd_kafka_metadata(kafka->admin.handle, 0, named, &metadata, 2 * CALL_SLICE_MS);
+    rd_kafka_topic_destroy(named);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return client_fail(&kafka->admin, code, NULL, error);
+    code = metadata->topics[0].err;
+    info->partitions = metadata->topics[0].partition_cnt;
+    rd_kafka_metadata_destroy(metadata);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
+           fail_on_topic(kafka, code, NULL, topic, error);
+}
+
+#endif
+
+GHashTable *kafka_topic_settings(Kafka *kafka, const char *topic, Error **error)
+{
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    rd_kafka_ConfigResource_t *asked = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
+    rd_kafka_DescribeConfigs(call.handle, &asked, 1, call.options, call.queue);
+    rd_kafka_ConfigResource_destroy(asked);
+    if (!admin_call_wait(&call, error))
+        return NULL;
+
+    size_t count;
+    const rd_kafka_ConfigResource_t *resource =
+        rd_kafka_DescribeConfigs_result_resources(call.result, &count)[0];
+    if (rd_kafka_ConfigResource_error(resource) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        fail_on_topic(kafka, rd_kafka_ConfigResource_error(resource), NULL, topic, error);
+        return NULL;
+    }
+    GHashTable *settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
+    for (size_t i = 0; i < count; i++) {
+        g_hash_table_insert(settings, g_strdup(rd_kafka_ConfigEntry_name(entries[i])),
+                            g_strdup(rd_kafka_ConfigEntry_value(entries[i])));
+    }
+    return settings;
+}
+
+int64_t kafka_setting_number(GHashTable *settings, const char *name, int64_t otherwise)
+{
+    const char *text = g_hash_table_lookup(settings, name);
+    return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
+}
+
+static bool wait_until_usable(Kafka *kafka, const char *topic, Error **error)
+{
+    TopicInfo info;
+    for (int64_t since_us = g_get_monotonic_time();; g_usleep(10 * MILLISECOND_US)) {
+        if (!kafka_describe_topic(kafka, topic, &info, error))
+            return false;
+        if (info.partitions > 0)
+            break;
+        if (!client_patient(&kafka->admin, since_us, CALL_TIMEOUT_MS))
+            return error_set(error, ERROR_UNAVAILABLE, "topic %s was created, but does not show", topic);
+    }
+    OffsetRange range;
+    for (int32_t partition = 0; partition < info.partitions; partition++) {
+        if (!kafka_offsets(kafka, topic, partition, &range, error))
+            return false;
+    }
+    return true;
+}
+
+static void set_setting(void *name, void *value, void *topic)
+{
+    rd_kafka_NewTopic_set_config(topic, name, value);
+}
+
+bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
+                        Error **error)
+{
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    rd_kafka_NewTopic_t *asked = rd_kafka_NewTopic_new(topic, partitions, -1, NULL, 0);
+    g_hash_table_foreach(settings, set_setting, asked);
+    rd_kafka_CreateTopics(call.handle, &asked, 1, call.options, call.queue);
+    rd_kafka_NewTopic_destroy(asked);
+    if (!admin_call_wait(&call, error))
+        return false;
+
+    size_t count;
+    const rd_kafka_topic_result_t *result = rd_kafka_CreateTopics_result_topics(call.result, &count)[0];
+    rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+        return fail_on_topic(kafka, code, rd_kafka_topic_result_error_string(result), topic, error);
+    return wait_until_usable(kafka, topic, error);
+}
+
+bool kafka_offsets(Kafka *kafka, const char *topic, int32_t partition, OffsetRange *range, Error **error)
+{
+    return client_offsets(&kafka->admin, topic, partition, range, error);
+}

@@ -1,0 +1,41 @@
+/* One input partition within a lane: postings gather in memory, rest in the extraction queue, and leave from
+ * its head in the order of their offsets. */
+#pragma once
+
+#include "journal/checkpoint.h"
+#include "lane/staged.h"
+#include "store/queue.h"
+
+typedef struct {
+    /* In the lane's checkpoint. Its `offset` is the head's and its `staged` the queue's end. */
+    InputMark *mark;
+    Queue *queue;
+    int64_t postings; /* in the queue, from the head on */
+    int64_t bytes;
+    int64_t oldest_ms;   /* the head's timestamp, if there are postings */
+    int64_t stray_start; /* see Chain */
+
+    /* Fetched, but not in the queue yet. */
+    Buffer gathered;
+    int64_t gathered_postings;
+    int64_t position; /* the consumer's, so past any markers */
+    bool at_end;      /* nothing committed was left at `position` when last seen */
+
+    /* The chunk that is being read. */
+    Chunk chunk;
+    Cursor rest;
+    Staged head;
+    size_t head_bytes; /* 0 if `head` is not read */
+} Backlog;
+
+Backlog *backlog_open(Store *store, InputMark *mark, Error **error);
+void backlog_free(Backlog *backlog);
+
+/* Moves what is gathered to the queue. */
+bool backlog_store(Backlog *backlog, uint64_t layout, Error **error);
+
+/* Sets `head` to the oldest posting, or NULL. It and `chunk.layout` are valid until the next call. */
+bool backlog_head(Backlog *backlog, const Staged **head, Error **error);
+void backlog_pop(Backlog *backlog);
+/* Brings the mark and `oldest_ms` up to date, and frees the chunk in memory. */
+bool backlog_rest(Backlog *backlog, Error **error);

@@ -1,0 +1,102 @@
+/* Ending a lane's transaction, and what may go into one beside packages. */
+#include "base/log.h"
+#include "kafka/group.h"
+#include "lane/tenure.h"
+
+/* How stale `deltaq queues` may be. */
+#define STATUS_INTERVAL_US (500 * MILLISECOND_US)
+
+static LaneState state_of(const Tenure *tenure, char **problem)
+{
+    const Error *stop = tenure->stop;
+    if (stop != NULL) {
+        *problem = g_strjoin("; ", stop->message, stop->hint, NULL);
+        return LANE_STOPPED;
+    }
+    if (tenure->waiting != NULL) {
+        *problem = g_strdup(tenure->waiting);
+        return LANE_WAITING;
+    }
+    *problem = tenure->paused ? g_strdup("staging is paused, because the store's disk is nearly full") : NULL;
+    if (tenure->checkpoint->share.open)
+        return LANE_RUNNING;
+    return tenure->paused ? LANE_PAUSED : LANE_IDLE;
+}
+
+static void note_status(Tenure *tenure)
+{
+    LaneStatus *status = &tenure->checkpoint->status;
+    g_free(status->problem);
+    *status = (LaneStatus){0};
+    status->state = (int32_t)state_of(tenure, &status->problem);
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        const Backlog *backlog = tenure->backlogs->pdata[i];
+        int64_t oldest_us = CLAMP(backlog->oldest_ms, 0, INT64_MAX / MILLISECOND_US) * MILLISECOND_US;
+        if (backlog->postings > 0 && (status->postings == 0 || oldest_us < status->oldest_us))
+            status->oldest_us = oldest_us;
+        status->postings += backlog->postings;
+        status->bytes += backlog->bytes;
+    }
+}
+
+bool tenure_commit(Tenure *tenure, Error **error)
+{
+    note_status(tenure);
+    Journal journal = {tenure->state_topic, tenure->lane.number};
+    if (!checkpoint_append(tenure->writer, journal, tenure->checkpoint, error) ||
+        !kafka_writer_commit(tenure->writer, error))
+        return false;
+    tenure->changed = false;
+    tenure->committed_at_us = tenure->now_us;
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        Backlog *backlog = tenure->backlogs->pdata[i];
+        queue_drop(backlog->queue, backlog->mark->offset);
+    }
+    return true;
+}
+
+Step tenure_commit_changes(Tenure *tenure, Error **error)
+{
+    if (!tenure->changed || !tenure_elapsed(tenure, tenure->committed_at_us, STATUS_INTERVAL_US))
+        return STEP_IDLE;
+    /* Whoever sees postings as staged may let them expire. A store that cannot sync will fail its next write.
+     */
+    store_sync(tenure->lane.store, NULL);
+    if (!tenure_commit(tenure, error))
+        return STEP_FAILED;
+    tenure_share_positions(tenure);
+    return STEP_WORKED;
+}
+
+void tenure_share_positions(Tenure *tenure)
+{
+    const GPtrArray *inputs = tenure->checkpoint->inputs;
+    g_autofree Position *positions = g_new(Position, inputs->len);
+    int64_t sum = inputs->len;
+    for (guint i = 0; i < inputs->len; i++) {
+        const InputMark *input = inputs->pdata[i];
+        positions[i] = (Position){input->topic, input->partition, input->offset};
+        sum += input->offset;
+    }
+    if (sum == tenure->positions_shared || tenure->stop != NULL)
+        return;
+    tenure->positions_shared = sum;
+    g_autoptr(Error) error = NULL;
+    g_autofree char *group =
+        g_strdup_printf("%s.%s", tenure->lane.config->name, tenure->lane.application->name);
+    if (!kafka_group_set_offsets(tenure->lane.kafka, group, positions, inputs->len, &error))
+        log_warning("%s: lag tools will show old positions: %s", tenure->label, error->message);
+}
+
+json_t *tenure_event(const Tenure *tenure, const char *kind)
+{
+    json_t *event = event_new(kind, tenure->lane.application, tenure->now_us);
+    json_object_set_new(event, "lane", json_integer(tenure->lane.number));
+    return event;
+}
+
+bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error)
+{
+    return lane_command_send(tenure->writer, (Journal){tenure->command_topic, lane}, tenure->lane.number,
+                             command, error);
+}

@@ -1,0 +1,136 @@
+/* Carries out a lane's commands in order. Moving past one commits together with its effect. */
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "lane/tenure.h"
+
+typedef struct {
+    int64_t offset;
+    LaneCommand command;
+} Letter;
+
+static void letter_free(void *letter)
+{
+    lane_command_clear(&((Letter *)letter)->command);
+    g_free(letter);
+}
+
+bool inbox_start(Tenure *tenure, Error **error)
+{
+    const LaneOptions *lane = &tenure->lane;
+    OffsetRange log;
+    if (!kafka_offsets(lane->kafka, tenure->command_topic, lane->number, &log, error))
+        return false;
+    int64_t offset = tenure->checkpoint->command_offset;
+    if (offset < log.start || offset > log.end)
+        offset = log.start;
+    tenure->commands = kafka_reader_new(lane->kafka, &(ReaderOptions){MIB, lane->waker}, error);
+    return tenure->commands != NULL &&
+           kafka_reader_add(tenure->commands, tenure->command_topic, lane->number, offset, NULL, error);
+}
+
+void inbox_clear(Tenure *tenure)
+{
+    kafka_reader_free(tenure->commands);
+    g_queue_clear_full(&tenure->inbox, letter_free);
+}
+
+static void receive(Tenure *tenure, const Message *message)
+{
+    g_autoptr(Error) error = NULL;
+    Letter *letter = g_new0(Letter, 1);
+    letter->offset = message->offset;
+    if (lane_command_decode(message->value, &letter->command, &error)) {
+        g_queue_push_tail(&tenure->inbox, letter);
+        return;
+    }
+    log_warning("%s skips offset %" PRId64 " of %s: %s", tenure->label, message->offset, message->topic,
+                error->message);
+    letter_free(letter);
+}
+
+static bool fetch_letters(Tenure *tenure, Error **error)
+{
+    const Fetched *fetched;
+    size_t count;
+    if (!kafka_reader_fetch(tenure->commands, 0, &fetched, &count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!fetched[i].at_end)
+            receive(tenure, &fetched[i].message);
+    }
+    return true;
+}
+
+/* What is staged may be the only copy, so it is published before the lane lets go of its old positions. */
+static bool has_postings_to_save(Tenure *tenure)
+{
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        InputMark *mark = ((Backlog *)tenure->backlogs->pdata[i])->mark;
+        mark->cut = mark->staged;
+    }
+    return batch_available(tenure);
+}
+
+static bool accept_stop(Tenure *tenure, const LaneCommand *command, Error **error)
+{
+    g_autoptr(Error) remaining = NULL;
+    if (tenure->stop != NULL && tenure->stop_cause != STOP_FOR_GOOD &&
+        !survey_accept(tenure, &remaining, error))
+        return false;
+    const Error *refusal = tenure->stop_cause == STOP_FOR_GOOD ? tenure->stop : remaining;
+    const Error *problem = refusal ? refusal : tenure->stop;
+    json_t *event = tenure_event(tenure, refusal ? "lane_stopped" : "lane_resumed");
+    json_object_update_new(event, json_pack("{ss? s[s]}", "problem", problem ? problem->message : NULL,
+                                            "commands", command->id));
+    if (refusal == NULL && tenure->stop != NULL) {
+        log_warning("%s goes on; an operator accepted that %s", tenure->label, tenure->stop->message);
+        error_clear(&tenure->stop);
+    }
+    tenure->ended = true;
+    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+}
+
+static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
+{
+    switch (command->kind) {
+    case COMMAND_RUN:
+        runs_want(tenure, command->id);
+        return true;
+    case COMMAND_PUBLISH:
+        share_open(tenure, command);
+        return true;
+    case COMMAND_REPORT:
+        return runs_take_report(tenure, command, error);
+    case COMMAND_ACCEPT:
+        return accept_stop(tenure, command, error);
+    }
+    g_assert_not_reached();
+}
+
+Step inbox_step(Tenure *tenure, Error **error)
+{
+    if (g_queue_is_empty(&tenure->inbox) && !fetch_letters(tenure, error))
+        return STEP_FAILED;
+    Letter *letter = g_queue_peek_head(&tenure->inbox);
+    if (letter == NULL)
+        return STEP_IDLE;
+    CommandKind kind = letter->command.kind;
+    /* A cut may name partitions that the lane has not met, and a stop may have passed or begun. */
+    if ((kind == COMMAND_PUBLISH || kind == COMMAND_ACCEPT) && !survey_again(tenure, error))
+        return STEP_FAILED;
+    if (tenure->ended)
+        return STEP_WORKED;
+    if (kind == COMMAND_ACCEPT && tenure->stop != NULL) {
+        if (tenure->checkpoint->share.open)
+            return share_step(tenure, error);
+        if (tenure->stop_cause == STOP_AT_INPUTS && has_postings_to_save(tenure))
+            return step_of(batch_publish(tenure, tenure->checkpoint->share.run + 1, error));
+    }
+    tenure->checkpoint->command_offset = letter->offset + 1;
+    tenure->changed = true;
+    bool done = carry_out(tenure, &letter->command, error);
+    letter_free(g_queue_pop_head(&tenure->inbox));
+    return step_of(done);
+}

@@ -1,0 +1,137 @@
+#include "base/log.h"
+#include "lane/tenure.h"
+
+#define SURVEY_INTERVAL_US (3 * SECOND_US)
+#define RETRY_FIRST_US (50 * MILLISECOND_US)
+#define RETRY_MAX_US (2 * SECOND_US)
+/* Long enough for a heartbeat to tell a node that was frozen that its lane has moved. */
+#define RETRY_FENCED_US (1 * SECOND_US)
+#define REPEAT_LOG_US MINUTE_US
+
+struct Lane {
+    LaneOptions options;
+    char *label;
+    PostingReader *posting_reader;
+    bool unknown_logged;
+    bool recovered;
+    Tenure tenure;
+    History history;
+    int64_t failed_at_us;
+    int64_t retry_us;
+    char *logged;
+    int64_t logged_at_us;
+};
+
+Lane *lane_new(const LaneOptions *options)
+{
+    Lane *lane = g_new(Lane, 1);
+    *lane = (Lane){
+        .options = *options,
+        .label = g_strdup_printf("%s lane %d", options->application->name, options->number),
+        .posting_reader = posting_reader_new(options->application, options->application->encoding),
+    };
+    return lane;
+}
+
+void lane_free(Lane *lane)
+{
+    tenure_clear(&lane->tenure);
+    error_free(lane->history.damage);
+    posting_reader_free(lane->posting_reader);
+    g_free(lane->label);
+    g_free(lane->logged);
+    g_free(lane);
+}
+
+static Step survey_if_due(Tenure *tenure, Error **error)
+{
+    if (!tenure_elapsed(tenure, tenure->surveyed_at_us, SURVEY_INTERVAL_US))
+        return STEP_IDLE;
+    return step_of(survey_again(tenure, error));
+}
+
+static Step work(Tenure *tenure, Error **error)
+{
+    static Step (*const parts[])(Tenure *, Error **) = {
+        survey_if_due, inbox_step, runs_step, tenure_commit_changes, share_step, expiry_step,
+    };
+    Step step = STEP_IDLE;
+    for (size_t i = 0; step == STEP_IDLE && i < G_N_ELEMENTS(parts); i++)
+        step = parts[i](tenure, error);
+    if (step == STEP_FAILED || tenure->ended)
+        return step;
+    /* Staging has a turn in every step, so that it goes on during a run. */
+    Step staging = staging_step(tenure, error);
+    return staging == STEP_IDLE ? step : staging;
+}
+
+static Step recover(Lane *lane, int64_t now_us, Error **error)
+{
+    lane->tenure = (Tenure){
+        .lane = lane->options,
+        .label = lane->label,
+        .posting_reader = lane->posting_reader,
+        .unknown_logged = &lane->unknown_logged,
+        .now_us = now_us,
+    };
+    lane->recovered = tenure_recover(&lane->tenure, &lane->history, error);
+    return step_of(lane->recovered);
+}
+
+static void end_tenure(Lane *lane)
+{
+    tenure_clear(&lane->tenure);
+    lane->recovered = false;
+}
+
+static void log_failure(Lane *lane, Error **failure, int64_t now_us)
+{
+    if (g_strcmp0(lane->logged, (*failure)->message) == 0 && now_us - lane->logged_at_us < REPEAT_LOG_US)
+        return;
+    g_free(lane->logged);
+    lane->logged = g_strdup((*failure)->message);
+    lane->logged_at_us = now_us;
+    error_prefix(failure, "%s will recover", lane->label);
+    log_error(*failure);
+}
+
+static void fail(Lane *lane, Error **failure, int64_t now_us)
+{
+    ErrorKind kind = (*failure)->kind;
+    bool in_a_row = now_us - lane->failed_at_us < lane->retry_us + RETRY_MAX_US;
+    lane->failed_at_us = now_us;
+    lane->retry_us = in_a_row ? CLAMP(2 * lane->retry_us, RETRY_FIRST_US, RETRY_MAX_US) : RETRY_FIRST_US;
+    if (kind == ERROR_FENCED)
+        lane->retry_us = MAX(lane->retry_us, RETRY_FENCED_US);
+    if (kind == ERROR_INCONSISTENT && lane->history.damage == NULL && lane->tenure.checkpoint != NULL)
+        lane->history.damage = g_steal_pointer(failure);
+    else
+        log_failure(lane, failure, now_us);
+    end_tenure(lane);
+}
+
+bool lane_step(Lane *lane, int64_t now_us, bool assigned)
+{
+    bool resting = now_us >= lane->failed_at_us && now_us - lane->failed_at_us < lane->retry_us;
+    if (!lane->recovered && (resting || !assigned))
+        return false;
+    g_autoptr(Error) failure = NULL;
+    lane->tenure.now_us = now_us;
+    Step step = lane->recovered ? work(&lane->tenure, &failure) : recover(lane, now_us, &failure);
+    if (step == STEP_FAILED) {
+        fail(lane, &failure, now_us);
+    } else if (!kafka_writer_reusable(lane->tenure.writer)) {
+        log_warning("%s: a commit sent EndTxn twice, so the lane goes on with a new producer", lane->label);
+        end_tenure(lane);
+    } else if (lane->tenure.ended) {
+        end_tenure(lane);
+    }
+    return step != STEP_IDLE;
+}
+
+void lane_finish(Lane *lane, int64_t now_us)
+{
+    lane->tenure.now_us = now_us;
+    if (lane->recovered && lane->tenure.postings != NULL)
+        staging_store(&lane->tenure, NULL);
+}

@@ -1,0 +1,153 @@
+#include "lane/outputs.h"
+
+#include "journal/topic_plan.h"
+#include "lane/rejection.h"
+#include "luw/luw_writer.h"
+
+typedef struct {
+    OutputMark *mark;
+    LuwWriter *luws;
+} Output;
+
+/* One datasource of a layout. Postings that were staged under an older configuration keep their schema. */
+typedef struct {
+    LuwWriter *luws;
+    const char *schema; /* interned */
+} Route;
+
+struct Outputs {
+    const LaneOptions *lane;
+    KafkaWriter *writer;
+    Checkpoint *checkpoint;
+    GArray *outputs; /* of Output, as the checkpoint lists them */
+    uint64_t layout;
+    GArray *routes; /* of Route, for that layout */
+    Rejections rejections;
+};
+
+static void output_clear(void *output)
+{
+    luw_writer_free(((Output *)output)->luws);
+}
+
+Outputs *outputs_new(const LaneOptions *lane, KafkaWriter *writer, Checkpoint *checkpoint)
+{
+    Outputs *outputs = g_new(Outputs, 1);
+    *outputs = (Outputs){
+        .lane = lane,
+        .writer = writer,
+        .checkpoint = checkpoint,
+        .outputs = g_array_new(false, false, sizeof(Output)),
+        .routes = g_array_new(false, false, sizeof(Route)),
+        .rejections = {lane->kafka, writer, topic_rejected(lane->config, lane->application), lane->number, 0},
+    };
+    g_array_set_clear_func(outputs->outputs, output_clear);
+    for (guint i = 0; i < checkpoint->outputs->len; i++) {
+        OutputMark *mark = checkpoint->outputs->pdata[i];
+        g_autofree char *topic = topic_delta(lane->config, mark->datasource);
+        Output output = {mark, luw_writer_new(writer, topic, lane->number, mark->luw)};
+        g_array_append_val(outputs->outputs, output);
+    }
+    return outputs;
+}
+
+void outputs_free(Outputs *outputs)
+{
+    if (outputs == NULL)
+        return;
+    g_array_unref(outputs->outputs);
+    g_array_unref(outputs->routes);
+    g_free(outputs->rejections.topic);
+    g_free(outputs);
+}
+
+static bool fail_damaged(Error **error)
+{
+    error_set(error, ERROR_INCONSISTENT, "a posting in the store does not match its chunk's layout");
+    return error_hint(error, "move the store away and start again, to stage anew from the posting topic");
+}
+
+static LuwWriter *writer_named(const Outputs *outputs, Slice name)
+{
+    for (guint i = 0; i < outputs->outputs->len; i++) {
+        const Output *output = &g_array_index(outputs->outputs, Output, i);
+        if (slice_equal(slice_of_text(output->mark->datasource), name))
+            return output->luws;
+    }
+    return NULL;
+}
+
+static bool load_layout(Outputs *outputs, uint64_t id, Error **error)
+{
+    g_auto(Buffer) layout = {0};
+    if (!store_get_layout(outputs->lane->store, id, &layout, error))
+        return false;
+    outputs->layout = id;
+    g_array_set_size(outputs->routes, 0);
+    for (Cursor cursor = cursor_of(buffer_slice(&layout)); cursor_left(&cursor) > 0;) {
+        Route route = {.luws = writer_named(outputs, cursor_bytes(&cursor))};
+        Slice schema = cursor_bytes(&cursor);
+        if (cursor.broken || route.luws == NULL)
+            return fail_damaged(error);
+        g_autofree char *text = g_strndup((const char *)schema.data, schema.size);
+        route.schema = g_intern_string(text);
+        g_array_append_val(outputs->routes, route);
+    }
+    return true;
+}
+
+bool outputs_add(Outputs *outputs, const InputMark *source, const Staged *posting, uint64_t layout,
+                 int64_t run, Error **error)
+{
+    Tally *tally = &outputs->checkpoint->share.tally;
+    tally->postings++;
+    tally->unknown_fields += posting->unknown_fields;
+    if (staged_rejected(posting)) {
+        tally->rejected++;
+        return rejections_append(&outputs->rejections, source, posting, error);
+    }
+    if (layout != outputs->layout && !load_layout(outputs, layout, error))
+        return false;
+    Cursor body = cursor_of(posting->body);
+    for (int64_t i = 0; i < posting->group_count; i++) {
+        RowGroup group = staged_get_group(&body);
+        if (body.broken || group.datasource >= outputs->routes->len)
+            return fail_damaged(error);
+        const Route *route = &g_array_index(outputs->routes, Route, group.datasource);
+        if (!luw_writer_add(route->luws, route->schema, &group, tally->postings, run, error))
+            return false;
+    }
+    return true;
+}
+
+static bool note_luws(Outputs *outputs, const Output *output, Error **error)
+{
+    LuwsWritten written;
+    if (!luw_writer_collect(output->luws, &written, error))
+        return false;
+    if (written.luws == 0)
+        return true;
+    OutputMark *mark = output->mark;
+    mark->luw += written.luws;
+    mark->tid = written.last_tid;
+    mark->end = written.end;
+    tally_add_output(&outputs->checkpoint->share.tally,
+                     &(OutputTally){mark->datasource, outputs->lane->number, written.luws, written.rows,
+                                    written.first_tid, written.last_tid});
+    return true;
+}
+
+bool outputs_flush(Outputs *outputs, Error **error)
+{
+    for (guint i = 0; i < outputs->outputs->len; i++) {
+        if (!luw_writer_close(g_array_index(outputs->outputs, Output, i).luws, error))
+            return false;
+    }
+    if (!kafka_writer_flush(outputs->writer, error))
+        return false;
+    for (guint i = 0; i < outputs->outputs->len; i++) {
+        if (!note_luws(outputs, &g_array_index(outputs->outputs, Output, i), error))
+            return false;
+    }
+    return true;
+}

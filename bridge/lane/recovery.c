@@ -1,0 +1,120 @@
+/* Start-up, takeover, an abort and a commit in doubt all come here: a new producer, the journal, the store.
+ */
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "journal/topic_plan.h"
+#include "lane/tenure.h"
+
+static bool fence(Tenure *tenure, Error **error)
+{
+    const LaneOptions *lane = &tenure->lane;
+    TopicInfo info;
+    if (!topic_require_own(lane->kafka, tenure->state_topic, &info, error))
+        return false;
+    g_autofree char *id =
+        g_strdup_printf("%s.lane.%s.%d", lane->config->name, lane->application->name, lane->number);
+    WriterOptions options = {.transactional_id = id, .queue_bytes = MIN(lane->memory_bytes / 4, 8 * MIB)};
+    tenure->writer = kafka_writer_new(lane->kafka, &options, error);
+    return tenure->writer != NULL;
+}
+
+/* To the high watermark after fencing: the stable offset may hide the newest checkpoint. */
+static bool read_journal(Tenure *tenure, Error **error)
+{
+    const LaneOptions *lane = &tenure->lane;
+    Journal journal = {tenure->state_topic, lane->number};
+    OffsetRange range;
+    g_autoptr(KafkaReader) reader =
+        kafka_reader_new(lane->kafka, &(ReaderOptions){.queue_bytes = MIB}, error);
+    if (reader == NULL || !kafka_offsets(lane->kafka, journal.topic, journal.partition, &range, error))
+        return false;
+    tenure->checkpoint = checkpoint_read(reader, journal, range, error);
+    if (tenure->checkpoint == NULL)
+        return false;
+    if (tenure->checkpoint->lanes == 0) {
+        tenure->checkpoint->lanes = lane->application->lanes;
+        tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
+    }
+    return true;
+}
+
+static bool open_backlogs(Tenure *tenure, Error **error)
+{
+    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
+        Backlog *backlog = backlog_open(tenure->lane.store, tenure->checkpoint->inputs->pdata[i], error);
+        if (backlog == NULL)
+            return false;
+        g_ptr_array_add(tenure->backlogs, backlog);
+    }
+    return true;
+}
+
+static bool find_reason_to_stop(Tenure *tenure, const History *history, Error **error)
+{
+    if (history->damage != NULL) {
+        error_set(&tenure->stop, history->damage->kind, "%s", history->damage->message);
+        if (history->damage->hint != NULL)
+            error_hint(&tenure->stop, "%s", history->damage->hint);
+    } else if (tenure->checkpoint->lanes != tenure->lane.application->lanes) {
+        error_set(&tenure->stop, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
+                  tenure->checkpoint->lanes, tenure->lane.application->lanes);
+        error_hint(&tenure->stop, "set `lanes` back: another number would move partitions between lanes");
+    }
+    return tenure->stop != NULL || (open_backlogs(tenure, error) && survey_topics(tenure, error));
+}
+
+static bool announce_stop(Tenure *tenure, Error **error)
+{
+    g_autoptr(Error) line = NULL;
+    error_set(&line, tenure->stop->kind, "%s is stopped: %s", tenure->label, tenure->stop->message);
+    line->hint = g_strdup(tenure->stop->hint);
+    log_error(line);
+    if (tenure->checkpoint->status.state == LANE_STOPPED)
+        return true;
+    json_t *event = tenure_event(tenure, "lane_stopped");
+    json_object_set_new(event, "problem", json_string(tenure->stop->message));
+    return event_append(tenure->writer, tenure->lane.config, event, error);
+}
+
+bool tenure_recover(Tenure *tenure, History *history, Error **error)
+{
+    tenure->state_topic = topic_state(tenure->lane.config, tenure->lane.application);
+    tenure->command_topic = topic_commands(tenure->lane.config, tenure->lane.application);
+    tenure->backlogs = g_ptr_array_new_with_free_func((GDestroyNotify)backlog_free);
+    if (!fence(tenure, error) || !read_journal(tenure, error) || !find_reason_to_stop(tenure, history, error))
+        return false;
+
+    /* Another owner may have published, since this journal was read, the very postings that seem lost. */
+    history->doubted = tenure->stop != NULL && !history->doubted;
+    tenure->ended = history->doubted;
+    if (tenure->ended)
+        return true;
+
+    /* The commit comes first: chunks may be written only to queues that the journal names. */
+    if ((tenure->stop != NULL && !announce_stop(tenure, error)) || !tenure_commit(tenure, error) ||
+        !inbox_start(tenure, error))
+        return false;
+    if (tenure->stop != NULL)
+        return true;
+    log_info("%s is ready, with %" PRId64 " postings staged", tenure->label,
+             tenure->checkpoint->status.postings);
+    return staging_start(tenure, error);
+}
+
+void tenure_clear(Tenure *tenure)
+{
+    /* The writer goes first, since its delivery reports point into the outputs. */
+    kafka_writer_free(tenure->writer);
+    outputs_free(tenure->outputs);
+    kafka_reader_free(tenure->postings);
+    inbox_clear(tenure);
+    g_clear_pointer(&tenure->backlogs, g_ptr_array_unref);
+    checkpoint_free(tenure->checkpoint);
+    error_free(tenure->stop);
+    g_free(tenure->waiting);
+    g_free(tenure->state_topic);
+    g_free(tenure->command_topic);
+    *tenure = (Tenure){0};
+}

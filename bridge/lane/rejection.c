@@ -1,0 +1,86 @@
+#include "lane/rejection.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+
+/* Kafka's framing, our own headers, and the reason. */
+#define OVERHEAD_BYTES (16 * KIB)
+#define REASON_BYTES_MAX (4 * KIB)
+
+static void add_header(GArray *headers, const char *name, Slice value)
+{
+    MessageHeader header = {name, value};
+    g_array_append_val(headers, header);
+}
+
+static bool append(Rejections *rejections, Slice key, Slice value, const GArray *headers, Error **error)
+{
+    Record record = {rejections->topic, rejections->partition, key, value, (MessageHeader *)headers->data,
+                     headers->len};
+    return kafka_writer_append(rejections->writer, &record, NULL, error);
+}
+
+/* The original headers go before ours, which `headers` holds. */
+static bool append_whole(Rejections *rejections, Slice message, GArray *headers, Error **error)
+{
+    Wire wire = {.in = cursor_of(message)};
+    Slice key = {0}, value = {0};
+    wire_optional_bytes(&wire, &key);
+    wire_optional_bytes(&wire, &value);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (int64_t left = cursor_long(&wire.in); left > 0 && !wire.in.broken; left--) {
+        Slice name = cursor_bytes(&wire.in);
+        MessageHeader header = {.name = g_strndup((const char *)name.data, name.size)};
+        wire_optional_bytes(&wire, &header.value);
+        g_array_insert_val(headers, names->len, header);
+        g_ptr_array_add(names, (char *)header.name);
+    }
+    return append(rejections, key, value, headers, error);
+}
+
+/* A posting that came compressed can be larger than any limit of its topic. */
+static bool append_in_parts(Rejections *rejections, Slice message, size_t part_bytes, GArray *headers,
+                            Error **error)
+{
+    size_t parts = (message.size + part_bytes - 1) / part_bytes;
+    for (size_t i = 0; i < parts; i++) {
+        g_autofree char *place = g_strdup_printf("%zu/%zu", i + 1, parts);
+        add_header(headers, "deltaq.part", slice_of_text(place));
+        Slice part = slice_of(message.data + i * part_bytes, MIN(part_bytes, message.size - i * part_bytes));
+        if (!append(rejections, (Slice){0}, part, headers, error))
+            return false;
+        g_array_set_size(headers, headers->len - 1);
+    }
+    return true;
+}
+
+static bool read_limit(Rejections *rejections, Error **error)
+{
+    g_autoptr(GHashTable) settings = kafka_topic_settings(rejections->kafka, rejections->topic, error);
+    if (settings == NULL)
+        return false;
+    /* A broker closes the connection on a request of 100 MiB, whatever the topic allows. */
+    rejections->message_bytes =
+        CLAMP(kafka_setting_number(settings, "max.message.bytes", MIB), 2 * OVERHEAD_BYTES, 96 * MIB);
+    return true;
+}
+
+bool rejections_append(Rejections *rejections, const InputMark *source, const Staged *posting, Error **error)
+{
+    if (rejections->message_bytes == 0 && !read_limit(rejections, error))
+        return false;
+    Cursor body = cursor_of(posting->body);
+    Slice reason = cursor_bytes(&body);
+    Slice message = cursor_fixed(&body, cursor_left(&body));
+    g_autofree char *partition = g_strdup_printf("%d", source->partition);
+    g_autofree char *offset = g_strdup_printf("%" PRId64, posting->offset);
+    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
+    add_header(headers, "deltaq.reason", slice_of(reason.data, MIN(reason.size, (size_t)REASON_BYTES_MAX)));
+    add_header(headers, "deltaq.topic", slice_of_text(source->topic));
+    add_header(headers, "deltaq.partition", slice_of_text(partition));
+    add_header(headers, "deltaq.offset", slice_of_text(offset));
+    size_t room_bytes = (size_t)(rejections->message_bytes - OVERHEAD_BYTES);
+    return message.size <= room_bytes ? append_whole(rejections, message, headers, error)
+                                      : append_in_parts(rejections, message, room_bytes, headers, error);
+}

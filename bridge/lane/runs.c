@@ -1,0 +1,96 @@
+/* Lane 0 numbers the application's runs, gives every lane the cut, and ends a run when all have reported. */
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "lane/tenure.h"
+
+void runs_want(Tenure *tenure, const char *caller)
+{
+    Runs *runs = &tenure->checkpoint->runs;
+    runs->wanted = true;
+    if (caller != NULL && runs->next_callers->len < RUN_CALLERS_MAX)
+        g_ptr_array_add(runs->next_callers, g_strdup(caller));
+}
+
+static bool end_run(Tenure *tenure, Error **error)
+{
+    Runs *runs = &tenure->checkpoint->runs;
+    const Application *application = tenure->lane.application;
+    json_t *event = event_of_run(application, runs, tenure->now_us);
+    g_autofree char *took = duration_text(MAX(tenure->now_us - runs->started_at_us, 0));
+    g_autofree char *summary =
+        g_strdup_printf("%s run %" PRId64 " %s after %s: %" PRId64 " postings, %" PRId64 " of them rejected",
+                        application->name, runs->number, runs->problem ? "failed" : "ended", took,
+                        runs->tally.postings, runs->tally.rejected);
+    tally_clear(&runs->tally);
+    g_clear_pointer(&runs->problem, g_free);
+    g_ptr_array_set_size(runs->callers, 0);
+    if (!event_append(tenure->writer, tenure->lane.config, event, error) || !tenure_commit(tenure, error))
+        return false;
+    log_info("%s", summary);
+    return true;
+}
+
+bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error)
+{
+    Runs *runs = &tenure->checkpoint->runs;
+    if (report->run != runs->number || runs->unreported == 0)
+        return true;
+    tally_add(&runs->tally, &report->tally);
+    if (runs->problem == NULL)
+        runs->problem = g_strdup(report->problem);
+    return --runs->unreported > 0 || end_run(tenure, error);
+}
+
+/* High watermarks, not stable offsets: a run is over all that was posted before it. */
+static bool take_cut(const Tenure *tenure, LaneCommand *publish, Error **error)
+{
+    const char *topic = tenure->lane.application->topic;
+    TopicInfo info;
+    if (!kafka_describe_topic(tenure->lane.kafka, topic, &info, error))
+        return false;
+    for (int32_t partition = 0; partition < info.partitions; partition++) {
+        OffsetRange log;
+        if (!kafka_offsets(tenure->lane.kafka, topic, partition, &log, error))
+            return false;
+        lane_command_add_cut(publish, topic, partition, log.end);
+    }
+    return true;
+}
+
+static bool start_run(Tenure *tenure, Error **error)
+{
+    Runs *runs = &tenure->checkpoint->runs;
+    g_auto(LaneCommand) publish = {.kind = COMMAND_PUBLISH, .run = ++runs->number};
+    if (!take_cut(tenure, &publish, error))
+        return false;
+    runs->started_at_us = tenure->now_us;
+    runs->unreported = tenure->checkpoint->lanes;
+    runs->wanted = false;
+    GPtrArray *none = runs->callers;
+    runs->callers = runs->next_callers;
+    runs->next_callers = none;
+    for (int32_t lane = 0; lane < runs->unreported; lane++) {
+        if (!tenure_send(tenure, lane, &publish, error))
+            return false;
+    }
+    return tenure_commit(tenure, error);
+}
+
+Step runs_step(Tenure *tenure, Error **error)
+{
+    Runs *runs = &tenure->checkpoint->runs;
+    if (tenure->lane.number != 0 || runs->unreported > 0)
+        return STEP_IDLE;
+    if (tenure->due_at_us == 0)
+        tenure->due_at_us =
+            schedule_next(tenure->lane.application->schedule, MIN(runs->scheduled_at_us, tenure->now_us));
+    /* The schedule counts on from now, so any number of missed times make one run. */
+    if (tenure->now_us >= tenure->due_at_us) {
+        runs->scheduled_at_us = tenure->now_us;
+        tenure->due_at_us = 0;
+        runs->wanted = true;
+    }
+    return runs->wanted ? step_of(start_run(tenure, error)) : STEP_IDLE;
+}

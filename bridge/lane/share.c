@@ -1,0 +1,109 @@
+/* A lane's part of a collective run: publish up to the cut, then report to lane 0. */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "lane/tenure.h"
+
+/* An open transaction below the cut usually ends at once. After this long, what is stable goes ahead. */
+#define PATIENCE_US (1 * SECOND_US)
+
+void share_open(Tenure *tenure, const LaneCommand *publish)
+{
+    Checkpoint *checkpoint = tenure->checkpoint;
+    checkpoint->share.run = publish->run;
+    checkpoint->share.open = true;
+    for (guint i = 0; i < checkpoint->inputs->len; i++)
+        ((InputMark *)checkpoint->inputs->pdata[i])->cut = 0;
+    for (guint i = 0; i < publish->cut->len; i++) {
+        const CutPosition *position = publish->cut->pdata[i];
+        InputMark *input = checkpoint_input(checkpoint, position->topic, position->partition);
+        if (input != NULL)
+            input->cut = position->offset;
+    }
+    tenure->run_asked = false;
+}
+
+/* How far staging has come towards the cut. */
+typedef struct {
+    int64_t postings; /* staged, and surely before the cut */
+    const Backlog
+        *lacking; /* one that is not staged up to its cut; if possible, one that has more to fetch */
+} Progress;
+
+static Progress progress_of(const Tenure *tenure)
+{
+    Progress progress = {0};
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        const Backlog *backlog = tenure->backlogs->pdata[i];
+        const InputMark *mark = backlog->mark;
+        if (mark->staged <= mark->cut)
+            progress.postings += backlog->postings;
+        bool fetching = !backlog->at_end || backlog->position > mark->staged;
+        if (mark->staged < mark->cut && (progress.lacking == NULL || fetching))
+            progress.lacking = backlog;
+    }
+    return progress;
+}
+
+bool share_lacks_postings(const Tenure *tenure)
+{
+    if (!tenure->checkpoint->share.open)
+        return false;
+    Progress progress = progress_of(tenure);
+    return progress.lacking != NULL && progress.postings < tenure->lane.application->luw_documents;
+}
+
+static bool report(Tenure *tenure, Error **error)
+{
+    Share *share = &tenure->checkpoint->share;
+    g_auto(LaneCommand) command = {.kind = COMMAND_REPORT, .run = share->run, .tally = share->tally};
+    if (tenure->stop != NULL)
+        command.problem =
+            g_strdup_printf("%s is stopped: %s", tenure->label, tenure->checkpoint->status.problem);
+    *share = (Share){.run = share->run};
+    g_clear_pointer(&tenure->waiting, g_free);
+    tenure->waiting_since_us = tenure->staging_since_us = 0;
+    tenure_share_positions(tenure);
+    if (!tenure_send(tenure, 0, &command, error) || !tenure_commit(tenure, error))
+        return false;
+    store_reclaim(tenure->lane.store);
+    return true;
+}
+
+static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
+{
+    int64_t run = tenure->checkpoint->share.run;
+    tenure->waiting = g_strdup_printf(
+        "run %" PRId64 " waits for a producer's open transaction at offset %" PRId64 " of %s partition %d",
+        run, mark->staged, mark->topic, mark->partition);
+    log_warning("%s: %s", tenure->label, tenure->waiting);
+    json_t *event = tenure_event(tenure, "run_waiting");
+    json_object_update_new(event, json_pack("{sI ss}", "run", (json_int_t)run, "problem", tenure->waiting));
+    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+}
+
+/* Whether all that the share lacks has lain behind an open transaction for a while. */
+static bool is_blocked(Tenure *tenure, const Backlog *lacking)
+{
+    if (!lacking->at_end || lacking->position > lacking->mark->staged)
+        tenure->waiting_since_us = 0;
+    else if (tenure->waiting_since_us == 0)
+        tenure->waiting_since_us = tenure->now_us;
+    return tenure->waiting_since_us != 0 && tenure_elapsed(tenure, tenure->waiting_since_us, PATIENCE_US);
+}
+
+Step share_step(Tenure *tenure, Error **error)
+{
+    const Share *share = &tenure->checkpoint->share;
+    if (!share->open)
+        return STEP_IDLE;
+    const Backlog *lacking = progress_of(tenure).lacking;
+    if (tenure->stop != NULL || (lacking == NULL && !batch_available(tenure)))
+        return step_of(report(tenure, error));
+    bool blocked = lacking != NULL && is_blocked(tenure, lacking);
+    if (batch_available(tenure) && (blocked || tenure->paused || !share_lacks_postings(tenure)))
+        return step_of(batch_publish(tenure, share->run, error));
+    if (blocked && tenure->waiting == NULL)
+        return step_of(announce_wait(tenure, lacking->mark, error));
+    return STEP_IDLE;
+}

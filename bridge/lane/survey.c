@@ -1,0 +1,318 @@
+/* Holds the checkpoint against the topics as they are. Whatever would lose or misorder postings stops the
+ * lane until an operator accepts it; the same checks then make that change. */
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/log.h"
+#include "journal/topic_plan.h"
+#include "lane/tenure.h"
+
+typedef struct {
+    Tenure *tenure;
+    Kafka *kafka;
+    bool accepting;
+    bool grew; /* the lane has new inputs */
+    Error *problem;
+} Survey;
+
+/* Whether the caller is to go on and change the checkpoint. If not, the lane has a problem. */
+G_GNUC_PRINTF(3, 4) static bool accepted(Survey *survey, const char *consequence, const char *format, ...)
+{
+    if (survey->accepting || survey->problem != NULL)
+        return survey->accepting;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *fact = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    error_set(&survey->problem, ERROR_INCONSISTENT, "%s", fact);
+    return error_hint(&survey->problem, "`deltaq lanes accept %s` %s", survey->tenure->lane.application->name,
+                      consequence);
+}
+
+/* For a problem that cannot be accepted: where to put it, unless there is one already. */
+static Error **problem_slot(Survey *survey)
+{
+    return survey->problem == NULL ? &survey->problem : NULL;
+}
+
+/* While the lane reads, its consumer reports positions that are gone. */
+static bool checks_offsets(const Survey *survey)
+{
+    return survey->tenure->postings == NULL;
+}
+
+static bool ids_differ(const char *known, const char *seen)
+{
+    return known[0] != '\0' && seen[0] != '\0' && !g_str_equal(known, seen);
+}
+
+static void adopt_id(char **known, const char *seen)
+{
+    if (seen[0] == '\0' && *known != NULL)
+        return;
+    g_free(*known);
+    *known = g_strdup(seen);
+}
+
+static int64_t new_queue_id(void)
+{
+    return (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
+}
+
+static void forget_topic(Tenure *tenure, TopicMark *topic)
+{
+    GPtrArray *inputs = tenure->checkpoint->inputs;
+    for (guint i = inputs->len; i-- > 0;) {
+        if (g_str_equal(((InputMark *)inputs->pdata[i])->topic, topic->name)) {
+            g_ptr_array_remove_index(tenure->backlogs, i);
+            g_ptr_array_remove_index(inputs, i);
+        }
+    }
+    g_ptr_array_remove(tenure->checkpoint->topics, topic);
+}
+
+static bool add_input(Survey *survey, const char *topic, int32_t partition, bool from_zero, Error **error)
+{
+    Tenure *tenure = survey->tenure;
+    OffsetRange log;
+    if (!kafka_offsets(survey->kafka, topic, partition, &log, error))
+        return false;
+    InputMark *mark = g_new(InputMark, 1);
+    *mark =
+        (InputMark){g_strdup(topic), partition, .offset = from_zero ? 0 : log.start, .queue = new_queue_id()};
+    g_ptr_array_add(tenure->checkpoint->inputs, mark);
+    Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
+    if (backlog != NULL)
+        g_ptr_array_add(tenure->backlogs, backlog);
+    survey->grew = true;
+    return backlog != NULL;
+}
+
+static bool announce_partitions(Tenure *tenure, const TopicMark *topic, int32_t partitions, Error **error)
+{
+    g_autofree char *fact = g_strdup_printf("%s grew from %d to %d partitions, so keys may have moved, and a "
+                                            "document's postings from around that time may be out of order",
+                                            topic->name, topic->partitions, partitions);
+    log_warning("%s: %s", tenure->label, fact);
+    json_t *event = tenure_event(tenure, "partitions_added");
+    json_object_update_new(
+        event, json_pack("{ss si ss}", "topic", topic->name, "partitions", partitions, "problem", fact));
+    return event_append(tenure->writer, tenure->lane.config, event, error);
+}
+
+static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitions, Error **error)
+{
+    Tenure *tenure = survey->tenure;
+    int32_t lanes = tenure->checkpoint->lanes;
+    bool added = topic->partitions > 0;
+    if (partitions <= topic->partitions)
+        return true;
+    if (added && lanes > 1 &&
+        !accepted(survey, "goes on; a document may then be in two lanes",
+                  "%s grew from %d to %d partitions, which moves keys between lanes", topic->name,
+                  topic->partitions, partitions))
+        return true;
+    if (added && !announce_partitions(tenure, topic, partitions, error))
+        return false;
+    for (; topic->partitions < partitions; topic->partitions++) {
+        /* What has expired from an added partition is a loss; a new topic is taken as it is found. */
+        if (topic->partitions % lanes == tenure->lane.number &&
+            !add_input(survey, topic->name, topic->partitions, added, error))
+            return false;
+    }
+    return true;
+}
+
+static bool survey_backlog(Survey *survey, const Backlog *backlog, bool same_topic, Error **error)
+{
+    InputMark *mark = backlog->mark;
+    OffsetRange log;
+    if (!kafka_offsets(survey->kafka, mark->topic, mark->partition, &log, error))
+        return false;
+    int64_t resume = MIN(log.start, backlog->stray_start);
+    if (mark->staged < log.start && accepted(survey, "publishes what is staged and goes on without them",
+                                             "offsets %" PRId64 "..%" PRId64
+                                             " of %s partition %d are lost: they are gone from the topic, "
+                                             "and the store does not have them",
+                                             mark->staged, resume - 1, mark->topic, mark->partition)) {
+        mark->offset = mark->staged = resume;
+    } else if (mark->staged > log.end &&
+               accepted(survey, "publishes what is staged and goes on",
+                        "%s partition %d ends at offset %" PRId64 ", but the lane has read it up to %" PRId64
+                        ": it was cut short or made again",
+                        mark->topic, mark->partition, log.end, mark->staged)) {
+        mark->offset = mark->staged = same_topic ? log.end : log.start;
+        mark->queue = new_queue_id();
+    }
+    return true;
+}
+
+static bool read_retention(Survey *survey, const char *topic, Error **error)
+{
+    g_autoptr(GHashTable) settings = kafka_topic_settings(survey->kafka, topic, error);
+    if (settings == NULL)
+        return false;
+    int64_t age_ms = kafka_setting_number(settings, "retention.ms", -1);
+    survey->tenure->retention = (Retention){
+        .age_us = age_ms < 0 || age_ms > INT64_MAX / SECOND_US ? -1 : age_ms * MILLISECOND_US,
+        .partition_bytes = kafka_setting_number(settings, "retention.bytes", -1),
+    };
+    return true;
+}
+
+/* The mark to go on with, or NULL if the lane must stop. */
+static TopicMark *mark_of_topic(Survey *survey, const char *name, const TopicInfo *info)
+{
+    static const char *const consequence = "publishes what is staged and reads the new topic from its start";
+    GPtrArray *topics = survey->tenure->checkpoint->topics;
+    for (guint i = topics->len; i-- > 0;) {
+        TopicMark *known = topics->pdata[i];
+        if (!g_str_equal(known->name, name)) {
+            if (!accepted(survey, consequence, "the posting topic was %s, and is now %s", known->name, name))
+                return NULL;
+        } else if (ids_differ(known->id, info->id) || info->partitions < known->partitions) {
+            if (!accepted(survey, consequence, "%s was deleted and made again: its topic id has changed",
+                          name))
+                return NULL;
+        } else {
+            continue;
+        }
+        forget_topic(survey->tenure, known);
+    }
+    TopicMark *topic = checkpoint_topic(survey->tenure->checkpoint, name);
+    if (topic == NULL) {
+        topic = g_new0(TopicMark, 1);
+        topic->name = g_strdup(name);
+        g_ptr_array_add(topics, topic);
+    }
+    adopt_id(&topic->id, info->id);
+    return topic;
+}
+
+static bool survey_inputs(Survey *survey, Error **error)
+{
+    Tenure *tenure = survey->tenure;
+    const char *name = tenure->lane.application->topic;
+    TopicInfo info;
+    if (!kafka_describe_topic(survey->kafka, name, &info, error))
+        return false;
+    if (info.partitions == 0)
+        return !topic_missing_postings(name, problem_slot(survey));
+    TopicMark *topic = mark_of_topic(survey, name, &info);
+    if (topic == NULL)
+        return true;
+    if (!survey_partitions(survey, topic, info.partitions, error))
+        return false;
+    for (guint i = 0; checks_offsets(survey) && i < tenure->backlogs->len; i++) {
+        if (!survey_backlog(survey, tenure->backlogs->pdata[i], info.id[0] != '\0', error))
+            return false;
+    }
+    return read_retention(survey, name, error);
+}
+
+static void add_output(Survey *survey, const char *datasource, const char *topic, const TopicInfo *info,
+                       OffsetRange log)
+{
+    if (log.end > 0) {
+        Error **problem = problem_slot(survey);
+        error_set(problem, ERROR_INCONSISTENT, "%s has messages, but the journal %s knows of none", topic,
+                  survey->tenure->state_topic);
+        error_hint(problem,
+                   "publishing could double them: restore the journal, or start afresh under another `name`");
+        return;
+    }
+    OutputMark *mark = g_new(OutputMark, 1);
+    *mark = (OutputMark){g_strdup(datasource), g_strdup(info->id), .tid = -1};
+    g_ptr_array_add(survey->tenure->checkpoint->outputs, mark);
+}
+
+static bool survey_output(Survey *survey, const char *datasource, Error **error)
+{
+    Tenure *tenure = survey->tenure;
+    g_autofree char *topic = topic_delta(tenure->lane.config, datasource);
+    OutputMark *mark = checkpoint_output(tenure->checkpoint, datasource);
+    TopicInfo info;
+    OffsetRange log = {0, INT64_MAX};
+    if (!kafka_describe_topic(survey->kafka, topic, &info, error))
+        return false;
+    if (info.partitions == 0)
+        return !topic_missing_own(topic, problem_slot(survey));
+    if (checks_offsets(survey) && !kafka_offsets(survey->kafka, topic, tenure->lane.number, &log, error))
+        return false;
+    if (mark == NULL) {
+        add_output(survey, datasource, topic, &info, log);
+        return true;
+    }
+    if (mark->end > 0 && (ids_differ(mark->topic_id, info.id) || mark->end > log.end)) {
+        if (!accepted(survey, "goes on; every destination then needs a new init",
+                      "%s was made again or cut short, and no longer has all LUWs up to %" PRId64, topic,
+                      mark->luw))
+            return true;
+        mark->tid = -1;
+        mark->end = 0;
+    }
+    adopt_id(&mark->topic_id, info.id);
+    return true;
+}
+
+static bool survey_outputs(Survey *survey, Error **error)
+{
+    const GPtrArray *datasources = survey->tenure->lane.application->datasources;
+    for (guint i = 0; i < datasources->len; i++) {
+        if (!survey_output(survey, ((const Datasource *)datasources->pdata[i])->name, error))
+            return false;
+    }
+    return true;
+}
+
+/* Outputs come first: accepting a stop at the inputs publishes to them. */
+static bool survey_all(Survey *survey, StopCause *cause, Error **error)
+{
+    survey->tenure->surveyed_at_us = survey->tenure->now_us;
+    if (!survey_outputs(survey, error))
+        return false;
+    *cause = survey->problem ? STOP_AT_OUTPUTS : STOP_AT_INPUTS;
+    return survey_inputs(survey, error);
+}
+
+static Survey survey_of(Tenure *tenure, bool accepting)
+{
+    return (Survey){.tenure = tenure, .kafka = tenure->lane.kafka, .accepting = accepting};
+}
+
+bool survey_topics(Tenure *tenure, Error **error)
+{
+    Survey survey = survey_of(tenure, false);
+    bool surveyed = survey_all(&survey, &tenure->stop_cause, error);
+    tenure->stop = survey.problem;
+    return surveyed;
+}
+
+bool survey_accept(Tenure *tenure, Error **problem, Error **error)
+{
+    Survey survey = survey_of(tenure, true);
+    bool surveyed =
+        tenure->stop_cause == STOP_AT_INPUTS ? survey_inputs(&survey, error) : survey_outputs(&survey, error);
+    *problem = survey.problem;
+    return surveyed;
+}
+
+static const char *message_of(const Error *problem)
+{
+    return problem ? problem->message : NULL;
+}
+
+bool survey_again(Tenure *tenure, Error **error)
+{
+    if (tenure->stop_cause == STOP_FOR_GOOD) {
+        tenure->surveyed_at_us = tenure->now_us;
+        return true;
+    }
+    Survey survey = survey_of(tenure, false);
+    StopCause cause;
+    bool surveyed = survey_all(&survey, &cause, error);
+    /* What this survey changed is then not committed: recovery will find the same, and act on it. */
+    tenure->ended = survey.grew || g_strcmp0(message_of(survey.problem), message_of(tenure->stop)) != 0;
+    error_free(survey.problem);
+    return surveyed;
+}

@@ -1,0 +1,92 @@
+#include "luw/luw_reader.h"
+
+#include <inttypes.h>
+
+struct LuwReader {
+    Scan scan;
+    Package package; /* the current one; its `luw` is 0 before the first */
+    LuwSoFar luw;
+    Buffer schema;
+    Structure *structure;
+};
+
+LuwReader *luw_reader_new(Scan scan)
+{
+    LuwReader *reader = g_new(LuwReader, 1);
+    *reader = (LuwReader){.scan = scan};
+    return reader;
+}
+
+void luw_reader_free(LuwReader *reader)
+{
+    if (reader == NULL)
+        return;
+    buffer_release(&reader->schema);
+    structure_free(reader->structure);
+    g_free(reader);
+}
+
+static bool fail(const LuwReader *reader, const char *what, Error **error)
+{
+    return error_set(error, ERROR_INCONSISTENT, "LUW %" PRId64 " at offset %" PRId64 " of %s partition %d %s",
+                     reader->package.luw, reader->package.offset, reader->scan.topic, reader->scan.partition,
+                     what);
+}
+
+static bool follow_on(LuwReader *reader, const Package *next, Error **error)
+{
+    Package last = reader->package;
+    bool between_luws = package_is_last(&last);
+    if (!between_luws && (next->luw != last.luw || next->number != last.number + 1))
+        return fail(reader, "is torn: its next package is missing", error);
+    reader->package = *next;
+    if (between_luws && next->number != 1)
+        return fail(reader, "is torn: its first package is missing", error);
+    if (between_luws && last.luw > 0 && next->luw != last.luw + 1)
+        return fail(reader, "does not follow the LUW before it in number", error);
+    if (between_luws)
+        reader->luw = (LuwSoFar){.tid = {reader->scan.partition, next->offset}};
+    reader->luw.packages++;
+    reader->luw.rows += next->container.rows;
+    reader->luw.bytes += (int64_t)next->bytes;
+    return !package_is_last(next) || next->luw_rows == reader->luw.rows ||
+           fail(reader, "has other rows than its total says", error);
+}
+
+bool luw_reader_next(LuwReader *reader, const Package **package, Error **error)
+{
+    *package = NULL;
+    const Fetched *fetched;
+    if (!scan_next(&reader->scan, &fetched, error))
+        return false;
+    if (fetched == NULL)
+        return package_is_last(&reader->package) ||
+               fail(reader, "is torn: its last package is missing", error);
+    Package next;
+    if (!package_parse(fetched, &next, error) || !follow_on(reader, &next, error))
+        return false;
+    *package = &reader->package;
+    return true;
+}
+
+const LuwSoFar *luw_reader_luw(const LuwReader *reader)
+{
+    return &reader->luw;
+}
+
+const Structure *luw_reader_structure(LuwReader *reader, Error **error)
+{
+    Slice schema = reader->package.container.schema;
+    if (reader->structure != NULL && slice_equal(schema, buffer_slice(&reader->schema)))
+        return reader->structure;
+    Structure *structure = structure_parse(schema, NULL);
+    if (structure == NULL) {
+        fail(reader, "has a schema that cannot be read", error);
+        return NULL;
+    }
+    structure_free(reader->structure);
+    reader->structure = structure;
+    reader->schema.size = 0;
+    buffer_append(&reader->schema, schema);
+    return structure;
+}

@@ -1,0 +1,68 @@
+#include "luw/package.h"
+
+#include <inttypes.h>
+
+#include "base/instant.h"
+#include "base/limits.h"
+
+/* -1 unless it is all digits. */
+static int64_t number_of(Slice text)
+{
+    enum {
+        DIGITS_MAX = 18
+    };
+    if (text.size == 0 || text.size > DIGITS_MAX)
+        return -1;
+    int64_t number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!g_ascii_isdigit(text.data[i]))
+            return -1;
+        number = number * 10 + (text.data[i] - '0');
+    }
+    return number;
+}
+
+static int64_t header_number(const GArray *headers, const char *name)
+{
+    for (guint i = 0; i < headers->len; i++) {
+        const MessageHeader *header = &g_array_index(headers, MessageHeader, i);
+        if (g_str_equal(header->name, name))
+            return number_of(header->value);
+    }
+    return -1;
+}
+
+bool package_parse(const Fetched *fetched, Package *package, Error **error)
+{
+    const Message *message = &fetched->message;
+    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
+    kafka_fetched_headers(fetched, headers);
+    *package = (Package){
+        .offset = message->offset,
+        .published_at_us = message->timestamp_ms * MILLISECOND_US,
+        .bytes = message->value.size,
+        .luw = header_number(headers, HEADER_LUW),
+        .number = header_number(headers, HEADER_PACKAGE),
+        .run = header_number(headers, HEADER_RUN),
+        .luw_documents = header_number(headers, HEADER_DOCUMENTS),
+        .luw_rows = header_number(headers, HEADER_ROWS),
+    };
+    bool parsed = package->luw < 1 || package->number < 1
+                      ? error_set(error, ERROR_INCONSISTENT, "it lacks the headers of a package")
+                      : container_parse(message->value, &package->container, error);
+    return parsed || error_prefix(error, "the message at offset %" PRId64 " of %s partition %d",
+                                  message->offset, message->topic, message->partition);
+}
+
+bool tid_parse(const char *text, Tid *tid, Error **error)
+{
+    const char *colon = strchr(text, ':');
+    int64_t lane = colon ? number_of(slice_of(text, (size_t)(colon - text))) : -1;
+    int64_t offset = colon ? number_of(slice_of_text(colon + 1)) : -1;
+    if (lane < 0 || lane >= LANES_MAX || offset < 0) {
+        error_set(error, ERROR_USAGE, "\"%s\" is not a TID", text);
+        return error_hint(error, "a TID is LANE:OFFSET, such as 0:40; `deltaq show DATASOURCE` lists them");
+    }
+    *tid = (Tid){(int32_t)lane, offset};
+    return true;
+}

@@ -1,0 +1,140 @@
+#include "node/node.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "codec/fingerprint.h"
+#include "journal/topic_plan.h"
+#include "kafka/group.h"
+#include "node/shutdown.h"
+#include "node/worker.h"
+
+#define POLL_US (100 * MILLISECOND_US)
+
+/* A lane of the configuration, whether or not this node has it. */
+typedef struct {
+    LaneOptions lane;
+    char *topic; /* whose partition stands for the lane in the group */
+    Worker *worker;
+} Seat;
+
+static void seat_clear(void *item)
+{
+    Seat *seat = item;
+    g_clear_pointer(&seat->worker, worker_free);
+    g_free(seat->topic);
+}
+
+static GArray *seats_new(const Config *config, Kafka *kafka, Store *store, int64_t memory_bytes)
+{
+    GArray *seats = g_array_new(false, false, sizeof(Seat));
+    g_array_set_clear_func(seats, seat_clear);
+    for (guint i = 0; i < config->applications->len; i++) {
+        const Application *application = config->applications->pdata[i];
+        for (int32_t number = 0; number < application->lanes; number++) {
+            Seat seat = {{config, application, number, kafka, store, NULL, 0},
+                         topic_commands(config, application),
+                         NULL};
+            g_array_append_val(seats, seat);
+        }
+    }
+    for (guint i = 0; i < seats->len; i++)
+        g_array_index(seats, Seat, i).lane.memory_bytes = memory_bytes / seats->len;
+    return seats;
+}
+
+/* A lane that is revoked works on until the rebalance is over: it usually comes back, and fencing keeps it
+ * safe. */
+static void follow_assignment(Seat *seat, const Membership *membership)
+{
+    bool assigned = membership_has(membership, seat->topic, seat->lane.number);
+    if (seat->worker != NULL && worker_finished(seat->worker)) {
+        g_clear_pointer(&seat->worker, worker_free);
+        log_info("%s lane %d has moved to another node", seat->lane.application->name, seat->lane.number);
+    }
+    if (seat->worker == NULL) {
+        seat->worker = assigned ? worker_start(seat->lane) : NULL;
+        return;
+    }
+    worker_set_assigned(seat->worker, assigned);
+    if (!assigned && membership_settled(membership))
+        worker_dismiss(seat->worker);
+}
+
+/* A node that restarts takes its old place at once. The lanes are part of its identity, because the group
+ * does not rebalance for a member that comes back with others. */
+static Membership *join(const Config *config, Kafka *kafka, const GArray *seats, Error **error)
+{
+    g_autoptr(GPtrArray) topics = g_ptr_array_new();
+    g_auto(Buffer) identity = {0};
+    buffer_printf(&identity, "%s\n%s", g_get_host_name(), config->store);
+    for (guint i = 0; i < seats->len; i++) {
+        const Seat *seat = &g_array_index(seats, Seat, i);
+        buffer_printf(&identity, "\n%s", seat->topic);
+        if (seat->lane.number == 0)
+            g_ptr_array_add(topics, seat->topic);
+    }
+    g_ptr_array_add(topics, NULL);
+    g_autofree char *group = group_of_nodes(config);
+    g_autofree char *instance =
+        g_strdup_printf("deltaq-%016" PRIx64, fingerprint_of_bytes(buffer_slice(&identity)));
+    g_autofree char *member = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
+    return membership_join(kafka, &(MembershipOptions){group, instance, member, (const char **)topics->pdata},
+                           error);
+}
+
+/* Containers start in any order, so a broker that is not there yet is waited for. */
+static bool make_topics(const Config *config, Kafka *kafka, const Shutdown *shutdown, Error **error)
+{
+    int64_t logged_at_us = 0;
+    for (; !shutdown_requested(shutdown); g_usleep(POLL_US)) {
+        g_autoptr(Error) failure = NULL;
+        if (topic_plan_apply(config, kafka, &failure))
+            break;
+        if (failure->kind != ERROR_UNAVAILABLE)
+            return error_pass(error, &failure);
+        if (logged_at_us == 0 || g_get_monotonic_time() - logged_at_us >= MINUTE_US) {
+            logged_at_us = g_get_monotonic_time();
+            log_error(failure);
+        }
+    }
+    return true;
+}
+
+static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, const Shutdown *shutdown,
+                        Error **error)
+{
+    g_autoptr(Membership) membership = join(config, kafka, seats, error);
+    bool healthy = membership != NULL;
+    while (healthy && !shutdown_requested(shutdown)) {
+        healthy = membership_poll(membership, POLL_US, error) || error_prefix(error, "the group of nodes");
+        for (guint i = 0; i < seats->len; i++)
+            follow_assignment(&g_array_index(seats, Seat, i), membership);
+    }
+    for (guint i = 0; i < seats->len; i++) {
+        if (g_array_index(seats, Seat, i).worker != NULL)
+            worker_dismiss(g_array_index(seats, Seat, i).worker);
+    }
+    /* The lanes end before the group hears of it, so that no successor has to fence a batch. */
+    g_array_set_size(seats, 0);
+    return healthy;
+}
+
+bool node_serve(const Config *config, Kafka *kafka, Error **error)
+{
+    g_autoptr(Shutdown) shutdown = shutdown_watch(kafka);
+    if (kafka_library_shortfall() != NULL)
+        log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
+    /* A quarter each for the store and the lanes; the rest covers the program and the allocator's slack. */
+    g_autoptr(Store) store = store_open(config->store, config->memory_bytes / 4, error);
+    if (store == NULL || !make_topics(config, kafka, shutdown, error))
+        return false;
+    g_autoptr(GArray) seats = seats_new(config, kafka, store, config->memory_bytes / 4);
+    log_info("serving %s, with the store %s", config->name, config->store);
+    if (!serve_lanes(config, kafka, seats, shutdown, error))
+        return false;
+    log_info("stopped");
+    return true;
+}
