@@ -87,6 +87,9 @@ KafkaWriter *kafka_writer_new(Kafka *kafka, const WriterOptions *options, Error 
         g_autofree char *timeout = g_strdup_printf("%d", writer->timeout_ms);
         client_conf_set(conf, "transactional.id", options->transactional_id);
         client_conf_set(conf, "transaction.timeout.ms", timeout);
+    } else {
+        /* Waiting for a producer id would cost half a second. */
+        client_conf_set(conf, "enable.idempotence", "false");
     }
     if (!client_open(&writer->client, RD_KAFKA_PRODUCER, conf, error))
         return NULL;

@@ -6,7 +6,7 @@
 typedef struct KafkaWriter KafkaWriter;
 
 typedef struct {
-    const char *transactional_id; /* NULL for no transactions: then a flush is final */
+    const char *transactional_id; /* NULL for none: a flush is final, and a retry may double a record */
     int64_t queue_bytes;          /* appending waits while this much is unacknowledged */
     int64_t timeout_us;           /* of a transaction; 0 for the user's setting, else a minute */
 } WriterOptions;
