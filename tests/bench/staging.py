@@ -20,6 +20,7 @@ name: {name}
 kafka:
   bootstrap.servers: {broker}
 store: {name}.store
+http: off
 applications:
   bench:
     topic: {topic}
