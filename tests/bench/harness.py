@@ -63,7 +63,7 @@ class Bench:
         self.options = options
         self.folder = folder
         self.broker = broker
-        self.admin = AdminClient({"bootstrap.servers": broker})
+        self.admin = AdminClient({"bootstrap.servers": broker, "log_level": 0})
 
     def topics(self):
         return self.admin.list_topics(timeout=60).topics
