@@ -195,11 +195,15 @@ def test_checkpoints_and_commands_can_be_read_by_their_published_schemas(deploy)
         message for message in site.kafka.read(site.topic("state.memos")) if message.key == b"checkpoint"
     ]
     checkpoints = [record_codec("checkpoint").decode(message.value) for message in journal]
-    commands = [
-        record_codec("command").decode(m.value) for m in site.kafka.read(site.topic("commands.memos"))
-    ]
-    assert checkpoints
+    assert [mark["offset"] for mark in checkpoints[-1]["inputs"]] == [2]
+    assert [(mark["luw"], mark["tid"]) for mark in checkpoints[-1]["outputs"]] == [(1, 0)]
+
+    codecs = [record_codec(name) for name in ("run", "publish", "report")]
+    commands = site.kafka.read(site.topic("commands.memos"))
     assert commands
+    for command in commands:
+        (codec,) = (codec for codec in codecs if command.value.startswith(codec.frame))
+        assert codec.decode(command.value)
 
 
 def test_run_gives_up_at_its_timeout_when_no_bridge_answers(deploy):

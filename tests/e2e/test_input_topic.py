@@ -13,10 +13,10 @@ def assert_stopped(site, bridge, words):
     site.wait_for_events("lane_stopped")
     bridge.wait_for_log(words)
     assert all(words in queue["problem"] for queue in site.wait_for_state("stopped"))
-    error = site.run(status=4)["error"]
-    assert words in error["message"]
-    assert "lanes accept" in error["hint"]
-    assert site.events("run_failed")
+    event = site.run(status=4)
+    assert words in event["problem"]
+    assert event in site.events("run_failed")
+    assert "lanes accept" in bridge.log
 
 
 def accept(site, application):

@@ -40,7 +40,7 @@ BAD_JSON = {
     "a second document after the first": (after() + b"{}", ["JSON"]),
     "invalid UTF-8": (after(text="?").replace(b"?", b"\xc3\x28"), ["UTF-8"]),
     "a broken number in a field that nobody reads": (after(extra="?").replace(b'"?"', b"12x3"), ["JSON"]),
-    "no document": (b'{"changes": {}}', ["document"]),
+    "a list for a document": (to_json(note(-1) | {"document": []}), ["document"]),
     "a missing field with no default": (changes({"after": {"text": "x"}}), ["notes", "id", "missing"]),
     "text for a number": (after(count="many"), ["count"]),
     "null for a field that is not nullable": (after(text=None), ["text", "null"]),
@@ -166,7 +166,7 @@ def test_a_posting_at_the_limits_of_size_and_nesting_is_published_and_a_larger_o
     assert [row["_source_offset"] for row in site.rows("notes")] == [0, 1]
     (rejected,) = site.rejected()
     assert_kept_whole(rejected, too_large, site.posting_topic())
-    assert "limit" in rejected.header("deltaq.reason")
+    assert str(POSTING_BYTES_MAX) in rejected.header("deltaq.reason")
 
 
 def test_the_largest_posting_that_the_input_takes_still_fits_the_rejected_topic(deploy):
@@ -194,7 +194,7 @@ def test_a_posting_that_fitted_the_input_only_compressed_is_rejected_in_parts(de
     assert [part.header("deltaq.part") for part in parts] == [
         f"{n + 1}/{len(parts)}" for n in range(len(parts))
     ]
-    whole = record_codec("message").decode(b"".join(part.value for part in parts))
+    whole = record_codec("message").decode_body(b"".join(part.value for part in parts))
     assert (whole["key"], whole["value"]) == (sent.key, sent.value)
-    assert [(header["name"], header["value"]) for header in whole["headers"]] == HEADERS
+    assert [(header["name"].decode(), header["value"]) for header in whole["headers"]] == HEADERS
     assert [row["id"] for row in site.rows("notes")] == [1]

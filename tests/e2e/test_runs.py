@@ -142,17 +142,16 @@ def test_cron_is_read_in_its_time_zone_and_three_missed_times_give_one_run(deplo
 
 
 def test_a_run_starts_by_itself_when_a_staged_posting_has_used_half_of_its_retention(deploy):
-    hour_ms = 3_600_000
-    site = deploy(notes(topic_settings={"retention.ms": 10 * hour_ms}))
+    site = deploy(notes(topic_settings={"retention.ms": 6000}))
     site.serve()
-    now_ms = time.time_ns() // 1_000_000
-    site.post([note(1)], timestamp_ms=now_ms - 4 * hour_ms)
-    site.wait_for_staged(1)
-    assert site.run()["run"] == 1
+    site.wait_for_state("idle")
+    posted_at = time.time()
+    site.post([note(1)])
+    site.wait_for_events("run_ended")
 
-    site.post([note(2)], timestamp_ms=now_ms - 6 * hour_ms)
-    site.wait_for_events("run_ended", 2)
-    assert ids(site) == [1, 2]
+    (luw,) = site.luws("notes")
+    assert luw.documents == 1
+    assert luw.packages[0].timestamp_ms / 1000 - posted_at > 2.9
 
 
 def test_a_run_starts_by_itself_when_staged_postings_fill_half_of_the_retained_bytes(deploy):

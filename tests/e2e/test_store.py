@@ -68,7 +68,7 @@ def test_a_store_that_cannot_be_read_is_left_as_it_is(backlog):
         manifest.write_bytes(b"damaged" * 100)
     before = data()
 
-    assert str(store) in backlog.serve().finish(1).log
+    assert str(store) in backlog.serve().finish(4).log
     assert data() == before
 
 

@@ -35,7 +35,10 @@ class AvroCodec:
 
     def decode(self, value):
         assert value.startswith(self.frame), "not the schema's fingerprint"
-        stream = io.BytesIO(value[len(self.frame) :])
+        return self.decode_body(value[len(self.frame) :])
+
+    def decode_body(self, body):
+        stream = io.BytesIO(body)
         record = fastavro.schemaless_reader(stream, self._schema)
         assert stream.read() == b"", "bytes left over"
         return record
