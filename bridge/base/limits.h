@@ -43,7 +43,8 @@
 /* Callers of `run` that wait for the next run; one more still starts a run, but gets no answer. */
 #define RUN_CALLERS_MAX 1000
 
-/* A longer name of the bridge, an application or a datasource is a configuration error: two make a topic's. */
+/* A longer name of the bridge, an application or a datasource is a configuration error: two make a topic's.
+ */
 #define NAME_CHARS_MAX 100
 /* `post` gives its transaction no longer, which is all that a broker allows by default. */
 #define POST_SECONDS_MAX 900

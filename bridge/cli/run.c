@@ -12,8 +12,8 @@ static json_int_t number_of(const json_t *event, const char *member)
 
 static void print_event(const json_t *event)
 {
-    printf("Run %" JSON_INTEGER_FORMAT " %s: %" JSON_INTEGER_FORMAT " postings, %" JSON_INTEGER_FORMAT
-           " rejected.\n",
+    printf("Run %" JSON_INTEGER_FORMAT " %s. Postings: %" JSON_INTEGER_FORMAT
+           ", rejected: %" JSON_INTEGER_FORMAT ".\n",
            number_of(event, "run"), event_text(event, "problem") ? "failed" : "ended",
            number_of(event, "postings"), number_of(event, "rejected"));
     g_autoptr(Table) table = table_new("DATASOURCE", ">LUWS", ">ROWS", "FIRST TID", "LAST TID", NULL);
@@ -51,7 +51,10 @@ static bool run(Invocation *call, Error **error)
     else
         print_event(event);
     const char *problem = event_text(event, "problem");
-    return problem == NULL || error_set(error, ERROR_INCONSISTENT, "%s", problem);
+    if (problem == NULL)
+        return true;
+    error_set(error, ERROR_INCONSISTENT, "%s", problem);
+    return error_hint(error, "the other lanes have published; `deltaq queues` shows each lane's state");
 }
 
 const Command run_command = {

@@ -45,6 +45,8 @@ static const struct {
     {"socket.keepalive.enable", "true"},
     {"reconnect.backoff.max.ms", "1000"},
     {"fetch.error.backoff.ms", "100"},
+    /* A broker that is starting may leave a partition out, and only the next refresh brings it back. */
+    {"topic.metadata.refresh.interval.ms", "5000"},
 #if RD_KAFKA_VERSION >= 0x02020000
     /* Otherwise a full local queue stalls the fetcher for a second. */
     {"fetch.queue.backoff.ms", "2"},

@@ -1,4 +1,5 @@
-/* A datasource: one flat kind of row, with its own delta topic. Immutable once the configuration is loaded. */
+/* A datasource: one flat kind of row, with its own delta topic. Immutable once the configuration is loaded.
+ */
 #pragma once
 
 #include "codec/structure.h"

@@ -5,7 +5,8 @@
 
 typedef struct Schedule Schedule;
 
-/* `text` is five-field cron, "every DURATION" or "manual"; `time_zone` an IANA name. Errors are ERROR_USAGE. */
+/* `text` is five-field cron, "every DURATION" or "manual"; `time_zone` an IANA name. Errors are ERROR_USAGE.
+ */
 Schedule *schedule_parse(const char *text, const char *time_zone, Error **error);
 void schedule_free(Schedule *schedule);
 
