@@ -5,9 +5,9 @@
 #include "journal/call.h"
 
 /* Adds what the lane accepted to `accepted`. */
-static bool accept_lane(const LaneCall *to, json_t *accepted, Error **error)
+static bool accept_lane(const LaneCall *to, const char *seen, json_t *accepted, Error **error)
 {
-    g_auto(LaneCommand) command = {.kind = COMMAND_ACCEPT};
+    g_auto(LaneCommand) command = {.kind = COMMAND_ACCEPT, .problem = g_strdup(seen)};
     g_autoptr(json_t) event = lane_call(to, &command, error);
     if (event == NULL)
         return false;
@@ -15,7 +15,7 @@ static bool accept_lane(const LaneCall *to, json_t *accepted, Error **error)
     if (g_strcmp0(event_text(event, "event"), "lane_resumed") != 0) {
         error_set(error, ERROR_REFUSED, "lane %d stays stopped: %s", to->lane,
                   problem ? problem : "no reason given");
-        return error_hint(error, "this cannot be accepted, only mended; `deltaq queues` says how");
+        return error_hint(error, "the problem has changed, or it can only be mended: see `deltaq queues`");
     }
     if (problem != NULL)
         json_array_append_new(accepted, json_pack("{si ss}", "lane", to->lane, "problem", problem));
@@ -45,7 +45,8 @@ static bool accept_stops(Invocation *call, Error **error)
     g_autoptr(json_t) accepted = json_array();
     for (to.lane = 0; to.lane < (int32_t)checkpoints->len; to.lane++) {
         const Checkpoint *checkpoint = checkpoints->pdata[to.lane];
-        if (checkpoint->status.state == LANE_STOPPED && !accept_lane(&to, accepted, error))
+        if (checkpoint->status.state == LANE_STOPPED &&
+            !accept_lane(&to, checkpoint->status.problem, accepted, error))
             return false;
     }
     if (json_array_size(accepted) == 0)

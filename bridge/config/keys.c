@@ -60,8 +60,7 @@ bool loader_check_name(const char *name, const char *others, size_t chars_max, E
     if (size <= chars_max && strspn(name, allowed) == size && strspn(name, ".") < size && name[0] != '-')
         return true;
     error_set(error, ERROR_USAGE, "'%s' cannot be used as a name here", name);
-    return error_hint(error,
-                      "use 1 to %zu ASCII letters, digits and characters of \"%s\", and start with a letter",
+    return error_hint(error, "use 1 to %zu ASCII letters, digits and characters of \"%s\", but no dash first",
                       chars_max, others);
 }
 

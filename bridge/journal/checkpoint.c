@@ -96,6 +96,7 @@ static void checkpoint_wire(Wire *wire, void *record)
 {
     Checkpoint *checkpoint = record;
     wire_int(wire, &checkpoint->lanes, LANES_MAX);
+    wire_text(wire, &checkpoint->command_topic_id);
     wire_long(wire, &checkpoint->command_offset);
     wire_list(wire, &checkpoint->topics, &topic_item);
     wire_list(wire, &checkpoint->inputs, &input_item);
@@ -123,6 +124,7 @@ void checkpoint_free(Checkpoint *checkpoint)
 {
     if (checkpoint == NULL)
         return;
+    g_free(checkpoint->command_topic_id);
     g_ptr_array_unref(checkpoint->topics);
     g_ptr_array_unref(checkpoint->inputs);
     g_ptr_array_unref(checkpoint->outputs);

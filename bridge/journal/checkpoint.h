@@ -67,6 +67,7 @@ typedef struct {
 
 typedef struct {
     int32_t lanes; /* 0 if the lane has never committed */
+    char *command_topic_id;
     int64_t command_offset;
     GPtrArray *topics;
     GPtrArray *inputs;

@@ -44,6 +44,7 @@ static void accept_wire(Wire *wire, void *record)
 {
     LaneCommand *command = record;
     wire_text(wire, &command->id);
+    wire_text(wire, &command->problem);
 }
 
 static RecordType types[] = {

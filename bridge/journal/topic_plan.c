@@ -54,8 +54,8 @@ static void set_number(PlannedTopic *topic, const char *name, int64_t value)
 static PlannedTopic *add_topic(GPtrArray *plan, char *name, int32_t partitions, const char *purpose)
 {
     PlannedTopic *topic = g_new(PlannedTopic, 1);
-    *topic = (PlannedTopic){name, partitions, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-                            purpose, NULL};
+    *topic = (PlannedTopic){name,    partitions, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                            purpose, false,      NULL};
     g_hash_table_insert(topic->settings, "cleanup.policy", g_strdup("delete"));
     g_hash_table_insert(topic->settings, "unclean.leader.election.enable", g_strdup("false"));
     set_number(topic, "retention.ms", -1);
@@ -85,8 +85,10 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
         const Datasource *datasource = application->datasources->pdata[i];
         add_topic(plan, topic_delta(config, datasource->name), lanes, "the datasource's LUWs");
     }
-    take_postings_of(add_topic(plan, topic_rejected(config, application), lanes, "postings that do not fit"),
-                     application, 0);
+    PlannedTopic *rejected =
+        add_topic(plan, topic_rejected(config, application), lanes, "postings that do not fit");
+    take_postings_of(rejected, application, 0);
+    rejected->may_expire = true;
     compacted(add_topic(plan, topic_state(config, application), lanes, "the lanes' journals"));
     /* Compacted, so that a lane finds the last command of each kind however long it was away. */
     PlannedTopic *commands =
@@ -99,8 +101,41 @@ GPtrArray *topic_plan(const Config *config)
     GPtrArray *plan = g_ptr_array_new_with_free_func(planned_topic_free);
     for (guint i = 0; i < config->applications->len; i++)
         add_application(plan, config, config->applications->pdata[i]);
-    set_number(add_topic(plan, topic_events(config), 1, "events, as JSON"), "retention.ms", 90 * DAY_MS);
+    PlannedTopic *events = add_topic(plan, topic_events(config), 1, "events, as JSON");
+    set_number(events, "retention.ms", 90 * DAY_MS);
+    events->may_expire = true;
     return plan;
+}
+
+GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings)
+{
+    GPtrArray *unsafe = g_ptr_array_new();
+    if (topic->may_expire)
+        return unsafe;
+    bool deletes = g_str_equal(g_hash_table_lookup(topic->settings, "cleanup.policy"), "delete");
+    const char *exact[] = {"cleanup.policy", "unclean.leader.election.enable",
+                           deletes ? "retention.ms" : NULL, "retention.bytes", NULL};
+    for (const char **name = exact; *name != NULL; name++) {
+        const char *value = g_hash_table_lookup(settings, *name);
+        if (value != NULL && !g_str_equal(value, g_hash_table_lookup(topic->settings, *name)))
+            g_ptr_array_add(unsafe, (char *)*name);
+    }
+    if (kafka_setting_number(settings, "max.message.bytes", MIB) < MIB)
+        g_ptr_array_add(unsafe, "max.message.bytes");
+    return unsafe;
+}
+
+static bool check_settings(Kafka *kafka, const PlannedTopic *topic, Error **error)
+{
+    g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic->name, error);
+    g_autoptr(GPtrArray) unsafe = settings ? topic_unsafe_settings(topic, settings) : NULL;
+    if (unsafe == NULL || unsafe->len == 0)
+        return unsafe != NULL;
+    const char *name = unsafe->pdata[0];
+    error_set(error, ERROR_REFUSED, "the topic %s has %s=%s, which could lose data", topic->name, name,
+              (const char *)g_hash_table_lookup(settings, name));
+    return error_hint(error, "set it to %s; `deltaq topics` prints all that each topic needs",
+                      (const char *)g_hash_table_lookup(topic->settings, name));
 }
 
 static bool create(Kafka *kafka, PlannedTopic *topic, Error **error)
@@ -131,6 +166,8 @@ bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
                       topic->name, info.partitions, topic->partitions);
             return error_hint(error,
                               "an application's topics have one partition per lane: set `lanes` to match");
+        } else if (!check_settings(kafka, topic, error)) {
+            return false;
         }
     }
     for (guint i = 0; i < missing->len; i++) {

@@ -17,12 +17,16 @@ typedef struct {
     int32_t partitions;
     GHashTable *settings;
     const char *purpose;
+    bool may_expire;                      /* no guarantee rests on its settings */
     const Application *holds_postings_of; /* if it must take whatever that application's topic takes */
 } PlannedTopic;
 
 /* Of PlannedTopic. */
 GPtrArray *topic_plan(const Config *config);
-/* Creates those that are missing. One that has other partitions than `lanes` asks for is ERROR_REFUSED. */
+/* The names of the settings under which the existing topic could lose or refuse what the bridge writes. */
+GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings);
+/* Creates those that are missing. One that has unsafe settings, or other partitions than `lanes` asks for, is
+ * ERROR_REFUSED. */
 bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error);
 
 /* Describes a topic that must exist, or else says who makes it. */

@@ -66,6 +66,8 @@ bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Er
 
 static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
 {
+    if (kafka->interrupted)
+        return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for Kafka");
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
     g_autofree char *cause = g_steal_pointer(&kafka->last_failure);
     error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka at %s: %s",

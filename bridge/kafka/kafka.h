@@ -27,6 +27,9 @@ typedef struct {
     char id[TOPIC_ID_CHARS + 1]; /* empty if the library or the broker has no topic ids */
 } TopicInfo;
 
+/* An empty id differs from none. */
+bool topic_ids_differ(const char *a, const char *b);
+
 /* Never creates the topic. */
 bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Error **error);
 /* The topic's settings in force, name to value. The caller owns the table. */

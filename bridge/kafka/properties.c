@@ -23,6 +23,7 @@ static const Reserved reserved[] = {
     {"partitioner", "murmur2_random", "a key must land where a Java producer puts it"},
     {"delivery.report.only.error", "false", "delivery reports give the TIDs"},
     {"partition.assignment.strategy", "roundrobin", "all nodes must share lanes in the same way"},
+    {"batch.size", "1000000", "a batch of messages must fit the limit of its topic"},
     {"message.max.bytes", "1000000000", "messages are sized by their topic's limit"},
     {"receive.message.max.bytes", "2147483647", "every posting must be readable, if only to reject it"},
     {"queue.buffering.max.kbytes", "2097151", "`memory` sizes the queues"},

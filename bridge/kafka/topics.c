@@ -138,3 +138,8 @@ bool kafka_offsets(Kafka *kafka, const char *topic, int32_t partition, OffsetRan
 {
     return client_offsets(&kafka->admin, topic, partition, range, error);
 }
+
+bool topic_ids_differ(const char *a, const char *b)
+{
+    return a[0] != '\0' && b[0] != '\0' && !g_str_equal(a, b);
+}

@@ -69,7 +69,7 @@ static bool fence(KafkaWriter *writer, Error **error)
     return await(writer, rd_kafka_init_transactions, "starting transactions", error);
 }
 
-KafkaWriter *kafka_writer_new(Kafka *kafka, const WriterOptions *options, Error **error)
+static KafkaWriter *open_writer(Kafka *kafka, const WriterOptions *options, Error **error)
 {
     g_autoptr(KafkaWriter) writer = g_new(KafkaWriter, 1);
     int64_t timeout_ms =
@@ -91,9 +91,20 @@ KafkaWriter *kafka_writer_new(Kafka *kafka, const WriterOptions *options, Error 
         /* Waiting for a producer id would cost half a second. */
         client_conf_set(conf, "enable.idempotence", "false");
     }
-    if (!client_open(&writer->client, RD_KAFKA_PRODUCER, conf, error))
-        return NULL;
-    return !writer->transactional || fence(writer, error) ? g_steal_pointer(&writer) : NULL;
+    return client_open(&writer->client, RD_KAFKA_PRODUCER, conf, error) ? g_steal_pointer(&writer) : NULL;
+}
+
+bool kafka_writer_check(Kafka *kafka, Error **error)
+{
+    g_autoptr(KafkaWriter) writer = open_writer(kafka, &(WriterOptions){.transactional_id = "unused"}, error);
+    return writer != NULL;
+}
+
+KafkaWriter *kafka_writer_new(Kafka *kafka, const WriterOptions *options, Error **error)
+{
+    g_autoptr(KafkaWriter) writer = open_writer(kafka, options, error);
+    return writer != NULL && (!writer->transactional || fence(writer, error)) ? g_steal_pointer(&writer)
+                                                                              : NULL;
 }
 
 void kafka_writer_free(KafkaWriter *writer)

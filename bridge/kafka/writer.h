@@ -30,6 +30,8 @@ typedef struct {
     int64_t last_offset;
 } Landing;
 
+/* Whether librdkafka takes the user's properties, all together, for a transactional producer. */
+bool kafka_writer_check(Kafka *kafka, Error **error);
 /* Fences every earlier writer with this id, and returns when its transaction has ended. */
 KafkaWriter *kafka_writer_new(Kafka *kafka, const WriterOptions *options, Error **error);
 /* Aborts an open transaction if that is quickly done. Touches no Landing. */

@@ -17,8 +17,12 @@ static LaneState state_of(const Tenure *tenure, char **problem)
         *problem = g_strdup(tenure->waiting);
         return LANE_WAITING;
     }
+    if (tenure->setback != NULL && tenure->checkpoint->share.open) {
+        *problem = g_strconcat("the run goes on after an error: ", tenure->setback, NULL);
+        return LANE_RUNNING;
+    }
     *problem = tenure->paused ? g_strdup("staging is paused, because the store's disk is nearly full") : NULL;
-    if (tenure->checkpoint->share.open)
+    if (tenure->checkpoint->share.open || tenure->checkpoint->runs.unreported > 0)
         return LANE_RUNNING;
     return tenure->paused ? LANE_PAUSED : LANE_IDLE;
 }

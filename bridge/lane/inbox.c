@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "journal/topic_plan.h"
 #include "lane/tenure.h"
 
 typedef struct {
@@ -19,12 +20,20 @@ static void letter_free(void *letter)
 bool inbox_start(Tenure *tenure, Error **error)
 {
     const LaneOptions *lane = &tenure->lane;
+    TopicInfo info;
     OffsetRange log;
-    if (!kafka_offsets(lane->kafka, tenure->command_topic, lane->number, &log, error))
+    if (!topic_require_own(lane->kafka, tenure->command_topic, &info, error) ||
+        !kafka_offsets(lane->kafka, tenure->command_topic, lane->number, &log, error))
         return false;
-    int64_t offset = tenure->checkpoint->command_offset;
-    if (offset < log.start || offset > log.end)
-        offset = log.start;
+    Checkpoint *checkpoint = tenure->checkpoint;
+    if (checkpoint->command_offset > log.end ||
+        (checkpoint->command_topic_id && topic_ids_differ(checkpoint->command_topic_id, info.id))) {
+        checkpoint->command_offset = 0;
+        runs_start_over(tenure);
+    }
+    g_free(checkpoint->command_topic_id);
+    checkpoint->command_topic_id = g_strdup(info.id);
+    int64_t offset = MAX(checkpoint->command_offset, log.start);
     tenure->commands = kafka_reader_new(lane->kafka, &(ReaderOptions){MIB, lane->waker}, error);
     return tenure->commands != NULL &&
            kafka_reader_add(tenure->commands, tenure->command_topic, lane->number, offset, NULL, error);
@@ -73,13 +82,20 @@ static bool has_postings_to_save(Tenure *tenure)
     return batch_available(tenure);
 }
 
+/* A command that waited in the topic must not accept a loss that has grown since. */
+static bool may_accept(const Tenure *tenure, const LaneCommand *command)
+{
+    return tenure->stop != NULL && tenure->stop_cause != STOP_FOR_GOOD &&
+           g_strcmp0(command->problem, tenure->checkpoint->status.problem) == 0;
+}
+
 static bool accept_stop(Tenure *tenure, const LaneCommand *command, Error **error)
 {
     g_autoptr(Error) remaining = NULL;
-    if (tenure->stop != NULL && tenure->stop_cause != STOP_FOR_GOOD &&
-        !survey_accept(tenure, &remaining, error))
+    bool allowed = may_accept(tenure, command);
+    if (allowed && !survey_accept(tenure, &remaining, error))
         return false;
-    const Error *refusal = tenure->stop_cause == STOP_FOR_GOOD ? tenure->stop : remaining;
+    const Error *refusal = allowed ? remaining : tenure->stop;
     const Error *problem = refusal ? refusal : tenure->stop;
     json_t *event = tenure_event(tenure, refusal ? "lane_stopped" : "lane_resumed");
     json_object_update_new(event, json_pack("{ss? s[s]}", "problem", problem ? problem->message : NULL,
@@ -122,7 +138,7 @@ Step inbox_step(Tenure *tenure, Error **error)
         return STEP_FAILED;
     if (tenure->ended)
         return STEP_WORKED;
-    if (kind == COMMAND_ACCEPT && tenure->stop != NULL) {
+    if (kind == COMMAND_ACCEPT && may_accept(tenure, &letter->command)) {
         if (tenure->checkpoint->share.open)
             return share_step(tenure, error);
         if (tenure->stop_cause == STOP_AT_INPUTS && has_postings_to_save(tenure))

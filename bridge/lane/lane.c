@@ -37,6 +37,7 @@ void lane_free(Lane *lane)
 {
     tenure_clear(&lane->tenure);
     error_free(lane->history.damage);
+    g_free(lane->history.setback);
     posting_reader_free(lane->posting_reader);
     g_free(lane->label);
     g_free(lane->logged);
@@ -101,6 +102,9 @@ static void fail(Lane *lane, Error **failure, int64_t now_us)
     bool in_a_row = now_us - lane->failed_at_us < lane->retry_us + RETRY_MAX_US;
     lane->failed_at_us = now_us;
     lane->retry_us = in_a_row ? CLAMP(2 * lane->retry_us, RETRY_FIRST_US, RETRY_MAX_US) : RETRY_FIRST_US;
+    g_free(lane->history.setback);
+    lane->history.setback =
+        lane->recovered && lane->tenure.checkpoint->share.open ? g_strdup((*failure)->message) : NULL;
     if (kind == ERROR_FENCED)
         lane->retry_us = MAX(lane->retry_us, RETRY_FENCED_US);
     if (kind == ERROR_INCONSISTENT && lane->history.damage == NULL && lane->tenure.checkpoint != NULL)

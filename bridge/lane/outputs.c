@@ -77,6 +77,22 @@ static LuwWriter *writer_named(const Outputs *outputs, Slice name)
     return NULL;
 }
 
+/* The survey watches only the topics of datasources that are still configured. */
+static bool check_topic(const Outputs *outputs, Slice datasource, Error **error)
+{
+    g_autofree char *name = g_strndup((const char *)datasource.data, datasource.size);
+    g_autofree char *topic = topic_delta(outputs->lane->config, name);
+    TopicInfo info;
+    if (!kafka_describe_topic(outputs->lane->kafka, topic, &info, error))
+        return false;
+    if (info.partitions > 0)
+        return true;
+    error_set(error, ERROR_INCONSISTENT, "rows for %s are staged, but the topic %s does not exist", name,
+              topic);
+    return error_hint(
+        error, "put the datasource back in the configuration and restart; remove it after the next run");
+}
+
 static bool load_layout(Outputs *outputs, uint64_t id, Error **error)
 {
     g_auto(Buffer) layout = {0};
@@ -85,10 +101,13 @@ static bool load_layout(Outputs *outputs, uint64_t id, Error **error)
     outputs->layout = id;
     g_array_set_size(outputs->routes, 0);
     for (Cursor cursor = cursor_of(buffer_slice(&layout)); cursor_left(&cursor) > 0;) {
-        Route route = {.luws = writer_named(outputs, cursor_bytes(&cursor))};
+        Slice name = cursor_bytes(&cursor);
+        Route route = {.luws = writer_named(outputs, name)};
         Slice schema = cursor_bytes(&cursor);
         if (cursor.broken || route.luws == NULL)
             return fail_damaged(error);
+        if (!check_topic(outputs, name, error))
+            return false;
         g_autofree char *text = g_strndup((const char *)schema.data, schema.size);
         route.schema = g_intern_string(text);
         g_array_append_val(outputs->routes, route);

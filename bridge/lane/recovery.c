@@ -71,7 +71,9 @@ static bool announce_stop(Tenure *tenure, Error **error)
     error_set(&line, tenure->stop->kind, "%s is stopped: %s", tenure->label, tenure->stop->message);
     line->hint = g_strdup(tenure->stop->hint);
     log_error(line);
-    if (tenure->checkpoint->status.state == LANE_STOPPED)
+    const LaneStatus *known = &tenure->checkpoint->status;
+    if (known->state == LANE_STOPPED && known->problem &&
+        g_str_has_prefix(known->problem, tenure->stop->message))
         return true;
     json_t *event = tenure_event(tenure, "lane_stopped");
     json_object_set_new(event, "problem", json_string(tenure->stop->message));
@@ -82,6 +84,7 @@ bool tenure_recover(Tenure *tenure, History *history, Error **error)
 {
     tenure->state_topic = topic_state(tenure->lane.config, tenure->lane.application);
     tenure->command_topic = topic_commands(tenure->lane.config, tenure->lane.application);
+    tenure->setback = g_strdup(history->setback);
     tenure->backlogs = g_ptr_array_new_with_free_func((GDestroyNotify)backlog_free);
     if (!fence(tenure, error) || !read_journal(tenure, error) || !find_reason_to_stop(tenure, history, error))
         return false;
@@ -93,8 +96,8 @@ bool tenure_recover(Tenure *tenure, History *history, Error **error)
         return true;
 
     /* The commit comes first: chunks may be written only to queues that the journal names. */
-    if ((tenure->stop != NULL && !announce_stop(tenure, error)) || !tenure_commit(tenure, error) ||
-        !inbox_start(tenure, error))
+    if ((tenure->stop != NULL && !announce_stop(tenure, error)) || !inbox_start(tenure, error) ||
+        !tenure_commit(tenure, error))
         return false;
     if (tenure->stop != NULL)
         return true;
@@ -114,6 +117,7 @@ void tenure_clear(Tenure *tenure)
     checkpoint_free(tenure->checkpoint);
     error_free(tenure->stop);
     g_free(tenure->waiting);
+    g_free(tenure->setback);
     g_free(tenure->state_topic);
     g_free(tenure->command_topic);
     *tenure = (Tenure){0};

@@ -62,6 +62,7 @@ static bool report(Tenure *tenure, Error **error)
             g_strdup_printf("%s is stopped: %s", tenure->label, tenure->checkpoint->status.problem);
     *share = (Share){.run = share->run};
     g_clear_pointer(&tenure->waiting, g_free);
+    g_clear_pointer(&tenure->setback, g_free);
     tenure->waiting_since_us = tenure->staging_since_us = 0;
     tenure_share_positions(tenure);
     if (!tenure_send(tenure, 0, &command, error) || !tenure_commit(tenure, error))

@@ -80,7 +80,7 @@ static bool check_topic_ids(const Tenure *tenure, Error **error)
         TopicInfo info;
         if (!kafka_describe_topic(tenure->lane.kafka, topic->name, &info, error))
             return false;
-        if (info.partitions == 0 || (info.id[0] != '\0' && !g_str_equal(info.id, topic->id)))
+        if (info.partitions == 0 || topic_ids_differ(info.id, topic->id))
             return error_set(error, ERROR_FAILED, "%s was deleted while it was being read", topic->name);
     }
     return true;

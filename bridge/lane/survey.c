@@ -15,15 +15,21 @@ typedef struct {
     Error *problem;
 } Survey;
 
-/* Whether the caller is to go on and change the checkpoint. If not, the lane has a problem. */
+/* Whether the caller is to go on and change the checkpoint. If not, the fact joins the lane's problem: an
+ * operator must see all that accepting gives up. */
 G_GNUC_PRINTF(3, 4) static bool accepted(Survey *survey, const char *consequence, const char *format, ...)
 {
-    if (survey->accepting || survey->problem != NULL)
-        return survey->accepting;
+    if (survey->accepting)
+        return true;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *fact = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (survey->problem != NULL) {
+        g_autofree char *earlier = survey->problem->message;
+        survey->problem->message = g_strconcat(earlier, "; ", fact, NULL);
+        return false;
+    }
     error_set(&survey->problem, ERROR_INCONSISTENT, "%s", fact);
     return error_hint(&survey->problem, "`deltaq lanes accept %s` %s", survey->tenure->lane.application->name,
                       consequence);
@@ -39,11 +45,6 @@ static Error **problem_slot(Survey *survey)
 static bool checks_offsets(const Survey *survey)
 {
     return survey->tenure->postings == NULL;
-}
-
-static bool ids_differ(const char *known, const char *seen)
-{
-    return known[0] != '\0' && seen[0] != '\0' && !g_str_equal(known, seen);
 }
 
 static void adopt_id(char **known, const char *seen)
@@ -160,6 +161,19 @@ static bool read_retention(Survey *survey, const char *topic, Error **error)
     return true;
 }
 
+/* The caller frees it. */
+static char *unstaged_ranges(const Tenure *tenure, const char *topic)
+{
+    GString *ranges = g_string_new(NULL);
+    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
+        const InputMark *mark = tenure->checkpoint->inputs->pdata[i];
+        if (g_str_equal(mark->topic, topic))
+            g_string_append_printf(ranges, ", partition %d from offset %" PRId64, mark->partition,
+                                   mark->staged);
+    }
+    return g_string_free(ranges, false);
+}
+
 /* The mark to go on with, or NULL if the lane must stop. */
 static TopicMark *mark_of_topic(Survey *survey, const char *name, const TopicInfo *info)
 {
@@ -167,12 +181,17 @@ static TopicMark *mark_of_topic(Survey *survey, const char *name, const TopicInf
     GPtrArray *topics = survey->tenure->checkpoint->topics;
     for (guint i = topics->len; i-- > 0;) {
         TopicMark *known = topics->pdata[i];
+        g_autofree char *lost = unstaged_ranges(survey->tenure, known->name);
         if (!g_str_equal(known->name, name)) {
-            if (!accepted(survey, consequence, "the posting topic was %s, and is now %s", known->name, name))
+            if (!accepted(survey, consequence,
+                          "the posting topic is now %s, so whatever is not staged of %s would stay unread%s",
+                          name, known->name, lost))
                 return NULL;
-        } else if (ids_differ(known->id, info->id) || info->partitions < known->partitions) {
-            if (!accepted(survey, consequence, "%s was deleted and made again: its topic id has changed",
-                          name))
+        } else if (topic_ids_differ(known->id, info->id) || info->partitions < known->partitions) {
+            if (!accepted(survey, consequence,
+                          "%s was deleted and made again: its topic id has changed, and whatever is not "
+                          "staged of the old one is lost%s",
+                          name, lost))
                 return NULL;
         } else {
             continue;
@@ -243,7 +262,7 @@ static bool survey_output(Survey *survey, const char *datasource, Error **error)
         add_output(survey, datasource, topic, &info, log);
         return true;
     }
-    if (mark->end > 0 && (ids_differ(mark->topic_id, info.id) || mark->end > log.end)) {
+    if (mark->end > 0 && (topic_ids_differ(mark->topic_id, info.id) || mark->end > log.end)) {
         if (!accepted(survey, "goes on; every destination then needs a new init",
                       "%s was made again or cut short, and no longer has all LUWs up to %" PRId64, topic,
                       mark->luw))
@@ -272,7 +291,7 @@ static bool survey_all(Survey *survey, StopCause *cause, Error **error)
     if (!survey_outputs(survey, error))
         return false;
     *cause = survey->problem ? STOP_AT_OUTPUTS : STOP_AT_INPUTS;
-    return survey_inputs(survey, error);
+    return survey->problem != NULL || survey_inputs(survey, error);
 }
 
 static Survey survey_of(Tenure *tenure, bool accepting)

@@ -56,6 +56,7 @@ typedef struct {
     int64_t due_at_us; /* by the schedule; 0 until it is worked out */
     char *waiting;     /* what the lane's share of the run waits for */
     int64_t waiting_since_us;
+    char *setback; /* see History */
 
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */
@@ -85,6 +86,7 @@ static inline Step step_of(bool succeeded)
 typedef struct {
     bool doubted;  /* the last recovery found a reason to stop, and this one is the second look */
     Error *damage; /* in the store, met while publishing */
+    char *setback; /* the error that ended the last tenure, if a run was open */
 } History;
 
 bool tenure_recover(Tenure *tenure, History *history, Error **error);
@@ -139,6 +141,8 @@ Step expiry_step(Tenure *tenure, Error **error);
 /* runs.c: lane 0 starts and ends the application's runs. */
 
 void runs_want(Tenure *tenure, const char *caller);
+/* Commands of the open run may be lost, so the next one takes its place. */
+void runs_start_over(Tenure *tenure);
 bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
 Step runs_step(Tenure *tenure, Error **error);
 

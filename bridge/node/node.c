@@ -8,6 +8,7 @@
 #include "codec/fingerprint.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
+#include "kafka/writer.h"
 #include "node/shutdown.h"
 #include "node/worker.h"
 
@@ -127,6 +128,8 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
     g_autoptr(Shutdown) shutdown = shutdown_watch(kafka);
     if (kafka_library_shortfall() != NULL)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
+    if (!kafka_writer_check(kafka, error))
+        return false;
     /* A quarter each for the store and the lanes; the rest covers the program and the allocator's slack. */
     g_autoptr(Store) store = store_open(config->store, config->memory_bytes / 4, error);
     if (store == NULL || !make_topics(config, kafka, shutdown, error))

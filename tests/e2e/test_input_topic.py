@@ -131,3 +131,27 @@ def test_with_several_lanes_added_partitions_stop_them(deploy):
 
     assert_stopped(site, site.serve(), "partitions")
     site.assert_delivered(shop)
+
+
+def test_a_stop_names_the_loss_of_every_partition_and_only_that_loss_is_accepted(deploy):
+    site = deploy(notes(partitions=2))
+
+    def lose_one_of_each():
+        for partition in 0, 1:
+            site.post([note(partition)], partition=partition)
+        site.kafka.expire(site.posting_topic())
+
+    bridge = site.serve()
+    site.wait_for_state("idle")
+    bridge.stop()
+    lose_one_of_each()
+    bridge = site.serve()
+    for partition in 0, 1:
+        assert_stopped(site, bridge, f"offsets 0..0 of {site.posting_topic()} partition {partition}")
+
+    bridge.stop()
+    site.call("lanes", "accept", "memos", "--timeout", "1s", status=1)
+    lose_one_of_each()
+    site.serve()
+    assert "offsets 0..1" in site.run(status=4)["problem"]
+    assert site.events("lane_resumed") == []
