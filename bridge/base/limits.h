@@ -48,3 +48,10 @@
 #define NAME_CHARS_MAX 100
 /* `post` gives its transaction no longer, which is all that a broker allows by default. */
 #define POST_SECONDS_MAX 900
+
+/* A longer name for a destination is a wrong call. */
+#define DESTINATION_NAME_CHARS_MAX 64
+/* A destination's history forgets its oldest request. */
+#define REQUEST_HISTORY_MAX 100
+/* A request to a topic commits at the next LUW's edge. */
+#define SINK_TRANSACTION_BYTES (16 * MIB)

@@ -3,17 +3,16 @@
 
 #include <jansson.h>
 
-#include "config/config.h"
-#include "kafka/kafka.h"
+#include "journal/bridge.h"
 
 #define COMMAND_ARGUMENTS_MAX 4
-#define COMMAND_OPTIONS_MAX 16
+#define COMMAND_OPTIONS_MAX 24
 #define COMMAND_SUBCOMMANDS_MAX 32
 
 /* One call of a command. It owns all that the functions below return. */
 typedef struct Invocation Invocation;
 
-/* Positional, and required. */
+/* Positional. The last may be optional: its name is then in square brackets, and its value may be NULL. */
 typedef struct {
     const char *name; /* "APPLICATION" */
     const char *help; /* lower case, no full stop, as every `help` and `summary` */
@@ -52,6 +51,7 @@ typedef struct Command {
 const Config *invocation_config(const Invocation *call);
 /* Made at the first call. */
 Kafka *invocation_kafka(Invocation *call, Error **error);
+const Bridge *invocation_bridge(Invocation *call, Error **error);
 
 /* By the names in the Command; any other name is a bug. */
 const char *invocation_argument(const Invocation *call, const char *name);
@@ -62,6 +62,12 @@ const char *invocation_text(const Invocation *call, const char *name);
 const char *const *invocation_texts(const Invocation *call, const char *name);
 /* -1 if it was not given and has no default. */
 int64_t invocation_duration_us(const Invocation *call, const char *name);
+
+/* Sets `choice` to the value's index in `choices`, which ends with NULL. With no value it leaves it alone. */
+bool invocation_choice(const Invocation *call, const char *name, const char *const *choices, int *choice,
+                       Error **error);
+/* For options that do not go together: ERROR_USAGE, with the command's help as the hint. Returns false. */
+bool invocation_misused(const Invocation *call, const char *problem, Error **error);
 
 /* Whether --json was given: the command then prints one object, and nothing else, on standard output. */
 bool invocation_json(const Invocation *call);

@@ -4,6 +4,7 @@
 
 void invocation_release(Invocation *call)
 {
+    kafka_reader_free(call->bridge.reader);
     g_clear_pointer(&call->kafka, kafka_free);
     config_free(call->config);
     for (size_t i = 0; i < COMMAND_OPTIONS_MAX; i++)
@@ -25,11 +26,41 @@ Kafka *invocation_kafka(Invocation *call, Error **error)
     return call->kafka;
 }
 
+const Bridge *invocation_bridge(Invocation *call, Error **error)
+{
+    if (call->bridge.reader == NULL && invocation_kafka(call, error) != NULL) {
+        ReaderOptions options = {.queue_bytes = call->config->memory_bytes / 8};
+        call->bridge = (Bridge){call->config, call->kafka, kafka_reader_new(call->kafka, &options, error)};
+    }
+    return call->bridge.reader ? &call->bridge : NULL;
+}
+
+bool invocation_choice(const Invocation *call, const char *name, const char *const *choices, int *choice,
+                       Error **error)
+{
+    const char *text = invocation_text(call, name);
+    if (text == NULL)
+        return true;
+    for (*choice = 0; choices[*choice] != NULL; ++*choice) {
+        if (g_str_equal(choices[*choice], text))
+            return true;
+    }
+    g_autofree char *all = g_strjoinv(", ", (char **)choices);
+    error_set(error, ERROR_USAGE, "--%s cannot be \"%s\"", name, text);
+    return error_hint(error, "it is one of: %s", all);
+}
+
+bool invocation_misused(const Invocation *call, const char *problem, Error **error)
+{
+    error_set(error, ERROR_USAGE, "%s", problem);
+    return error_hint(error, "see `%s --help`", call->path);
+}
+
 const char *invocation_argument(const Invocation *call, const char *name)
 {
     for (size_t i = 0; call->command->arguments[i].name != NULL; i++) {
         if (strcmp(call->command->arguments[i].name, name) == 0)
-            return call->arguments[i];
+            return call->arguments ? call->arguments[i] : NULL;
     }
     g_error("%s has no argument %s", call->path, name);
 }

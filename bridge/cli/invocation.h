@@ -17,6 +17,7 @@ struct Invocation {
     bool json_printed;
     Config *config;
     Kafka *kafka;
+    Bridge bridge;
 };
 
 /* Fills an empty invocation from a program's `argv`. `json` is set even after an error. Unless `help` or

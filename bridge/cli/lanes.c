@@ -1,6 +1,5 @@
 #include <stdio.h>
 
-#include "base/limits.h"
 #include "cli/tree.h"
 #include "journal/call.h"
 
@@ -35,13 +34,11 @@ static bool accept_stops(Invocation *call, Error **error)
 {
     LaneCall to = {.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
     to.application = config_application(to.config, invocation_argument(call, "APPLICATION"), error);
-    to.kafka = to.application ? invocation_kafka(call, error) : NULL;
-    g_autoptr(KafkaReader) reader =
-        to.kafka ? kafka_reader_new(to.kafka, &(ReaderOptions){.queue_bytes = MIB}, error) : NULL;
-    g_autoptr(GPtrArray) checkpoints =
-        reader ? checkpoint_read_all(to.kafka, reader, to.config, to.application, error) : NULL;
+    const Bridge *bridge = to.application ? invocation_bridge(call, error) : NULL;
+    g_autoptr(GPtrArray) checkpoints = bridge ? checkpoint_read_all(bridge, to.application, error) : NULL;
     if (checkpoints == NULL)
         return false;
+    to.kafka = bridge->kafka;
     g_autoptr(json_t) accepted = json_array();
     for (to.lane = 0; to.lane < (int32_t)checkpoints->len; to.lane++) {
         const Checkpoint *checkpoint = checkpoints->pdata[to.lane];

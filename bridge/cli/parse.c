@@ -79,7 +79,7 @@ static bool check_arguments(const Invocation *call, Error **error)
     size_t wanted = 0;
     while (command->arguments[wanted].name != NULL)
         wanted++;
-    if (given == wanted)
+    if (given == wanted || (given < wanted && command->arguments[given].name[0] == '['))
         return true;
     if (given < wanted)
         error_set(error, ERROR_USAGE, "%s needs %s: %s", call->path, command->arguments[given].name,

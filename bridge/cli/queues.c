@@ -1,18 +1,10 @@
 #include <stdio.h>
 
-#include "base/limits.h"
 #include "cli/table.h"
 #include "cli/tree.h"
 #include "journal/event.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
-
-typedef struct {
-    const Config *config;
-    Kafka *kafka;
-    KafkaReader *reader;
-    json_t *queues;
-} Listing;
 
 /* In offsets, so transaction markers count too. */
 static bool count_unstaged(Kafka *kafka, const Checkpoint *checkpoint, int64_t *count, Error **error)
@@ -28,24 +20,24 @@ static bool count_unstaged(Kafka *kafka, const Checkpoint *checkpoint, int64_t *
     return true;
 }
 
-static bool list_lane(Listing *listing, const Application *application, const GPtrArray *checkpoints,
-                      int32_t lane, Error **error)
+static bool list_lane(const Bridge *bridge, json_t *queues, const Application *application,
+                      const GPtrArray *checkpoints, int32_t lane, Error **error)
 {
     const Checkpoint *checkpoint = checkpoints->pdata[lane];
     const Checkpoint *first = checkpoints->pdata[0];
     const LaneStatus *status = &checkpoint->status;
-    g_autofree char *group = group_of_nodes(listing->config);
-    g_autofree char *topic = topic_commands(listing->config, application);
+    g_autofree char *group = group_of_nodes(bridge->config);
+    g_autofree char *topic = topic_commands(bridge->config, application);
     g_autofree char *owner = NULL;
     int64_t unstaged;
-    if (!kafka_group_owner(listing->kafka, group, topic, lane, &owner, error) ||
-        !count_unstaged(listing->kafka, checkpoint, &unstaged, error))
+    if (!kafka_group_owner(bridge->kafka, group, topic, lane, &owner, error) ||
+        !count_unstaged(bridge->kafka, checkpoint, &unstaged, error))
         return false;
     bool stopped = status->state == LANE_STOPPED;
     int64_t next_us =
         first->lanes > 0 ? schedule_next(application->schedule, first->runs.scheduled_at_us) : INSTANT_NEVER;
     json_array_append_new(
-        listing->queues,
+        queues,
         json_pack("{ss si ss? ss sI sI so sI si so ss?}", "application", application->name, "lane", lane,
                   "owner", owner, "state",
                   (owner && checkpoint->lanes > 0) || stopped ? lane_state_name(status->state) : "unowned",
@@ -56,12 +48,12 @@ static bool list_lane(Listing *listing, const Application *application, const GP
     return true;
 }
 
-static bool list_application(Listing *listing, const Application *application, Error **error)
+static bool list_application(const Bridge *bridge, json_t *queues, const Application *application,
+                             Error **error)
 {
-    g_autoptr(GPtrArray) checkpoints =
-        checkpoint_read_all(listing->kafka, listing->reader, listing->config, application, error);
+    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(bridge, application, error);
     for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++) {
-        if (!list_lane(listing, application, checkpoints, (int32_t)lane, error))
+        if (!list_lane(bridge, queues, application, checkpoints, (int32_t)lane, error))
             return false;
     }
     return checkpoints != NULL;
@@ -80,15 +72,13 @@ static void print_queues(const json_t *queues)
 
 static bool queues(Invocation *call, Error **error)
 {
-    Kafka *kafka = invocation_kafka(call, error);
-    g_autoptr(KafkaReader) reader =
-        kafka ? kafka_reader_new(kafka, &(ReaderOptions){.queue_bytes = MIB}, error) : NULL;
-    if (reader == NULL)
+    const Bridge *bridge = invocation_bridge(call, error);
+    if (bridge == NULL)
         return false;
     g_autoptr(json_t) list = json_array();
-    Listing listing = {invocation_config(call), kafka, reader, list};
-    for (guint i = 0; i < listing.config->applications->len; i++) {
-        if (!list_application(&listing, listing.config->applications->pdata[i], error))
+
+    for (guint i = 0; i < bridge->config->applications->len; i++) {
+        if (!list_application(bridge, list, bridge->config->applications->pdata[i], error))
             return false;
     }
     if (invocation_json(call))

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/limits.h"
 #include "base/progress.h"
 #include "cli/table.h"
 #include "cli/tree.h"
@@ -20,13 +19,15 @@ static json_t *luw_json(const LuwSoFar *luw, const Package *last)
 }
 
 /* To the table, or if there is none, as JSON to standard output. */
-static bool list_luws(const DeltaQueue *queue, KafkaReader *reader, Table *table, Error **error)
+static bool list_luws(const DeltaQueue *queue, Table *table, Error **error)
 {
     g_auto(Progress) progress = progress_begin("LUWs read", 0);
     int64_t count = 0;
-    for (int32_t lane = 0; lane < queue->lane_count; lane++) {
-        g_autoptr(LuwReader) luws =
-            delta_queue_read(queue, reader, (Tid){lane, queue->lanes[lane].range.start});
+    for (int32_t lane = 0; lane < queue->lanes; lane++) {
+        Edge first;
+        if (!delta_queue_edge(queue, lane, 0, &first, error))
+            return false;
+        g_autoptr(LuwReader) luws = delta_queue_read(queue, lane, first, pointer_edge(queue->cut, lane));
         const Package *package;
         bool read;
         while ((read = luw_reader_next(luws, &package, error)) && package != NULL) {
@@ -49,18 +50,18 @@ static bool list_luws(const DeltaQueue *queue, KafkaReader *reader, Table *table
     return true;
 }
 
-static bool show_luws(Invocation *call, const DeltaQueue *queue, KafkaReader *reader, Error **error)
+static bool show_luws(Invocation *call, const DeltaQueue *queue, Error **error)
 {
     if (invocation_json(call)) {
         invocation_stream_json(call);
-        printf("{\"datasource\":\"%s\",\"luws\":[", queue->datasource);
-        bool listed = list_luws(queue, reader, NULL, error);
+        printf("{\"datasource\":\"%s\",\"luws\":[", queue->datasource->name);
+        bool listed = list_luws(queue, NULL, error);
         puts("]}");
         return listed;
     }
     g_autoptr(Table) table =
         table_new("TID", ">LUW", ">RUN", ">PACKAGES", ">DOCUMENTS", ">ROWS", ">BYTES", "PUBLISHED", NULL);
-    bool listed = list_luws(queue, reader, table, error);
+    bool listed = list_luws(queue, table, error);
     table_print(table, stdout);
     return listed;
 }
@@ -129,17 +130,17 @@ static bool print_rows(LuwReader *luws, bool as_json, Error **error)
     return true;
 }
 
-static bool show_rows(Invocation *call, const DeltaQueue *queue, KafkaReader *reader, Tid tid, Error **error)
+static bool show_rows(Invocation *call, const DeltaQueue *queue, Tid tid, Error **error)
 {
-    int64_t number;
-    if (!delta_queue_find(queue, reader, tid, &number, error))
+    Edge before, after;
+    if (!delta_queue_find(queue, tid, &before, &after, error))
         return false;
-    g_autoptr(LuwReader) luws = delta_queue_read(queue, reader, tid);
+    g_autoptr(LuwReader) luws = delta_queue_read(queue, tid.lane, before, after);
     if (!invocation_json(call))
         return print_rows(luws, false, error);
     invocation_stream_json(call);
     printf("{\"datasource\":\"%s\",\"tid\":\"" TID_FORMAT "\",\"luw\":%" PRId64 ",\"rows\":[",
-           queue->datasource, TID_ARGS(tid), number);
+           queue->datasource->name, TID_ARGS(tid), after.luw);
     bool printed = print_rows(luws, true, error);
     puts("]}");
     return printed;
@@ -147,22 +148,16 @@ static bool show_rows(Invocation *call, const DeltaQueue *queue, KafkaReader *re
 
 static bool show(Invocation *call, Error **error)
 {
-    const Config *config = invocation_config(call);
-    const Application *application;
-    const Datasource *datasource =
-        config_datasource(config, invocation_argument(call, "DATASOURCE"), &application, error);
     const char *tid_text = invocation_text(call, "tid");
     Tid tid = {0};
-    if (datasource == NULL || (tid_text != NULL && !tid_parse(tid_text, &tid, error)))
+    if (tid_text != NULL && !tid_parse(tid_text, &tid, error))
         return false;
-    Kafka *kafka = invocation_kafka(call, error);
-    g_autoptr(KafkaReader) reader =
-        kafka ? kafka_reader_new(kafka, &(ReaderOptions){.queue_bytes = 32 * MIB}, error) : NULL;
-    g_autoptr(GPtrArray) cut = reader ? checkpoint_read_all(kafka, reader, config, application, error) : NULL;
-    g_autoptr(DeltaQueue) queue = cut ? delta_queue_at(kafka, config, datasource->name, cut, error) : NULL;
+    const Bridge *bridge = invocation_bridge(call, error);
+    g_autoptr(DeltaQueue) queue =
+        bridge ? delta_queue_open(bridge, invocation_argument(call, "DATASOURCE"), error) : NULL;
     if (queue == NULL)
         return false;
-    return tid_text ? show_rows(call, queue, reader, tid, error) : show_luws(call, queue, reader, error);
+    return tid_text ? show_rows(call, queue, tid, error) : show_luws(call, queue, error);
 }
 
 const Command show_command = {

@@ -4,7 +4,7 @@
 
 #define TOPIC_CHARS_MAX 249
 
-static bool is_own_topic(const char *bridge, const char *topic)
+bool config_is_own_topic(const char *bridge, const char *topic)
 {
     static const char *const families[] = {".delta.", ".rejected.", ".state.", ".commands."};
     if (!g_str_has_prefix(topic, bridge))
@@ -14,7 +14,7 @@ static bool is_own_topic(const char *bridge, const char *topic)
         if (g_str_has_prefix(rest, families[i]))
             return true;
     }
-    return strcmp(rest, ".events") == 0;
+    return strcmp(rest, ".events") == 0 || strcmp(rest, ".requests") == 0;
 }
 
 static bool read_topic(const Setting *setting, Error **error)
@@ -22,7 +22,7 @@ static bool read_topic(const Setting *setting, Error **error)
     const char *topic = setting->node->text;
     if (!loader_check_name(topic, "._-", TOPIC_CHARS_MAX, error))
         return false;
-    if (is_own_topic(setting->loader->config->name, topic)) {
+    if (config_is_own_topic(setting->loader->config->name, topic)) {
         error_set(error, ERROR_USAGE, "'%s' is a name that the bridge keeps for its own topics", topic);
         return error_hint(error, "name the topic that producers post to, or change the bridge's 'name'");
     }

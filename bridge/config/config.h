@@ -22,6 +22,9 @@ typedef bool (*KafkaPropertyCheck)(const char *name, const char *value, Error **
 Config *config_load(const char *path, KafkaPropertyCheck check, Error **error);
 void config_free(Config *config);
 
+/* Whether the bridge of this name keeps such a topic for itself. */
+bool config_is_own_topic(const char *bridge, const char *topic);
+
 /* For a name that is not there, the error is ERROR_USAGE and its hint lists those that are. */
 const Application *config_application(const Config *config, const char *name, Error **error);
 /* Datasource names are unique over all applications. `application` may be NULL. */

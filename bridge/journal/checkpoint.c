@@ -150,19 +150,18 @@ Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange ra
     return g_steal_pointer(&checkpoint);
 }
 
-GPtrArray *checkpoint_read_all(Kafka *kafka, KafkaReader *reader, const Config *config,
-                               const Application *application, Error **error)
+GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error)
 {
-    g_autofree char *topic = topic_state(config, application);
+    g_autofree char *topic = topic_state(bridge->config, application);
     g_autoptr(GPtrArray) checkpoints = g_ptr_array_new_with_free_func((GDestroyNotify)checkpoint_free);
     TopicInfo info;
-    if (!topic_require_own(kafka, topic, &info, error))
+    if (!topic_require_own(bridge->kafka, topic, &info, error))
         return NULL;
     for (int32_t lane = 0; lane < info.partitions; lane++) {
         OffsetRange stable;
-        if (!kafka_reader_stable_offsets(reader, topic, lane, &stable, error))
+        if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
             return NULL;
-        Checkpoint *checkpoint = checkpoint_read(reader, (Journal){topic, lane}, stable, error);
+        Checkpoint *checkpoint = checkpoint_read(bridge->reader, (Journal){topic, lane}, stable, error);
         if (checkpoint == NULL)
             return NULL;
         g_ptr_array_add(checkpoints, checkpoint);

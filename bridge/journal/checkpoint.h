@@ -2,7 +2,7 @@
  * explains the fields. */
 #pragma once
 
-#include "config/config.h"
+#include "journal/bridge.h"
 #include "journal/journal.h"
 #include "journal/tally.h"
 
@@ -83,8 +83,7 @@ void checkpoint_free(Checkpoint *checkpoint);
 /* The last one within `range` of a lane's journal; a new one if there is none. */
 Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
 /* For those who do not own the lanes: each lane's newest checkpoint that can be read without waiting. */
-GPtrArray *checkpoint_read_all(Kafka *kafka, KafkaReader *reader, const Config *config,
-                               const Application *application, Error **error);
+GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error);
 bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Error **error);
 
 /* Each gives NULL if there is none. */

@@ -32,6 +32,20 @@ char *topic_events(const Config *config)
     return g_strdup_printf("%s.events", config->name);
 }
 
+char *topic_requests(const Config *config)
+{
+    return g_strdup_printf("%s.requests", config->name);
+}
+
+bool topic_is_in_use(const Config *config, const char *topic)
+{
+    for (guint i = 0; i < config->applications->len; i++) {
+        if (g_str_equal(((const Application *)config->applications->pdata[i])->topic, topic))
+            return true;
+    }
+    return config_is_own_topic(config->name, topic);
+}
+
 char *group_of_nodes(const Config *config)
 {
     return g_strdup_printf("%s.nodes", config->name);
@@ -104,6 +118,9 @@ GPtrArray *topic_plan(const Config *config)
     PlannedTopic *events = add_topic(plan, topic_events(config), 1, "events, as JSON");
     set_number(events, "retention.ms", 90 * DAY_MS);
     events->may_expire = true;
+    /* Each request reads it whole, and only closed segments are compacted. */
+    set_number(compacted(add_topic(plan, topic_requests(config), 1, "destinations and their requests")),
+               "segment.bytes", 2 * MIB);
     return plan;
 }
 

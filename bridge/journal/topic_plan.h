@@ -10,6 +10,7 @@ char *topic_rejected(const Config *config, const Application *application);
 char *topic_state(const Config *config, const Application *application);
 char *topic_commands(const Config *config, const Application *application);
 char *topic_events(const Config *config);
+char *topic_requests(const Config *config);
 char *group_of_nodes(const Config *config);
 
 typedef struct {
@@ -28,6 +29,9 @@ GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings
 /* Creates those that are missing. One that has unsafe settings, or other partitions than `lanes` asks for, is
  * ERROR_REFUSED. */
 bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error);
+
+/* Whether it is a posting topic, or has a name that the bridge keeps for itself. */
+bool topic_is_in_use(const Config *config, const char *topic);
 
 /* Describes a topic that must exist, or else says who makes it. */
 bool topic_require_postings(Kafka *kafka, const char *topic, TopicInfo *info, Error **error);

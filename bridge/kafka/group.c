@@ -132,17 +132,50 @@ static bool check_group_result(Kafka *kafka, const rd_kafka_group_result_t *resu
         code = partitions->elems[i].err;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
         return true;
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) {
+        error_set(error, ERROR_REFUSED, "the group %s has running members",
+                  rd_kafka_group_result_name(result));
+        return error_hint(error, "stop its consumers first");
+    }
     client_fail(&kafka->admin, code, NULL, error);
     return error_prefix(error, "group %s", rd_kafka_group_result_name(result));
+}
+
+static rd_kafka_topic_partition_list_t *list_of(const Position *positions, size_t count)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new((int)count);
+    for (const Position *position = positions; position < positions + count; position++)
+        rd_kafka_topic_partition_list_add(list, position->topic, position->partition)->offset =
+            position->offset;
+    return list;
+}
+
+bool kafka_group_offsets(Kafka *kafka, const char *group, Position *positions, size_t count, Error **error)
+{
+    g_autoptr(rd_kafka_topic_partition_list_t) partitions = list_of(positions, count);
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    rd_kafka_ListConsumerGroupOffsets_t *asked = rd_kafka_ListConsumerGroupOffsets_new(group, partitions);
+    rd_kafka_ListConsumerGroupOffsets(call.handle, &asked, 1, call.options, call.queue);
+    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
+    if (!admin_call_wait(&call, error))
+        return false;
+    size_t groups;
+    const rd_kafka_group_result_t *result =
+        rd_kafka_ListConsumerGroupOffsets_result_groups(call.result, &groups)[0];
+    if (!check_group_result(kafka, result, error))
+        return false;
+    for (Position *position = positions; position < positions + count; position++) {
+        const rd_kafka_topic_partition_t *committed = rd_kafka_topic_partition_list_find(
+            rd_kafka_group_result_partitions(result), position->topic, position->partition);
+        position->offset = committed ? MAX(committed->offset, -1) : -1;
+    }
+    return true;
 }
 
 bool kafka_group_set_offsets(Kafka *kafka, const char *group, const Position *positions, size_t count,
                              Error **error)
 {
-    g_autoptr(rd_kafka_topic_partition_list_t) partitions = rd_kafka_topic_partition_list_new((int)count);
-    for (const Position *position = positions; position < positions + count; position++)
-        rd_kafka_topic_partition_list_add(partitions, position->topic, position->partition)->offset =
-            position->offset;
+    g_autoptr(rd_kafka_topic_partition_list_t) partitions = list_of(positions, count);
     g_auto(AdminCall) call = admin_call_begin(kafka);
     rd_kafka_AlterConsumerGroupOffsets_t *asked = rd_kafka_AlterConsumerGroupOffsets_new(group, partitions);
     rd_kafka_AlterConsumerGroupOffsets(call.handle, &asked, 1, call.options, call.queue);

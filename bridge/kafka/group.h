@@ -34,7 +34,9 @@ typedef struct {
     int64_t offset;
 } Position;
 
-/* Of a group with no members. */
+/* Sets each position's offset to the committed one, or to -1. */
+bool kafka_group_offsets(Kafka *kafka, const char *group, Position *positions, size_t count, Error **error);
+/* A group with members is ERROR_REFUSED. */
 bool kafka_group_set_offsets(Kafka *kafka, const char *group, const Position *positions, size_t count,
                              Error **error);
 

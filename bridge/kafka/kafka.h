@@ -48,4 +48,10 @@ typedef struct {
 /* From the log's start to its high watermark, so with open transactions. */
 bool kafka_offsets(Kafka *kafka, const char *topic, int32_t partition, OffsetRange *range, Error **error);
 
+/* Of the first message with this timestamp or a later one; INT64_MAX if there is none. */
+bool kafka_offset_at(Kafka *kafka, const char *topic, int32_t partition, int64_t instant_us, int64_t *offset,
+                     Error **error);
+
+bool kafka_delete_before(Kafka *kafka, const char *topic, int32_t partition, int64_t offset, Error **error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kafka, kafka_free)

@@ -5,7 +5,8 @@
 #include "base/instant.h"
 
 #define WAIT_US (100 * MILLISECOND_US)
-#define SILENCE_MAX_US (30 * SECOND_US)
+/* Longer than a transaction can stay open by default. */
+#define SILENCE_MAX_US (75 * SECOND_US)
 
 Scan scan_of(KafkaReader *reader, const char *topic, int32_t partition, OffsetRange range)
 {

@@ -143,3 +143,30 @@ bool topic_ids_differ(const char *a, const char *b)
 {
     return a[0] != '\0' && b[0] != '\0' && !g_str_equal(a, b);
 }
+
+bool kafka_offset_at(Kafka *kafka, const char *topic, int32_t partition, int64_t instant_us, int64_t *offset,
+                     Error **error)
+{
+    g_autoptr(rd_kafka_topic_partition_list_t) asked = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_t *answer = rd_kafka_topic_partition_list_add(asked, topic, partition);
+    answer->offset = instant_us / MILLISECOND_US;
+    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(kafka->admin.handle, asked, CALL_TIMEOUT_MS);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR || answer->err != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return fail_on_topic(kafka, code ? code : answer->err, NULL, topic, error);
+    *offset = answer->offset < 0 ? INT64_MAX : answer->offset;
+    return true;
+}
+
+bool kafka_delete_before(Kafka *kafka, const char *topic, int32_t partition, int64_t offset, Error **error)
+{
+    g_autoptr(rd_kafka_topic_partition_list_t) before = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(before, topic, partition)->offset = offset;
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    rd_kafka_DeleteRecords_t *asked = rd_kafka_DeleteRecords_new(before);
+    rd_kafka_DeleteRecords(call.handle, &asked, 1, call.options, call.queue);
+    rd_kafka_DeleteRecords_destroy(asked);
+    if (!admin_call_wait(&call, error))
+        return false;
+    rd_kafka_resp_err_t code = rd_kafka_DeleteRecords_result_offsets(call.result)->elems[0].err;
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR || fail_on_topic(kafka, code, NULL, topic, error);
+}

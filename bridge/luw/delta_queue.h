@@ -1,31 +1,50 @@
-/* A datasource's delta queue as a reader sees it: in each lane, the LUWs from the log's start to a
- * checkpoint. */
+/* A datasource's delta queue as a reader sees it: in each lane, the LUWs from the log's start up to a cut. */
 #pragma once
 
 #include "journal/checkpoint.h"
+#include "journal/pointer.h"
 #include "luw/luw_reader.h"
 
 typedef struct {
-    OffsetRange range; /* ends after the checkpoint's last LUW */
-    int64_t last_luw;
-    int64_t last_tid;
-} QueueLane;
-
-typedef struct {
-    char *datasource;
+    const Bridge *bridge;
+    const Datasource *datasource;
     char *topic;
-    int32_t lane_count;
-    QueueLane *lanes;
+    int32_t lanes;
+    int64_t *log_starts; /* by lane */
+    Pointer *cut;
 } DeltaQueue;
 
-/* `checkpoints` has one for each lane, and is the cut. */
-DeltaQueue *delta_queue_at(Kafka *kafka, const Config *config, const char *datasource,
-                           const GPtrArray *checkpoints, Error **error);
+/* `checkpoints` has one for each lane, and gives the cut. Queues at the same checkpoints agree. */
+DeltaQueue *delta_queue_at(const Bridge *bridge, const Datasource *datasource, const GPtrArray *checkpoints,
+                           Error **error);
+/* At the newest checkpoints. */
+DeltaQueue *delta_queue_open(const Bridge *bridge, const char *datasource, Error **error);
 void delta_queue_free(DeltaQueue *queue);
 
-/* Sets `luw` to the number of the LUW with this TID. If the queue has none, the error is ERROR_USAGE. */
-bool delta_queue_find(const DeltaQueue *queue, KafkaReader *reader, Tid tid, int64_t *luw, Error **error);
-/* From the LUW at `from` to the cut. */
-LuwReader *delta_queue_read(const DeltaQueue *queue, KafkaReader *reader, Tid from);
+/* The last edge at or before `offset`; if that is trimmed away, the first that is left. */
+bool delta_queue_edge(const DeltaQueue *queue, int32_t lane, int64_t offset, Edge *edge, Error **error);
+/* The edge before the first LUW that is left. */
+Pointer *delta_queue_earliest(const DeltaQueue *queue, Error **error);
+/* The edge before the first LUW that was published at `instant_us` or later. */
+Pointer *delta_queue_at_time(const DeltaQueue *queue, int64_t instant_us, Error **error);
+/* The edges on both sides of the LUW with this TID. If the queue has none, the error is ERROR_USAGE. */
+bool delta_queue_find(const DeltaQueue *queue, Tid tid, Edge *before, Edge *after, Error **error);
+
+typedef enum {
+    POINTER_SOUND,
+    POINTER_FOREIGN, /* of another topic of the same name */
+    POINTER_BEYOND,  /* after the cut */
+    POINTER_TRIMMED,
+    POINTER_OFF_EDGE,
+} PointerFault;
+
+/* Whether reading can go on from the pointer. `lane` gets the first lane with a fault. */
+bool delta_queue_judge(const DeltaQueue *queue, const Pointer *pointer, PointerFault *fault, int32_t *lane,
+                       Error **error);
+/* The same, with any fault as ERROR_REFUSED. */
+bool delta_queue_check(const DeltaQueue *queue, const Pointer *pointer, Error **error);
+
+/* The LUWs between two edges, each of which must be there. */
+LuwReader *delta_queue_read(const DeltaQueue *queue, int32_t lane, Edge from, Edge to);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DeltaQueue, delta_queue_free)

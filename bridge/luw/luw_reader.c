@@ -4,16 +4,17 @@
 
 struct LuwReader {
     Scan scan;
-    Package package; /* the current one; its `luw` is 0 before the first */
+    Package package; /* the current one; at first, as if it ended the LUW before */
+    int64_t last;
     LuwSoFar luw;
     Buffer schema;
     Structure *structure;
 };
 
-LuwReader *luw_reader_new(Scan scan)
+LuwReader *luw_reader_new(Scan scan, int64_t after, int64_t last)
 {
     LuwReader *reader = g_new(LuwReader, 1);
-    *reader = (LuwReader){.scan = scan};
+    *reader = (LuwReader){.scan = scan, .package = {.offset = scan.left.start, .luw = after}, .last = last};
     return reader;
 }
 
@@ -42,7 +43,7 @@ static bool follow_on(LuwReader *reader, const Package *next, Error **error)
     reader->package = *next;
     if (between_luws && next->number != 1)
         return fail(reader, "is torn: its first package is missing", error);
-    if (between_luws && last.luw > 0 && next->luw != last.luw + 1)
+    if (between_luws && next->luw != last.luw + 1)
         return fail(reader, "does not follow the LUW before it in number", error);
     if (between_luws)
         reader->luw = (LuwSoFar){.tid = {reader->scan.partition, next->offset}};
@@ -59,9 +60,11 @@ bool luw_reader_next(LuwReader *reader, const Package **package, Error **error)
     const Fetched *fetched;
     if (!scan_next(&reader->scan, &fetched, error))
         return false;
+    if (fetched == NULL && !package_is_last(&reader->package))
+        return fail(reader, "is torn: its last package is missing", error);
     if (fetched == NULL)
-        return package_is_last(&reader->package) ||
-               fail(reader, "is torn: its last package is missing", error);
+        return reader->package.luw >= reader->last ||
+               fail(reader, "is not followed by the LUWs that should be there", error);
     Package next;
     if (!package_parse(fetched, &next, error) || !follow_on(reader, &next, error))
         return false;

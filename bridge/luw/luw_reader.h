@@ -15,8 +15,8 @@ typedef struct {
     int64_t bytes;
 } LuwSoFar;
 
-/* The scan must start and end on the edges of LUWs. */
-LuwReader *luw_reader_new(Scan scan);
+/* The scan must hold the LUWs after the number `after`, up to `last`, and no more. */
+LuwReader *luw_reader_new(Scan scan, int64_t after, int64_t last);
 void luw_reader_free(LuwReader *reader);
 
 /* Sets `package`, which is valid until the next call, or NULL at the end. */

@@ -9,6 +9,7 @@
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "kafka/writer.h"
+#include "node/keeper.h"
 #include "node/shutdown.h"
 #include "node/worker.h"
 
@@ -19,12 +20,14 @@ typedef struct {
     LaneOptions lane;
     char *topic; /* whose partition stands for the lane in the group */
     Worker *worker;
+    Keeper *keeper; /* of lane 0 only */
 } Seat;
 
 static void seat_clear(void *item)
 {
     Seat *seat = item;
     g_clear_pointer(&seat->worker, worker_free);
+    g_clear_pointer(&seat->keeper, keeper_free);
     g_free(seat->topic);
 }
 
@@ -37,7 +40,8 @@ static GArray *seats_new(const Config *config, Kafka *kafka, Store *store, int64
         for (int32_t number = 0; number < application->lanes; number++) {
             Seat seat = {{config, application, number, kafka, store, NULL, 0},
                          topic_commands(config, application),
-                         NULL};
+                         NULL,
+                         number == 0 ? keeper_start(config, application, kafka) : NULL};
             g_array_append_val(seats, seat);
         }
     }
@@ -51,6 +55,8 @@ static GArray *seats_new(const Config *config, Kafka *kafka, Store *store, int64
 static void follow_assignment(Seat *seat, const Membership *membership)
 {
     bool assigned = membership_has(membership, seat->topic, seat->lane.number);
+    if (seat->keeper != NULL)
+        keeper_set_on_duty(seat->keeper, assigned);
     if (seat->worker != NULL && worker_finished(seat->worker)) {
         g_clear_pointer(&seat->worker, worker_free);
         log_info("%s lane %d has moved to another node", seat->lane.application->name, seat->lane.number);

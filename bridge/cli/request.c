@@ -1,0 +1,150 @@
+/* `request`, and `confirm` and `fail`, which settle one. */
+#include <inttypes.h>
+
+#include "cli/output.h"
+#include "cli/tree.h"
+#include "node/shutdown.h"
+#include "request/request.h"
+#include "request/summary.h"
+
+static const char *const modes[] = {[REQUEST_DELTA] = "delta", [REQUEST_INIT_NO_DATA] = "init-no-data", NULL};
+
+static void print_request(Invocation *call, const Request *request, FILE *out)
+{
+    g_autoptr(json_t) summary = summary_of_request(invocation_config(call), request);
+    if (invocation_json(call)) {
+        invocation_print_json(call, g_steal_pointer(&summary));
+        return;
+    }
+    fprintf(out, "Request %s (%s for %s) is %s. LUWs: %" PRId64 ", rows: %" PRId64 ".\n", request->id,
+            request_mode_name(request->mode), request->destination, request_status_name(request->status),
+            request->luws, request->rows);
+    if (request->repeats != NULL)
+        fprintf(out, "It repeats %s.\n", request->repeats);
+    fprintf(out, "Pointer: %s\n", json_string_value(json_object_get(summary, "pointer")));
+    if (request->status == STATUS_YELLOW)
+        fprintf(out, "Once it is booked: deltaq confirm %s\n", request->id);
+}
+
+static const char *misfit(const Invocation *call, const RequestOptions *options)
+{
+    const char *from = invocation_text(call, "from");
+    if (options->destination == NULL)
+        return "--destination is required";
+    if (from != NULL &&
+        (!g_str_equal(from, "earliest") || options->mode != REQUEST_INIT_NO_DATA || options->after != NULL))
+        return "--from takes only `earliest`, with --mode init-no-data and without --after";
+    if (options->repeat && options->mode != REQUEST_DELTA)
+        return "--repeat goes with --mode delta only";
+    if (invocation_flag(call, "follow") &&
+        (invocation_text(call, "topic") == NULL || options->mode != REQUEST_DELTA))
+        return "--follow goes with --topic and --mode delta only";
+    return NULL;
+}
+
+static bool read_options(const Invocation *call, RequestOptions *options, Error **error)
+{
+    int mode = REQUEST_DELTA;
+    if (!invocation_choice(call, "mode", modes, &mode, error))
+        return false;
+    *options = (RequestOptions){
+        .target = invocation_argument(call, "DATASOURCE|APPLICATION"),
+        .destination = invocation_text(call, "destination"),
+        .mode = (RequestMode)mode,
+        .repeat = invocation_flag(call, "repeat"),
+        .after = invocation_text(call, "after"),
+        .from_earliest = invocation_text(call, "from") != NULL,
+    };
+    if (misfit(call, options) != NULL)
+        return invocation_misused(call, misfit(call, options), error);
+    const Config *config = invocation_config(call);
+    const Application *whole = config_datasource(config, options->target, NULL, NULL)
+                                   ? NULL
+                                   : config_application(config, options->target, NULL);
+    return options->mode == REQUEST_INIT_NO_DATA ||
+           output_options(call, whole ? whole->datasources->len : 0, &options->view, &options->sink, error);
+}
+
+static bool was_signalled(const void *shutdown)
+{
+    return shutdown_requested(shutdown);
+}
+
+static bool make_request(Invocation *call, Error **error)
+{
+    RequestOptions options;
+    const Bridge *bridge = read_options(call, &options, error) ? invocation_bridge(call, error) : NULL;
+    if (bridge == NULL)
+        return false;
+    g_autoptr(Shutdown) shutdown = invocation_flag(call, "follow") ? shutdown_watch(bridge->kafka) : NULL;
+    options.stop_following = shutdown ? was_signalled : NULL;
+    options.context = shutdown;
+    g_autoptr(Request) request = NULL;
+    bool made = request_make(bridge, &options, &request, error);
+    if (request != NULL)
+        print_request(call, request, output_summary_stream(&options.sink));
+    return made;
+}
+
+const Command request_command = {
+    .name = "request",
+    .summary = "give a destination its next delta, or start its deltas",
+    .details =
+        "A delta is yellow until `confirm` or `fail`. With --exec, the command's exit status settles it; "
+        "with "
+        "--topic, rows and pointer commit together and it is green. After a red one the next needs --repeat. "
+        "It needs no running bridge.",
+    .arguments = {{"DATASOURCE|APPLICATION", "one datasource, or all of an application at one cut"}},
+    .options =
+        {
+            {"destination", OPTION_TEXT, "NAME", NULL, "who gets it; each has its own pointers (required)"},
+            {"mode", OPTION_TEXT, "MODE", "delta", "delta, or init-no-data to start a destination's deltas"},
+            OUTPUT_OPTIONS,
+            {"follow", OPTION_FLAG, NULL, NULL, "with --topic: keep going until SIGTERM"},
+            {"repeat", OPTION_FLAG, NULL, NULL, "after a red request: its data again, and all that is newer"},
+            {"after", OPTION_TEXT, "POINTER", NULL,
+             "go on from this pointer, whatever the stored ones and their status"},
+            {"from", OPTION_TEXT, "earliest", NULL,
+             "with init-no-data: start before the first LUW that is left"},
+        },
+    .example = "deltaq request sales_item --destination warehouse --out items.csv",
+    .run = make_request,
+};
+
+static bool settle(Invocation *call, RequestStatus status, const char *reason, Error **error)
+{
+    const Bridge *bridge = invocation_bridge(call, error);
+    g_autoptr(Request) request =
+        bridge ? request_settle(bridge, invocation_argument(call, "ID"), status, reason, error) : NULL;
+    if (request != NULL)
+        print_request(call, request, stdout);
+    return request != NULL;
+}
+
+static bool confirm(Invocation *call, Error **error)
+{
+    return settle(call, STATUS_GREEN, NULL, error);
+}
+
+static bool fail(Invocation *call, Error **error)
+{
+    return settle(call, STATUS_RED, invocation_text(call, "reason"), error);
+}
+
+const Command confirm_command = {
+    .name = "confirm",
+    .summary = "make a request green: the destination has booked it",
+    .arguments = {{"ID", "a destination's newest request"}},
+    .example = "deltaq confirm 20260301-100000-5f3a9c1e",
+    .run = confirm,
+};
+
+const Command fail_command = {
+    .name = "fail",
+    .summary = "make a request red, so that it can be repeated",
+    .details = "The newest request can be failed even when it is green. Failing an init removes it.",
+    .arguments = {{"ID", "a destination's newest request"}},
+    .options = {{"reason", OPTION_TEXT, "TEXT", NULL, "for the history"}},
+    .example = "deltaq fail 20260301-100000-5f3a9c1e --reason 'tablespace full'",
+    .run = fail,
+};

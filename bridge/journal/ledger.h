@@ -1,0 +1,42 @@
+/* A journal that many writers share, each with its own keys and its own transactional id, read whole into
+ * memory. */
+#pragma once
+
+#include "journal/bridge.h"
+#include "journal/journal.h"
+
+typedef struct Ledger Ledger;
+
+/* Reads it. `bridge` must outlive the result. Takes `topic`. */
+Ledger *ledger_open(const Bridge *bridge, char *topic, Error **error);
+void ledger_free(Ledger *ledger);
+/* Reads on to the high watermark, so it waits for open transactions. */
+bool ledger_refresh(Ledger *ledger, Error **error);
+
+/* The record's bytes, absent if there is none. They are valid until the next refresh or change. */
+Slice ledger_get(const Ledger *ledger, const char *key);
+/* The rest of each key that starts with `prefix`, sorted. The caller owns the list. */
+GPtrArray *ledger_names(const Ledger *ledger, const char *prefix);
+
+typedef struct {
+    const char *transactional_id;
+    int64_t timeout_us; /* of the transaction; 0 for the user's setting */
+    /* Decides from the ledger, and writes. It is called again if the outcome is in doubt or another writer
+     * came between, so it must notice its own effect. Write to the ledger last: others wait from then on. */
+    bool (*apply)(Ledger *ledger, void *context, Error **error);
+    void *context;
+} LedgerChange;
+
+/* A killed writer holds up the ledger's other readers for this long. */
+#define LEDGER_TIMEOUT_US (10 * SECOND_US)
+
+/* Fences, refreshes, applies and commits. The ledger shows the change after the next refresh. */
+bool ledger_change(Ledger *ledger, const LedgerChange *change, Error **error);
+
+/* Only within `apply`. */
+bool ledger_put(Ledger *ledger, const char *key, RecordType *type, const void *record, Error **error);
+bool ledger_delete(Ledger *ledger, const char *key, Error **error);
+/* For other records that commit with the change. */
+KafkaWriter *ledger_writer(const Ledger *ledger);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)

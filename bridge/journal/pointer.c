@@ -1,0 +1,155 @@
+#include "journal/pointer.h"
+
+#include "codec/fingerprint.h"
+
+#define TEXT_FAMILY "dq"
+#define TEXT_PREFIX TEXT_FAMILY "1."
+
+static void edge_wire(Wire *wire, void *record)
+{
+    Edge *edge = record;
+    wire_long(wire, &edge->luw);
+    wire_long(wire, &edge->tid);
+    wire_long(wire, &edge->end);
+    if (edge->luw < 0 || edge->end < 0)
+        cursor_break(&wire->in);
+}
+
+static const WireItem edge_item = {sizeof(Edge), edge_wire, g_free};
+
+static void fields_wire(Wire *wire, void *record)
+{
+    Pointer *pointer = record;
+    wire_text(wire, &pointer->datasource);
+    wire_text(wire, &pointer->topic_id);
+    wire_list(wire, &pointer->edges, &edge_item);
+}
+
+const WireItem pointer_item = {sizeof(Pointer), fields_wire, (GDestroyNotify)pointer_free};
+
+void pointer_wire(Wire *wire, Pointer **pointer)
+{
+    if (*pointer == NULL)
+        *pointer = g_new0(Pointer, 1);
+    fields_wire(wire, *pointer);
+}
+
+Pointer *pointer_new(const char *datasource, const char *topic_id)
+{
+    Pointer *pointer = g_new(Pointer, 1);
+    *pointer = (Pointer){g_strdup(datasource), g_strdup(topic_id), wire_list_new(&edge_item)};
+    return pointer;
+}
+
+Pointer *pointer_copy(const Pointer *pointer)
+{
+    Pointer *copy = pointer_new(pointer->datasource, pointer->topic_id);
+    for (int32_t lane = 0; lane < (int32_t)pointer->edges->len; lane++)
+        pointer_set_edge(copy, lane, pointer_edge(pointer, lane));
+    return copy;
+}
+
+void pointer_free(Pointer *pointer)
+{
+    if (pointer == NULL)
+        return;
+    g_free(pointer->datasource);
+    g_free(pointer->topic_id);
+    g_ptr_array_unref(pointer->edges);
+    g_free(pointer);
+}
+
+void pointer_assign(Pointer **place, const Pointer *pointer)
+{
+    Pointer *copy = pointer_copy(pointer);
+    pointer_free(*place);
+    *place = copy;
+}
+
+Edge pointer_edge(const Pointer *pointer, int32_t lane)
+{
+    return (guint)lane < pointer->edges->len ? *(const Edge *)pointer->edges->pdata[lane] : EDGE_AT_START;
+}
+
+void pointer_set_edge(Pointer *pointer, int32_t lane, Edge edge)
+{
+    while (pointer->edges->len <= (guint)lane)
+        g_ptr_array_add(pointer->edges, g_memdup2(&EDGE_AT_START, sizeof(Edge)));
+    *(Edge *)pointer->edges->pdata[lane] = edge;
+}
+
+int64_t pointer_luws_between(const Pointer *from, const Pointer *to)
+{
+    int64_t luws = 0;
+    for (int32_t lane = 0; lane < (int32_t)to->edges->len; lane++)
+        luws += MAX(pointer_edge(to, lane).luw - pointer_edge(from, lane).luw, 0);
+    return luws;
+}
+
+const Pointer *pointers_find(const GPtrArray *pointers, const char *datasource)
+{
+    for (guint i = 0; i < pointers->len; i++) {
+        const Pointer *pointer = pointers->pdata[i];
+        if (g_str_equal(pointer->datasource, datasource))
+            return pointer;
+    }
+    return NULL;
+}
+
+/* The bridge's name and the pointers in Avro, then a checksum, in base64 with the alphabet of URLs. */
+static char *seal(Buffer *bytes)
+{
+    uint32_t checksum = GUINT32_TO_LE((uint32_t)fingerprint_of_bytes(buffer_slice(bytes)));
+    buffer_append(bytes, slice_of(&checksum, sizeof checksum));
+    g_autofree char *base64 = g_base64_encode(bytes->data, bytes->size);
+    base64[strcspn(base64, "=")] = '\0';
+    return g_strconcat(TEXT_PREFIX, g_strdelimit(g_strdelimit(base64, "+", '-'), "/", '_'), NULL);
+}
+
+char *pointers_text(const char *name, const GPtrArray *pointers)
+{
+    g_auto(Buffer) bytes = {0};
+    binary_put_bytes(&bytes, slice_of_text(name));
+    wire_list(&(Wire){.out = &bytes}, (GPtrArray **)&pointers, &pointer_item);
+    return seal(&bytes);
+}
+
+bool pointers_text_like(const char *text)
+{
+    return g_str_has_prefix(text, TEXT_FAMILY);
+}
+
+/* Whether it is whole shows when the result is written again. */
+static GPtrArray *decode(const char *text, char **name)
+{
+    g_autofree char *base64 = g_strconcat(text + strlen(TEXT_PREFIX), "==", NULL);
+    gsize size = 0;
+    g_autofree guchar *bytes = g_base64_decode(g_strdelimit(g_strdelimit(base64, "-", '+'), "_", '/'), &size);
+    Wire wire = {.in = cursor_of(slice_of(bytes, size))};
+    GPtrArray *pointers = NULL;
+    wire_text(&wire, name);
+    wire_list(&wire, &pointers, &pointer_item);
+    if (wire.in.broken)
+        g_clear_pointer(&pointers, g_ptr_array_unref);
+    return pointers;
+}
+
+GPtrArray *pointers_parse(const char *name, const char *text, Error **error)
+{
+    g_autofree char *stripped = g_strstrip(g_strdup(text));
+    g_autofree char *owner = NULL;
+    g_autoptr(GPtrArray) pointers = g_str_has_prefix(stripped, TEXT_PREFIX) ? decode(stripped, &owner) : NULL;
+    g_autofree char *again = pointers ? pointers_text(owner, pointers) : NULL;
+    if (g_strcmp0(again, stripped) != 0) {
+        error_set(error, ERROR_USAGE,
+                  "\"%.40s\" is not a pointer of this deltaq, or it is cut short or changed", text);
+        error_hint(error, "pass a request's `pointer` as it is; `deltaq requests --json` lists them");
+        return NULL;
+    }
+    if (!g_str_equal(owner, name)) {
+        error_set(error, ERROR_REFUSED, "the pointer is foreign: it belongs to the bridge %s, not to %s",
+                  owner, name);
+        return NULL;
+    }
+    return g_steal_pointer(&pointers);
+}

@@ -1,0 +1,30 @@
+/* Private to this folder: a request while it is being carried out. */
+#pragma once
+
+#include "request/feed.h"
+#include "request/request.h"
+
+typedef struct {
+    const Bridge *bridge;
+    const RequestOptions *options;
+    const Application *application;
+    Ledger *ledger;
+    Destination *planned; /* as it was when the request was planned */
+    Request *request;
+    bool recorded;
+    GPtrArray *feeds; /* of Feed, in the order of the request's pointers */
+    Progress progress;
+} Errand;
+
+/* Moves every feed to the newest cut, which is one for all of them. */
+bool errand_take_cut(Errand *errand, Error **error);
+/* Within a change: the destination, provided that nobody else has moved it since the plan. */
+Destination *errand_destination(const Errand *errand, Error **error);
+bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), void *context, Error **error);
+
+/* Confirms or fails a request, and replaces `*request` with the result. If `ours`, a request that is no
+ * longer the newest still gets its status in the history. */
+bool settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
+               const char *reason, bool ours, Error **error);
+
+bool deliver_to_topic(Errand *errand, Error **error);

@@ -1,0 +1,181 @@
+#include "request/rules.h"
+
+static bool refuse_group(const Destination *destination, Error **error)
+{
+    error_set(error, ERROR_REFUSED, "%s is the consumer group %s, which takes no requests", destination->name,
+              destination->group);
+    return error_hint(error, "choose another name for --destination");
+}
+
+static void add_range(Request *request, const Pointer *from, const Pointer *to)
+{
+    g_ptr_array_add(request->from, pointer_copy(from));
+    g_ptr_array_add(request->to, pointer_copy(to));
+    request->luws += pointer_luws_between(from, to);
+}
+
+const Pointer *rules_booked(const Subscription *subscription)
+{
+    return subscription->status == STATUS_GREEN ? subscription->gottid : subscription->gettid;
+}
+
+static bool check_status(const Destination *destination, const Subscription *subscription, bool repeat,
+                         Error **error)
+{
+    const char *id = subscription->request;
+    if (subscription->status == STATUS_GREEN || (subscription->status == STATUS_RED && repeat))
+        return true;
+    error_set(error, ERROR_REFUSED, "the last request of %s for %s, %s, is %s", destination->name,
+              subscription->gottid->datasource, id, request_status_name(subscription->status));
+    if (subscription->status == STATUS_RED)
+        return error_hint(
+            error,
+            "undo whatever was booked of it, then add --repeat to get its data again with all that is newer");
+    return error_hint(
+        error, "if it was booked, `deltaq confirm %s`; if not, `deltaq fail %s` and then --repeat", id, id);
+}
+
+bool rules_plan_delta(const Destination *destination, Request *request, const Pointer *cut,
+                      const Pointer *after, bool repeat, Error **error)
+{
+    if (destination->group != NULL)
+        return refuse_group(destination, error);
+    const Subscription *subscription = destination_subscription(destination, cut->datasource);
+    if (subscription == NULL) {
+        error_set(error, ERROR_REFUSED, "the destination %s has no init for %s, so it cannot take deltas",
+                  destination->name, cut->datasource);
+        return error_hint(error,
+                          "check its name, or start it: `deltaq request %s --destination %s --mode "
+                          "init-no-data --from earliest`",
+                          cut->datasource, destination->name);
+    }
+    if (after == NULL && !check_status(destination, subscription, repeat, error))
+        return false;
+    if (subscription->status == STATUS_RED && request->repeats == NULL)
+        request->repeats = g_strdup(subscription->request);
+    add_range(request, after ? after : rules_booked(subscription), cut);
+    return true;
+}
+
+bool rules_check_repeat(const Request *request, Error **error)
+{
+    if (request->repeats != NULL)
+        return true;
+    error_set(error, ERROR_REFUSED, "there is nothing to repeat: the last request of %s is green",
+              request->destination);
+    return error_hint(error,
+                      "leave --repeat out; or, to get that request's data again, `deltaq fail` it first");
+}
+
+bool rules_plan_init(const Destination *destination, Request *request, const Pointer *start, Error **error)
+{
+    if (destination->group != NULL)
+        return refuse_group(destination, error);
+    if (destination_subscription(destination, start->datasource) != NULL) {
+        error_set(error, ERROR_REFUSED, "%s has an init for %s already", destination->name,
+                  start->datasource);
+        return error_hint(
+            error,
+            "`deltaq destination rewind` moves its pointers, and `deltaq destination delete` starts afresh");
+    }
+    add_range(request, start, start);
+    return true;
+}
+
+static bool same_state(const Subscription *a, const Subscription *b, bool any_status)
+{
+    if (a == NULL || b == NULL)
+        return a == b;
+    return g_str_equal(a->request, b->request) && (any_status || a->status == b->status);
+}
+
+bool rules_check_unchanged(const Destination *planned, const Destination *present, const Request *request,
+                           bool any_status, Error **error)
+{
+    for (guint i = 0; i < request->to->len; i++) {
+        const char *name = ((const Pointer *)request->to->pdata[i])->datasource;
+        if (g_strcmp0(planned->group, present->group) != 0 ||
+            !same_state(destination_subscription(planned, name), destination_subscription(present, name),
+                        any_status)) {
+            error_set(error, ERROR_REFUSED, "another command moved the pointers of %s for %s meanwhile",
+                      present->name, name);
+            return error_hint(error,
+                              "this one has delivered nothing more; `deltaq requests` shows the other");
+        }
+    }
+    return true;
+}
+
+static void assign(Subscription *subscription, const Subscription *state)
+{
+    pointer_assign(&subscription->gettid, state->gettid);
+    pointer_assign(&subscription->gottid, state->gottid);
+    g_free(subscription->request);
+    subscription->request = g_strdup(state->request);
+    subscription->status = state->status;
+}
+
+void rules_apply(Destination *destination, const Request *request)
+{
+    for (guint i = 0; i < request->to->len; i++) {
+        const Pointer *to = request->to->pdata[i];
+        Subscription *subscription = destination_subscription(destination, to->datasource);
+        if (subscription == NULL) {
+            subscription = g_new0(Subscription, 1);
+            g_ptr_array_add(destination->subscriptions, subscription);
+        }
+        assign(subscription,
+               &(Subscription){request->from->pdata[i], request->to->pdata[i], request->id, request->status});
+    }
+}
+
+static Subscription *subscription_of(const Destination *destination, const Request *request, guint index)
+{
+    return destination_subscription(destination, ((const Pointer *)request->to->pdata[index])->datasource);
+}
+
+void rules_undo(Destination *destination, const Destination *before, Request *request)
+{
+    request->status = STATUS_RED;
+    for (guint i = 0; i < request->to->len; i++)
+        assign(subscription_of(destination, request, i), subscription_of(before, request, i));
+}
+
+bool rules_is_newest(const Destination *destination, const Request *request)
+{
+    for (guint i = 0; i < request->to->len; i++) {
+        const Subscription *subscription = subscription_of(destination, request, i);
+        if (subscription == NULL || !g_str_equal(subscription->request, request->id))
+            return false;
+    }
+    return true;
+}
+
+bool rules_settle(Destination *destination, Request *request, RequestStatus status, Error **error)
+{
+    if (request->mode >= REQUEST_REWIND)
+        return error_set(error, ERROR_REFUSED, "%s is a %s, which has nothing to confirm or fail",
+                         request->id, request_mode_name(request->mode));
+    if (request->status == (int32_t)status && (status == STATUS_RED || rules_is_newest(destination, request)))
+        return true;
+    if (!rules_is_newest(destination, request)) {
+        error_set(error, ERROR_REFUSED, "%s is not the newest request of %s, so its status stands",
+                  request->id, destination->name);
+        return error_hint(error,
+                          "to get older LUWs again, use `deltaq replay` or `deltaq destination rewind`");
+    }
+    if (request->status == STATUS_RED) {
+        error_set(error, ERROR_REFUSED, "%s is red, and cannot be confirmed", request->id);
+        return error_hint(
+            error,
+            "request the delta with --repeat; if it was booked after all, pass its pointer as --after");
+    }
+    request->status = (int32_t)status;
+    for (guint i = 0; i < request->to->len; i++) {
+        Subscription *subscription = subscription_of(destination, request, i);
+        subscription->status = (int32_t)status;
+        if (status == STATUS_RED && request->mode == REQUEST_INIT_NO_DATA)
+            g_ptr_array_remove(destination->subscriptions, subscription);
+    }
+    return true;
+}

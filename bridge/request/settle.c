@@ -1,0 +1,56 @@
+/* Confirming and failing requests. */
+#include "request/errand.h"
+#include "request/rules.h"
+
+typedef struct {
+    const char *id;
+    RequestStatus status;
+    const char *reason;
+    bool ours;
+    Request *result;
+} Settlement;
+
+static bool settle(Ledger *ledger, void *context, Error **error)
+{
+    Settlement *settlement = context;
+    request_free(settlement->result);
+    Request *request = settlement->result = request_get(ledger, settlement->id, error);
+    g_autoptr(Destination) destination =
+        request ? destination_get(ledger, request->destination, error) : NULL;
+    if (destination == NULL)
+        return false;
+    int32_t before = request->status;
+    if (settlement->ours && before == STATUS_YELLOW && !rules_is_newest(destination, request))
+        request->status = (int32_t)settlement->status;
+    else if (!rules_settle(destination, request, settlement->status, error))
+        return false;
+    if (request->status == before)
+        return true;
+    if (settlement->ours)
+        request->ended_at_us = g_get_real_time();
+    g_free(request->error);
+    request->error = settlement->reason ? g_utf8_make_valid(settlement->reason, -1) : NULL;
+    return destination_put(ledger, destination, request, error);
+}
+
+bool settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
+               const char *reason, bool ours, Error **error)
+{
+    Settlement settlement = {(*request)->id, status, reason, ours, NULL};
+    LedgerChange change = {.timeout_us = LEDGER_TIMEOUT_US, .apply = settle, .context = &settlement};
+    bool settled = destination_change(ledger, config, (*request)->destination, change, error);
+    request_free(settled ? *request : settlement.result);
+    if (settled)
+        *request = settlement.result;
+    return settled;
+}
+
+Request *request_settle(const Bridge *bridge, const char *id, RequestStatus status, const char *reason,
+                        Error **error)
+{
+    g_autoptr(Ledger) ledger = requests_open(bridge, error);
+    g_autoptr(Request) request = ledger ? request_get(ledger, id, error) : NULL;
+    if (request == NULL || !settle_in(ledger, bridge->config, &request, status, reason, false, error))
+        return NULL;
+    return g_steal_pointer(&request);
+}

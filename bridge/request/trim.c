@@ -1,0 +1,165 @@
+#include "request/trim.h"
+
+#include "journal/event.h"
+#include "request/floor.h"
+#include "request/standing.h"
+
+typedef struct {
+    const TrimOptions *options;
+    Ledger *requests;
+    DeltaQueue *queue;
+    Pointer *earliest;
+    Pointer *aged;   /* all before it is old enough */
+    Pointer *target; /* and nobody needs what is before this */
+    json_t *held_by;
+} Trim;
+
+static void trim_clear(Trim *trim)
+{
+    delta_queue_free(trim->queue);
+    pointer_free(trim->earliest);
+    pointer_free(trim->aged);
+    pointer_free(trim->target);
+    json_decref(trim->held_by);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trim, trim_clear)
+
+/* Of the first LUW after the edge; `package` gets a copy without its contents. */
+static bool peek_after(const DeltaQueue *queue, int32_t lane, Edge edge, Package *package, Error **error)
+{
+    g_autoptr(LuwReader) luws = delta_queue_read(queue, lane, edge, pointer_edge(queue->cut, lane));
+    const Package *first;
+    if (!luw_reader_next(luws, &first, error))
+        return false;
+    *package = first ? (Package){.offset = first->offset, .published_at_us = first->published_at_us}
+                     : (Package){.offset = -1, .published_at_us = INSTANT_NEVER};
+    return true;
+}
+
+/* Keeps all after `pointer`. `destination` is NULL for the history that an init needs. */
+static bool hold(Trim *trim, const Pointer *pointer, const char *destination, Error **error)
+{
+    int64_t luws = 0, since_us = INSTANT_NEVER;
+    for (int32_t lane = 0; lane < trim->queue->lanes; lane++) {
+        Edge edge = pointer_edge(pointer, lane);
+        if (edge.luw <= pointer_edge(trim->earliest, lane).luw)
+            edge = pointer_edge(trim->earliest, lane);
+        if (edge.luw < pointer_edge(trim->target, lane).luw)
+            pointer_set_edge(trim->target, lane, edge);
+        if (edge.luw >= pointer_edge(trim->aged, lane).luw)
+            continue;
+        Package first;
+        if (!peek_after(trim->queue, lane, edge, &first, error))
+            return false;
+        luws += pointer_edge(trim->aged, lane).luw - edge.luw;
+        since_us = MIN(since_us, first.published_at_us);
+    }
+    if (luws > 0) {
+        json_array_append_new(trim->held_by,
+                              json_pack("{ss ss? sI so}", "reason", destination ? "destination" : "init",
+                                        "destination", destination, "luws", (json_int_t)luws, "since",
+                                        instant_json(since_us)));
+    }
+    return true;
+}
+
+static bool hold_for_destination(Trim *trim, const Destination *destination, Error **error)
+{
+    Subscription *subscription = destination_subscription(destination, trim->queue->datasource->name);
+    if (subscription == NULL)
+        return true;
+    if (!standing_refresh(destination, subscription, trim->queue, error))
+        return false;
+    /* A pointer into an earlier topic of this name says nothing about what was read of this one. */
+    bool foreign = topic_ids_differ(subscription->gettid->topic_id, trim->queue->cut->topic_id);
+    return hold(trim, foreign ? trim->earliest : subscription->gettid, destination->name, error);
+}
+
+/* Lowers the target to every pointer that is in the ledger now. */
+static bool hold_for_all(Trim *trim, Error **error)
+{
+    json_array_clear(trim->held_by);
+    g_autoptr(GPtrArray) destinations =
+        ledger_refresh(trim->requests, error) ? destination_list(trim->requests, error) : NULL;
+    if (destinations == NULL || (!trim->options->force && !hold(trim, trim->earliest, NULL, error)))
+        return false;
+    for (guint i = 0; i < destinations->len; i++) {
+        if (!hold_for_destination(trim, destinations->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool raise_floor(Ledger *requests, void *context, Error **error)
+{
+    const Trim *trim = context;
+    g_autoptr(Pointer) floor = floor_get(requests, trim->queue, error);
+    for (int32_t lane = 0; floor != NULL && lane < trim->queue->lanes; lane++) {
+        if (pointer_edge(trim->target, lane).luw > pointer_edge(floor, lane).luw)
+            pointer_set_edge(floor, lane, pointer_edge(trim->target, lane));
+    }
+    return floor != NULL && floor_put(requests, floor, error);
+}
+
+static bool delete_luws(Trim *trim, Error **error)
+{
+    const DeltaQueue *queue = trim->queue;
+    g_autofree char *id = g_strdup_printf("%s.trim.%s", queue->bridge->config->name, queue->datasource->name);
+    if (!ledger_change(trim->requests, &(LedgerChange){id, LEDGER_TIMEOUT_US, raise_floor, trim}, error) ||
+        !hold_for_all(trim, error))
+        return false;
+    for (int32_t lane = 0; lane < queue->lanes; lane++) {
+        Edge edge = pointer_edge(trim->target, lane);
+        if (edge.luw > pointer_edge(trim->earliest, lane).luw &&
+            !kafka_delete_before(queue->bridge->kafka, queue->topic, lane, edge.end, error))
+            return false;
+    }
+    return true;
+}
+
+static json_t *report(const Trim *trim, Error **error)
+{
+    json_t *first_tids = json_array();
+    json_t *result = json_pack("{ss sI so sO}", "datasource", trim->queue->datasource->name, "luws",
+                               (json_int_t)pointer_luws_between(trim->earliest, trim->target), "first_tid",
+                               first_tids, "held_by", trim->held_by);
+    for (int32_t lane = 0; lane < trim->queue->lanes; lane++) {
+        Package first;
+        if (!peek_after(trim->queue, lane, pointer_edge(trim->target, lane), &first, error)) {
+            json_decref(result);
+            return NULL;
+        }
+        json_array_append_new(first_tids,
+                              first.offset < 0 ? json_null() : json_sprintf(TID_FORMAT, lane, first.offset));
+    }
+    return result;
+}
+
+json_t *trim_datasource(const Bridge *bridge, Ledger *requests, const Datasource *datasource,
+                        const TrimOptions *options, Error **error)
+{
+    g_auto(Trim) trim = {options, requests, delta_queue_open(bridge, datasource->name, error),
+                         .held_by = json_array()};
+    trim.earliest = trim.queue ? delta_queue_earliest(trim.queue, error) : NULL;
+    trim.aged = trim.earliest ? delta_queue_at_time(trim.queue, options->before_us, error) : NULL;
+    if (trim.aged == NULL)
+        return NULL;
+    trim.target = pointer_copy(trim.aged);
+    if (!hold_for_all(&trim, error))
+        return NULL;
+    bool deletes = !options->dry_run && pointer_luws_between(trim.earliest, trim.target) > 0;
+    return !deletes || delete_luws(&trim, error) ? report(&trim, error) : NULL;
+}
+
+char *trim_hold_text(const char *datasource, const json_t *hold)
+{
+    const char *destination = event_text(hold, "destination");
+    g_autofree char *what = g_strdup_printf("%" JSON_INTEGER_FORMAT " of the old LUWs of %s, from %s on",
+                                            json_integer_value(json_object_get(hold, "luws")), datasource,
+                                            event_text(hold, "since"));
+    if (destination == NULL)
+        return g_strdup_printf("an init would need %s; `deltaq trim --force` gives that up", what);
+    return g_strdup_printf("the destination %s holds back %s; load it, or `deltaq destination delete %s`",
+                           destination, what, destination);
+}
