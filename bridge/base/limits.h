@@ -55,3 +55,14 @@
 #define REQUEST_HISTORY_MAX 100
 /* A request to a topic commits at the next LUW's edge. */
 #define SINK_TRANSACTION_BYTES (16 * MIB)
+
+/* `diagnose` only counts further findings with the same code. */
+#define FINDINGS_OF_A_KIND_MAX 20
+/* `diagnose` leaves the earliest structure out of its report. */
+#define DIAGNOSED_STRUCTURES_MAX 100
+/* `diagnose` says nothing of older runs. */
+#define RECENT_HOURS 24
+/* Sorted rows go to scratch space, and come back, in pieces of this size. */
+#define SORT_PAGE_BYTES (64 * KIB)
+/* Rows gathered in memory go to a request's file; in Avro, as one block. */
+#define FILE_BLOCK_BYTES (256 * KIB)

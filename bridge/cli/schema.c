@@ -2,6 +2,18 @@
 
 #include "cli/tree.h"
 #include "posting/posting.h"
+#include "request/view.h"
+
+static void print_schema(Invocation *call, const char *text)
+{
+    g_autoptr(json_t) schema = json_loads(text, JSON_ALLOW_NUL, NULL);
+    if (invocation_json(call)) {
+        invocation_print_json(call, g_steal_pointer(&schema));
+    } else {
+        json_dumpf(schema, stdout, JSON_INDENT(2));
+        putchar('\n');
+    }
+}
 
 static bool print_posting_schema(Invocation *call, Error **error)
 {
@@ -10,13 +22,26 @@ static bool print_posting_schema(Invocation *call, Error **error)
     if (application == NULL)
         return false;
     g_autofree char *text = posting_schema_text(application);
-    g_autoptr(json_t) schema = json_loads(text, JSON_ALLOW_NUL, NULL);
-    if (invocation_json(call)) {
-        invocation_print_json(call, g_steal_pointer(&schema));
-    } else {
-        json_dumpf(schema, stdout, JSON_INDENT(2));
-        putchar('\n');
-    }
+    print_schema(call, text);
+    return true;
+}
+
+static bool print_rows_schema(Invocation *call, Error **error)
+{
+    int kind = VIEW_IMAGES;
+    if (!invocation_choice(call, "as", view_names, &kind, error))
+        return false;
+    ViewOptions view = {(ViewKind)kind, invocation_text(call, "by")};
+    if (view.by != NULL && view.kind != VIEW_NET)
+        return invocation_misused(call, "--by goes with --as net only", error);
+    const Application *application = NULL;
+    const Datasource *datasource = config_datasource(
+        invocation_config(call), invocation_argument(call, "DATASOURCE"), &application, error);
+    g_autoptr(Shape) shape = datasource ? shape_new(datasource, &view, error) : NULL;
+    if (shape == NULL)
+        return false;
+    print_schema(call,
+                 structure_text(invocation_flag(call, "key") ? shape->key_structure : shape->structure));
     return true;
 }
 
@@ -29,8 +54,20 @@ static const Command posting_command = {
     .run = print_posting_schema,
 };
 
+static const Command rows_command = {
+    .name = "rows",
+    .summary = "print the Avro schema of the rows that a request gives",
+    .details = "Consumers of `request --topic --format avro` read with this schema. It needs no broker.",
+    .arguments = {{"DATASOURCE", "a datasource of the configuration"}},
+    .options = {{"as", OPTION_TEXT, "images|latest|net", "images", "the request's view"},
+                {"by", OPTION_TEXT, "FIELDS", NULL, "what --as net sums by, with commas between"},
+                {"key", OPTION_FLAG, NULL, NULL, "the schema of the messages' keys instead"}},
+    .example = "deltaq schema rows sales_items --as latest > sales_items.avsc",
+    .run = print_rows_schema,
+};
+
 const Command schema_command = {
     .name = "schema",
     .summary = "print schemas",
-    .subcommands = {&posting_command},
+    .subcommands = {&posting_command, &rows_command},
 };

@@ -119,22 +119,28 @@ static bool compile_record(Structure *structure, Error **error)
     return check_aliases(structure->schema, error);
 }
 
-Structure *structure_parse(Slice json, Error **error)
+Structure *structure_compile(json_t *schema, Error **error)
 {
     g_autoptr(Structure) structure = g_new0(Structure, 1);
     structure->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     structure->owned = g_ptr_array_new_with_free_func(g_free);
-    structure->schema = schema_load(json, error);
-    if (structure->schema == NULL)
+    structure->schema = json_incref(schema);
+    structure->text = schema_dump(schema);
+    return compile_record(structure, error) ? g_steal_pointer(&structure) : NULL;
+}
+
+Structure *structure_parse(Slice json, Error **error)
+{
+    json_auto_t *schema = schema_load(json, error);
+    if (schema == NULL)
         return NULL;
-    structure->text = schema_dump(structure->schema);
-    if (strlen(structure->text) > SCHEMA_BYTES_MAX) {
+    if (json_dumpb(schema, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) > SCHEMA_BYTES_MAX) {
         error_set(error, ERROR_USAGE, "the schema is larger than %" G_GINT64_FORMAT " bytes",
                   SCHEMA_BYTES_MAX);
         error_hint(error, "every package carries it: shorten its \"doc\" texts, or split the datasource");
         return NULL;
     }
-    return compile_record(structure, error) ? g_steal_pointer(&structure) : NULL;
+    return structure_compile(schema, error);
 }
 
 void structure_free(Structure *structure)

@@ -1,6 +1,8 @@
 /* A flat Avro record, compiled: an extract structure, or the schema of a package's rows. Immutable. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -8,6 +10,8 @@ typedef struct Structure Structure;
 
 /* Errors are ERROR_USAGE and name the field. */
 Structure *structure_parse(Slice json, Error **error);
+/* The same for a schema that no package will carry, so of any size. It must not be changed afterwards. */
+Structure *structure_compile(json_t *schema, Error **error);
 void structure_free(Structure *structure);
 
 /* Compact JSON that keeps logical types, defaults and aliases. */

@@ -1,14 +1,9 @@
 /* Where a request's rows go, and in which format. */
 #pragma once
 
+#include "codec/format.h"
 #include "kafka/writer.h"
 #include "request/view.h"
-
-typedef enum {
-    FORMAT_JSONL,
-    FORMAT_CSV,
-    FORMAT_AVRO,
-} Format;
 
 /* In `topic`, this stands for the name of each datasource. */
 #define DATASOURCE_PLACEHOLDER "{datasource}"
@@ -32,7 +27,8 @@ typedef struct Spool Spool;
 Spool *spool_new(const SinkOptions *options, Error **error);
 /* Removes whatever was not delivered. */
 void spool_free(Spool *spool);
-/* The file for one datasource. Once the sink is finished, its rows are safe on disk. */
+/* The file for one datasource. Once the sink is finished, its rows are safe on disk, if that is where
+ * they are to stay. */
 RowSink *spool_sink(Spool *spool, const char *datasource, const Shape *shape, Error **error);
 /* Puts the output in place; or copies it to standard output, a pipe or a device; or runs the loader, and
  * fails unless that exits with 0. `pointer` may be NULL. */

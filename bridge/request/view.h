@@ -19,6 +19,9 @@ typedef enum {
     VIEW_NET,
 } ViewKind;
 
+/* By ViewKind, and ending with NULL. */
+extern const char *const view_names[];
+
 typedef struct {
     ViewKind kind;
     const char *by; /* for VIEW_NET: field names with commas between; NULL for all but the key figures */
@@ -29,7 +32,8 @@ typedef struct {
     ViewKind view;
     Structure *structure;
     FieldList key;
-    size_t mode; /* the index of `_mode` */
+    Structure *key_structure; /* a record of just those fields */
+    size_t mode;              /* the index of `_mode` */
 } Shape;
 
 /* Options that do not suit the datasource are ERROR_USAGE. */

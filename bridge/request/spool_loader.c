@@ -1,0 +1,80 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "request/spool_parts.h"
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(posix_spawnattr_t, posix_spawnattr_destroy)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(posix_spawn_file_actions_t, posix_spawn_file_actions_destroy)
+
+static char **with_variable(char **environment, const char *name, const char *value)
+{
+    return value ? g_environ_setenv(environment, name, value, true) : g_environ_unsetenv(environment, name);
+}
+
+static char **environment_of(const Load *load)
+{
+    char **environment = with_variable(g_get_environ(), "DELTAQ_REQUEST", load->request);
+    environment = with_variable(environment, "DELTAQ_POINTER", load->pointer);
+    return with_variable(environment, "DELTAQ_DIR", load->folder);
+}
+
+static void plan_signals(posix_spawnattr_t *attributes)
+{
+    sigset_t signals;
+    posix_spawnattr_init(attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(attributes, &signals);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+}
+
+static void plan_descriptors(posix_spawn_file_actions_t *actions, const Load *load, bool keep_stdout)
+{
+    posix_spawn_file_actions_init(actions);
+    if (load->folder != NULL)
+        posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    else
+        posix_spawn_file_actions_adddup2(actions, load->input, STDIN_FILENO);
+    if (keep_stdout)
+        posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+}
+
+static bool await(pid_t loader, Error **error)
+{
+    int status = 0;
+    while (waitpid(loader, &status, 0) < 0) {
+        if (errno != EINTR)
+            return error_set(error, ERROR_FAILED, "cannot wait for the loader: %s", g_strerror(errno));
+    }
+    if (WIFSIGNALED(status))
+        error_set(error, ERROR_FAILED, "the loader was ended by signal %d (%s)", WTERMSIG(status),
+                  g_strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) != 0)
+        error_set(error, ERROR_FAILED, "the loader exited with status %d", WEXITSTATUS(status));
+    else
+        return true;
+    return error_hint(error, "what it printed may give the cause");
+}
+
+bool loader_run(const SinkOptions *options, const Load *load, Error **error)
+{
+    g_auto(GStrv) environment = environment_of(load);
+    g_auto(posix_spawnattr_t) attributes;
+    g_auto(posix_spawn_file_actions_t) actions;
+    plan_signals(&attributes);
+    plan_descriptors(&actions, load, options->keep_stdout);
+    /* If whoever started us ignored it, the loader's exit status would be thrown away. */
+    signal(SIGCHLD, SIG_DFL);
+    char *arguments[] = {"sh", "-c", (char *)options->exec, NULL};
+    pid_t loader = 0;
+    int cause = posix_spawn(&loader, "/bin/sh", &actions, &attributes, arguments, environment);
+    if (cause != 0)
+        return error_set(error, ERROR_FAILED, "cannot start the loader: %s", g_strerror(cause));
+    return await(loader, error);
+}
