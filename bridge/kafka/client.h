@@ -7,6 +7,7 @@
 #include "base/instant.h"
 #include "kafka/kafka.h"
 
+#define HAVE_INCREMENTAL_ALTER (RD_KAFKA_VERSION >= 0x02020000)
 #define HAVE_TOPIC_IDS (RD_KAFKA_VERSION >= 0x02030000)
 
 /* A call waits this long for Kafka, in slices so that it notices an interruption. */

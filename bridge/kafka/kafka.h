@@ -40,6 +40,10 @@ int64_t kafka_setting_number(GHashTable *settings, const char *name, int64_t oth
 bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
                         Error **error);
 
+/* Changes these settings together, leaves the others alone, and returns once they show. Before librdkafka 2.2
+ * it is ERROR_REFUSED. */
+bool kafka_alter_topic(Kafka *kafka, const char *topic, GHashTable *settings, Error **error);
+
 typedef struct {
     int64_t start;
     int64_t end;

@@ -1,4 +1,4 @@
-/* Describing and creating topics. */
+/* Describing, creating and altering topics. */
 #include <inttypes.h>
 
 #include "kafka/client.h"
@@ -133,6 +133,63 @@ bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHa
         return fail_on_topic(kafka, code, rd_kafka_topic_result_error_string(result), topic, error);
     return wait_until_usable(kafka, topic, error);
 }
+
+#if HAVE_INCREMENTAL_ALTER
+
+static gboolean setting_differs(void *name, void *value, void *shown)
+{
+    return g_strcmp0(g_hash_table_lookup(shown, name), value) != 0;
+}
+
+static bool wait_until_shown(Kafka *kafka, const char *topic, GHashTable *settings, Error **error)
+{
+    for (int64_t since_us = g_get_monotonic_time();; g_usleep(10 * MILLISECOND_US)) {
+        g_autoptr(GHashTable) shown = kafka_topic_settings(kafka, topic, error);
+        if (shown == NULL || g_hash_table_find(settings, setting_differs, shown) == NULL)
+            return shown != NULL;
+        if (!client_patient(&kafka->admin, since_us, CALL_TIMEOUT_MS))
+            return error_set(error, ERROR_UNAVAILABLE, "topic %s does not show its new settings", topic);
+    }
+}
+
+static void alter_setting(void *name, void *value, void *resource)
+{
+    rd_kafka_error_t *refusal = rd_kafka_ConfigResource_add_incremental_config(
+        resource, name, RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET, value);
+    g_assert(refusal == NULL);
+}
+
+bool kafka_alter_topic(Kafka *kafka, const char *topic, GHashTable *settings, Error **error)
+{
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    rd_kafka_ConfigResource_t *asked = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
+    g_hash_table_foreach(settings, alter_setting, asked);
+    rd_kafka_IncrementalAlterConfigs(call.handle, &asked, 1, call.options, call.queue);
+    rd_kafka_ConfigResource_destroy(asked);
+    if (!admin_call_wait(&call, error))
+        return false;
+
+    size_t count;
+    const rd_kafka_ConfigResource_t *result =
+        rd_kafka_IncrementalAlterConfigs_result_resources(call.result, &count)[0];
+    rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(result);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return fail_on_topic(kafka, code, rd_kafka_ConfigResource_error_string(result), topic, error);
+    return wait_until_shown(kafka, topic, settings, error);
+}
+
+#else
+
+/* The older call would reset every setting that it is not given. */
+bool kafka_alter_topic(G_GNUC_UNUSED Kafka *kafka, const char *topic, G_GNUC_UNUSED GHashTable *settings,
+                       Error **error)
+{
+    return error_set(error, ERROR_REFUSED,
+                     "librdkafka %s is too old to change single settings of %s: that takes 2.2",
+                     kafka_library_version(), topic);
+}
+
+#endif
 
 bool kafka_offsets(Kafka *kafka, const char *topic, int32_t partition, OffsetRange *range, Error **error)
 {

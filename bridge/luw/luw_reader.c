@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
+
 struct LuwReader {
     Scan scan;
     Package package; /* the current one; at first, as if it ended the LUW before */
@@ -9,6 +11,7 @@ struct LuwReader {
     LuwSoFar luw;
     Buffer schema;
     Structure *structure;
+    bool warned;
 };
 
 LuwReader *luw_reader_new(Scan scan, int64_t after, int64_t last)
@@ -54,11 +57,26 @@ static bool follow_on(LuwReader *reader, const Package *next, Error **error)
            fail(reader, "has other rows than its total says", error);
 }
 
+/* Skipping loses nothing: if a package were missing, the numbers would show it. */
+static bool next_of_ours(LuwReader *reader, const Fetched **fetched, Error **error)
+{
+    while (scan_next(&reader->scan, fetched, error)) {
+        if (*fetched == NULL || !package_is_foreign(*fetched))
+            return true;
+        if (!reader->warned)
+            log_warning("skipping messages that deltaq did not write, from offset %" PRId64
+                        " of %s partition %d; `deltaq diagnose` lists them",
+                        (*fetched)->message.offset, reader->scan.topic, reader->scan.partition);
+        reader->warned = true;
+    }
+    return false;
+}
+
 bool luw_reader_next(LuwReader *reader, const Package **package, Error **error)
 {
     *package = NULL;
     const Fetched *fetched;
-    if (!scan_next(&reader->scan, &fetched, error))
+    if (!next_of_ours(reader, &fetched, error))
         return false;
     if (fetched == NULL && !package_is_last(&reader->package))
         return fail(reader, "is torn: its last package is missing", error);

@@ -1,4 +1,5 @@
-/* Reads whole LUWs of one partition, package by package, and refuses what is torn or out of sequence. */
+/* Reads whole LUWs of one partition, package by package, and refuses what is torn or out of sequence.
+ * It skips foreign messages, with one warning. */
 #pragma once
 
 #include "codec/structure.h"

@@ -54,6 +54,17 @@ bool package_parse(const Fetched *fetched, Package *package, Error **error)
                                   message->offset, message->topic, message->partition);
 }
 
+bool package_is_foreign(const Fetched *fetched)
+{
+    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
+    kafka_fetched_headers(fetched, headers);
+    for (guint i = 0; i < headers->len; i++) {
+        if (g_str_has_prefix(g_array_index(headers, MessageHeader, i).name, HEADER_PREFIX))
+            return false;
+    }
+    return true;
+}
+
 bool tid_parse(const char *text, Tid *tid, Error **error)
 {
     const char *colon = strchr(text, ':');

@@ -4,6 +4,7 @@
 #include "codec/container.h"
 #include "kafka/reader.h"
 
+#define HEADER_PREFIX "deltaq."
 #define HEADER_LUW "deltaq.luw"
 #define HEADER_PACKAGE "deltaq.package"
 #define HEADER_RUN "deltaq.run"
@@ -23,8 +24,11 @@ typedef struct {
     Container container;
 } Package;
 
-/* Borrows from the message. One that is not a package is ERROR_INCONSISTENT. */
+/* Borrows from the message. One that is not a package is ERROR_INCONSISTENT; its headers are set even so. */
 bool package_parse(const Fetched *fetched, Package *package, Error **error);
+
+/* Whether it has none of deltaq's headers: then it is another producer's message, not a damaged package. */
+bool package_is_foreign(const Fetched *fetched);
 
 static inline bool package_is_last(const Package *package)
 {

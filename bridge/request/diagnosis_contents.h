@@ -1,0 +1,25 @@
+/* Decodes packages for a diagnosis: counts what they hold, and notes the structures that they come in. */
+#pragma once
+
+#include <jansson.h>
+
+#include "luw/package.h"
+#include "model/datasource.h"
+
+typedef struct Contents Contents;
+
+/* Of one LUW so far. It starts as all zeroes. */
+typedef struct {
+    int64_t rows;
+    int64_t documents;
+    int64_t source_partition; /* of the last row */
+    int64_t source_offset;
+} Totals;
+
+Contents *contents_new(const Datasource *datasource);
+void contents_free(Contents *contents);
+
+/* Adds a package of the LUW `tid` to `totals`. The error says why its rows cannot be read. */
+bool contents_count(Contents *contents, const Package *package, Tid tid, Totals *totals, Error **error);
+/* An array with an object for each structure that was seen. */
+json_t *contents_structures(const Contents *contents);
