@@ -160,7 +160,10 @@ static bool check_edge(Exam *exam, Mend *mend, const char *which, bool *sound, E
     bool repaired = mendable && exam->options->repair;
     if (repaired && !repair_edge(exam, mend, error))
         return false;
-    fault = mendable ? POINTER_OFF_EDGE : fault;
+    if (mendable)
+        fault = POINTER_OFF_EDGE;
+    else if (fault == POINTER_OFF_EDGE && mend->wrong.luw < mend->right.luw)
+        fault = POINTER_TRIMMED; /* its number is before all LUWs that are left */
     g_autofree char *remedy =
         mendable ? g_strdup(REMEDY_REPAIR) : remedy_without_repair(exam, mend->viewpoint, *sound);
     findings_add(

@@ -362,7 +362,7 @@ def test_a_topic_that_is_deleted_and_made_again(deploy):
         if has_ids
         else ("checkpoint_beyond_topic", "pointer_beyond_queue")
     )
-    assert codes(report) == sorted([loss, pointer, "lane_stopped"])
+    assert codes(report) == sorted([loss, pointer, "lane_stopped"] + ([] if has_ids else ["pointer_trimmed"]))
     site.call("lanes", "accept", "memos")
     follow_remedy(site, finding_of(report, pointer))
     publish(site, 2)
