@@ -1,9 +1,11 @@
 """The acts of deploy/demo, which runs them in a copy of deploy/example with a broker at $KAFKA_BROKERS."""
 
+import csv
 import io
 import json
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
@@ -39,7 +41,7 @@ class Totals:
 
     def add(self, row: Row) -> None:
         quantity, amount = self.sums.get(row["product"], (0, Decimal(0)))
-        self.sums[row["product"]] = (quantity + row["quantity"], amount + Decimal(row["amount"]))
+        self.sums[row["product"]] = (quantity + int(row["quantity"]), amount + Decimal(row["amount"]))
 
     def line(self, product: str) -> str:
         quantity, amount = self.sums.get(product, (0, Decimal(0)))
@@ -93,10 +95,12 @@ def act(title: str) -> None:
     print(f"\n=== {title}")
 
 
-def deltaq(command: str) -> None:
-    """Runs a command in view of the audience."""
+def deltaq(command: str, status: int = 0) -> None:
+    """Runs a command in view of the audience. It must end with that exit status."""
     print(f"\n$ deltaq {command}")
-    subprocess.run(["deltaq", *command.split()], check=True, timeout=TIMEOUT_S)
+    ended = subprocess.call(["deltaq", *shlex.split(command)], stderr=subprocess.STDOUT, timeout=TIMEOUT_S)
+    if ended != status:
+        raise DemoError(f"its exit status was {ended}, not {status}")
 
 
 def ask(command: str) -> dict[str, Any]:
@@ -211,18 +215,45 @@ def kill_in_mid_run(cleanup: ExitStack, bridge: subprocess.Popen[bytes], warehou
     print(f"{before_kill} before the kill, {luws - before_kill} after the restart.")
 
 
-def compare_totals(source: Totals, warehouse: Warehouse) -> None:
-    act("The source's open orders, beside the sum of every delta row")
-    last = ask("show order_item")["luws"][-1]["luw"]
-    warehouse.read_until("the last LUW", lambda p: header(p, "luw") == last and header(p, "rows") > 0)
-    loaded = warehouse.totals()
+def show_totals(source: Totals, loaded: Totals) -> None:
     print(f"\n{'':10}{'source':>26}{'warehouse':>30}")
     print(f"{'product':10}{'quantity':>10}{'amount':>16}{'quantity':>14}{'amount':>16}")
     for product in PRICES:
         print(f"{product:10}{source.line(product)}    {loaded.line(product)}")
     if loaded != source:
         raise DemoError("the totals differ")
+
+
+def compare_totals(source: Totals, warehouse: Warehouse) -> None:
+    act("The source's open orders, beside the sum of every delta row")
+    last = ask("show order_item")["luws"][-1]["luw"]
+    warehouse.read_until("the last LUW", lambda p: header(p, "luw") == last and header(p, "rows") > 0)
+    show_totals(source, warehouse.totals())
     print("\nThe totals match: no posting was lost, and none came twice.")
+
+
+def fail_a_load_and_repeat_it(source: Totals) -> None:
+    request = "request order_item --destination reports"
+    act("A second warehouse asks for the same rows, and its load fails")
+    deltaq(f"{request} --mode init-no-data --from earliest")
+    deltaq(f"{request} --format csv --exec 'echo loader: tablespace is full; exit 1'", status=1)
+
+    act("No delta may pass over the failed one, though a new order has arrived")
+    deltaq("post orders created.jsonl")
+    deltaq("run orders")
+    for change in json.loads(Path("created.jsonl").read_text())["changes"]["order_item"]:
+        source.add(change["after"])
+    deltaq(f"{request} --out delta.csv", status=3)
+
+    act("The repeat gives the failed rows again, with all that is newer")
+    deltaq(f"{request} --repeat --format csv --exec 'cat > delta.csv'")
+    deltaq("requests")
+    loaded = Totals()
+    with Path("delta.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            loaded.add(row)
+    show_totals(source, loaded)
+    print("\nThe totals match: the failed load lost nothing, and its repeat doubled nothing.")
 
 
 def main() -> None:
@@ -235,6 +266,7 @@ def main() -> None:
         cleanup.callback(warehouse.consumer.close)
         kill_in_mid_run(cleanup, bridge, warehouse)
         compare_totals(source, warehouse)
+        fail_a_load_and_repeat_it(source)
 
 
 if __name__ == "__main__":

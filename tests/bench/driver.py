@@ -6,11 +6,12 @@ import platform
 import signal
 import sys
 
+import request
 import staging
 from harness import open_bench
 
 # A benchmark is a module whose run(bench) prints its figures and says whether they meet their targets.
-BENCHMARKS = {"staging": staging}
+BENCHMARKS = {"staging": staging, "request": request}
 
 
 def positive(text):
@@ -22,9 +23,10 @@ def positive(text):
 def parse_options():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
-    parser.add_argument("--postings", type=positive, default=5_000_000, help="default: %(default)s")
-    parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
-    parser.add_argument("--encoding", choices=["avro", "json"], help="default: both")
+    parser.add_argument("--postings", type=positive, default=5_000_000, help="staging; default: %(default)s")
+    parser.add_argument("--rows", type=positive, default=10_000_000, help="request; default: %(default)s")
+    parser.add_argument("--rounds", type=positive, help="default: 3 for staging, 1 for request")
+    parser.add_argument("--encoding", choices=["avro", "json"], help="staging; default: both")
     parser.add_argument("--broker", metavar="ADDRESS", help="use this Kafka, and postings kept on it")
     parser.add_argument("--keep", action="store_true", help="keep the postings, configurations and logs")
     parser.add_argument("--perf", metavar="FILE", help="record the bridge's last round with perf")

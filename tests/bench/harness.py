@@ -138,6 +138,9 @@ def spread(values, digits):
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f}-{max(values):.{digits}f})"
 
 
-def judge(what, value, limit):
-    print(f"  {what}: {value:.2f}, at most {limit}: {'met' if value <= limit else 'MISSED'}")
-    return value <= limit
+def judge(what, value, limit, *, at_least=False):
+    met = value >= limit if at_least else value <= limit
+    print(
+        f"  {what}: {value:.2f}, at {'least' if at_least else 'most'} {limit}: {'met' if met else 'MISSED'}"
+    )
+    return met

@@ -13,6 +13,7 @@ from harness import BUILD, Measured, deltaq, expect, judge, profiled, spread, wa
 
 CPU_RATIO_MAX = {"avro": 1.5, "json": 2.5}
 PEAK_MIB_MAX = 256
+ROUNDS = 3
 COPY_TRANSACTION_MESSAGES = 10_000
 
 CONFIG = """\
@@ -37,10 +38,10 @@ applications:
 class Trial:
     """One topic of postings, and the two programs that are measured on it."""
 
-    def __init__(self, bench, encoding):
+    def __init__(self, bench, encoding, postings):
         self.bench = bench
         self.encoding = encoding
-        self.postings = bench.options.postings
+        self.postings = postings
         self.topic = f"bench.{encoding}.{self.postings}.postings"
 
     def configure(self, name):
@@ -113,15 +114,13 @@ def report(trial, copies, bridges):
 
 
 def run_encoding(bench, encoding):
-    trial = Trial(bench, encoding)
-    print(
-        f"\nstaging, {encoding}: {trial.postings:,} postings; median (range) of {bench.options.rounds} rounds"
-    )
+    trial, rounds = Trial(bench, encoding, bench.options.postings), bench.options.rounds or ROUNDS
+    print(f"\nstaging, {encoding}: {trial.postings:,} postings; median (range) of {rounds} rounds")
     copies, bridges = [], []
     try:
         trial.fill()
         # In turns, so that a drift in the machine's speed meets both alike.
-        for _ in range(bench.options.rounds):
+        for _ in range(rounds):
             copies.append(trial.measure(trial.copy))
             bridges.append(trial.measure(trial.bridge))
     finally:

@@ -1,0 +1,174 @@
+#!/usr/bin/env python3
+"""Loads an application's next delta into PostgreSQL, exactly once. After any failure, just run it again.
+
+psql finds the database by the PG* variables, and deltaq its configuration by $DELTAQ_CONFIG.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tables import LoadError, Tables, escaped
+
+CHUNK_BYTES = 1 << 20
+EXIT_REFUSED = 3
+
+BEGIN = """
+    BEGIN;
+    SET LOCAL client_encoding = 'UTF8';
+    SET LOCAL client_min_messages = warning;
+    SET LOCAL standard_conforming_strings = on;
+    SET LOCAL extra_float_digits = 1;
+"""
+READ_POINTER = """
+    SELECT pg_advisory_xact_lock(hashtext('deltaq_pointers')) \\gset
+    CREATE TABLE IF NOT EXISTS deltaq_pointers (
+        application text PRIMARY KEY,
+        pointer text NOT NULL,
+        request text NOT NULL,
+        booked_at timestamptz NOT NULL DEFAULT now()
+    );
+    SELECT pointer FROM deltaq_pointers WHERE application = :'application';
+"""
+INSERT_POINTER = """
+    INSERT INTO deltaq_pointers (application, pointer, request)
+    VALUES (:'application', :'pointer', :'request');
+"""
+# It comes first, so that the row's lock makes racing loaders take turns before any has copied a row.
+REPLACE_POINTER = """
+    UPDATE deltaq_pointers SET pointer = :'pointer', request = :'request', booked_at = now()
+    WHERE application = :'application' AND pointer = :'after';
+    \\if :ROW_COUNT
+    \\else
+        DO $$ BEGIN RAISE 'the stored pointer has changed since this load began'
+            USING HINT = 'Another load came first, or the database was restored.'; END $$;
+    \\endif
+"""
+
+
+class DeltaqError(LoadError):
+    def __init__(self, status: int, log: str) -> None:
+        super().__init__(f"deltaq failed:\n{log.rstrip()}")
+        self.status = status
+
+
+def transact(script: Iterable[bytes], **variables: str) -> str:
+    """Returns what the script selects. COMMIT is sent last, so a script that is cut short changes nothing."""
+    command = ["psql", "--no-psqlrc", "--no-password", "--quiet", "--tuples-only", "--no-align"]
+    command += [f"--set={name}={value}" for name, value in (variables | {"ON_ERROR_STOP": "1"}).items()]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as psql:
+        assert psql.stdin and psql.stdout
+        # psql leaves at its first error, and prints it.
+        with suppress(BrokenPipeError), psql.stdin:
+            psql.stdin.write(BEGIN.encode())
+            psql.stdin.writelines(script)
+            psql.stdin.write(b"COMMIT;\n")
+        output = psql.stdout.read()
+    if psql.returncode != 0:
+        raise LoadError("the database transaction failed; mend the cause and run the loader again")
+    return output.decode().strip()
+
+
+class Loader:
+    def __init__(self, deltaq: str, application: str, destination: str) -> None:
+        self._deltaq = deltaq
+        self._application = application
+        self._destination = destination
+        self._request = ["request", application, f"--destination={destination}"]
+        self._tables = [Tables(each) for each in self._ask("describe", application)["datasources"]]
+
+    def load(self, booking_command: list[str]) -> int:
+        """Has deltaq spool all that lies after the stored pointer and then call `book`."""
+        pointer = transact([READ_POINTER.encode()], application=self._application) or self._start()
+        booking = shlex.join([*booking_command, f"--book-after={pointer}"])
+        options = [f"--after={pointer}", "--format=csv", f"--exec=exec {booking}"]
+        status = subprocess.call([self._deltaq, *self._request, *options])
+        if status < 0:
+            raise LoadError(f"deltaq was ended by signal {-status}; run the loader again")
+        return status
+
+    def book(self, after: str) -> None:
+        """Books the spooled rows and their pointer, unless the stored pointer is no longer `after`."""
+        pointer, request = os.environ["DELTAQ_POINTER"], os.environ["DELTAQ_REQUEST"]
+        script = self._booking(Path(os.environ["DELTAQ_DIR"]))
+        transact(script, application=self._application, after=after, pointer=pointer, request=request)
+
+    def _booking(self, folder: Path) -> Iterator[bytes]:
+        yield REPLACE_POINTER.encode()
+        for tables in self._tables:
+            with (folder / f"{tables.datasource}.csv").open("rb") as file:
+                header = file.readline()
+                yield tables.copy(header.decode().rstrip().split(",")).encode()
+                yield header
+                while chunk := file.read(CHUNK_BYTES):
+                    yield escaped(chunk)
+            yield b"\\.\n" + tables.book().encode()
+
+    def _start(self) -> str:
+        """Makes the tables together with their first pointer, and returns that."""
+        init = self._init()
+        script = INSERT_POINTER + "".join(tables.create() for tables in self._tables)
+        pointer: str = init["pointer"]
+        transact([script.encode()], application=self._application, pointer=pointer, request=init["id"])
+        return pointer
+
+    def _init(self) -> dict[str, Any]:
+        """The destination's init: a new one, or one that an earlier run made and did not live to store."""
+        try:
+            return self._ask(*self._request, "--mode=init-no-data", "--from=earliest")
+        except DeltaqError as error:
+            if error.status != EXIT_REFUSED:
+                raise
+            history: list[dict[str, Any]] = self._ask("requests")["requests"]
+            ours = (self._destination, self._application)
+            history = [each for each in history if (each["destination"], each["target"]) == ours]
+            if not history:
+                raise
+        if (history[-1]["mode"], history[-1]["status"]) == ("init-no-data", "green"):
+            return history[-1]
+        raise LoadError(
+            f"{self._destination} has taken deltas of {self._application}, but this database has no pointer\n"
+            "hint: check the PG* variables; to fill a new database, name a new --destination"
+        )
+
+    def _ask(self, *arguments: str) -> dict[str, Any]:
+        call = subprocess.run(
+            [self._deltaq, *arguments, "--json"], capture_output=True, text=True, check=False
+        )
+        if call.returncode != 0:
+            raise DeltaqError(call.returncode, call.stderr)
+        return dict(json.loads(call.stdout))
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("application")
+    parser.add_argument("--destination", default="warehouse", help="one per database; default: %(default)s")
+    parser.add_argument("--deltaq", default="deltaq", metavar="PROGRAM", help="default: found on the PATH")
+    parser.add_argument("--book-after", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    loader = Loader(options.deltaq, options.application, options.destination)
+    if options.book_after is None:
+        return loader.load([sys.executable, __file__, options.application, f"--deltaq={options.deltaq}"])
+    loader.book(options.book_after)
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (LoadError, OSError) as failure:
+        sys.exit(f"load.py: {failure}")
