@@ -23,16 +23,34 @@ static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused
     return strcmp(a, b);
 }
 
-Ledger *ledger_open(const Bridge *bridge, char *topic, Error **error)
+/* A writer that is still there need not fence again: had another come between, its commit would fail. */
+static bool fence(Ledger *ledger, const LedgerChange *change, Error **error)
+{
+    if (ledger->writer != NULL && kafka_writer_reusable(ledger->writer) &&
+        g_str_equal(ledger->writer_id, change->transactional_id))
+        return true;
+    kafka_writer_free(ledger->writer);
+    g_free(ledger->writer_id);
+    ledger->writer_id = g_strdup(change->transactional_id);
+    WriterOptions options = {change->transactional_id, ledger->bridge->config->memory_bytes / 16,
+                             change->timeout_us};
+    ledger->writer = kafka_writer_new(ledger->bridge->kafka, &options, error);
+    return ledger->writer != NULL;
+}
+
+Ledger *ledger_open(const Bridge *bridge, char *topic, const LedgerChange *coming, Error **error)
 {
     g_autoptr(Ledger) ledger = g_new0(Ledger, 1);
     ledger->bridge = bridge;
     ledger->topic = topic;
     ledger->records = g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref);
     TopicInfo info;
-    if (!topic_require_own(bridge->kafka, topic, &info, error) || !ledger_refresh(ledger, error))
+    if (!topic_require_own(bridge->kafka, topic, &info, error))
         return NULL;
-    return g_steal_pointer(&ledger);
+    /* If this fails, the change fences again and reports why. */
+    if (coming != NULL)
+        fence(ledger, coming, NULL);
+    return ledger_refresh(ledger, error) ? g_steal_pointer(&ledger) : NULL;
 }
 
 void ledger_free(Ledger *ledger)
@@ -95,21 +113,6 @@ GPtrArray *ledger_names(const Ledger *ledger, const char *prefix)
         g_ptr_array_add(names, g_strdup(key + strlen(prefix)));
     }
     return names;
-}
-
-/* A writer that is still there need not fence again: had another come between, its commit would fail. */
-static bool fence(Ledger *ledger, const LedgerChange *change, Error **error)
-{
-    if (ledger->writer != NULL && kafka_writer_reusable(ledger->writer) &&
-        g_str_equal(ledger->writer_id, change->transactional_id))
-        return true;
-    kafka_writer_free(ledger->writer);
-    g_free(ledger->writer_id);
-    ledger->writer_id = g_strdup(change->transactional_id);
-    WriterOptions options = {change->transactional_id, ledger->bridge->config->memory_bytes / 16,
-                             change->timeout_us};
-    ledger->writer = kafka_writer_new(ledger->bridge->kafka, &options, error);
-    return ledger->writer != NULL;
 }
 
 bool ledger_change(Ledger *ledger, const LedgerChange *change, Error **error)

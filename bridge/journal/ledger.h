@@ -7,17 +7,6 @@
 
 typedef struct Ledger Ledger;
 
-/* Reads it. `bridge` must outlive the result. Takes `topic`. */
-Ledger *ledger_open(const Bridge *bridge, char *topic, Error **error);
-void ledger_free(Ledger *ledger);
-/* Reads on to the high watermark, so it waits for open transactions. */
-bool ledger_refresh(Ledger *ledger, Error **error);
-
-/* The record's bytes, absent if there is none. They are valid until the next refresh or change. */
-Slice ledger_get(const Ledger *ledger, const char *key);
-/* The rest of each key that starts with `prefix`, sorted. The caller owns the list. */
-GPtrArray *ledger_names(const Ledger *ledger, const char *prefix);
-
 typedef struct {
     const char *transactional_id;
     int64_t timeout_us; /* of the transaction; 0 for the user's setting */
@@ -29,6 +18,18 @@ typedef struct {
 
 /* A killed writer holds up the ledger's other readers for this long. */
 #define LEDGER_TIMEOUT_US (10 * SECOND_US)
+
+/* Reads it. `bridge` must outlive the result. Takes `topic`. With the id and timeout of a `coming` change it
+ * fences first, so as not to wait for a transaction that a killed predecessor left open. */
+Ledger *ledger_open(const Bridge *bridge, char *topic, const LedgerChange *coming, Error **error);
+void ledger_free(Ledger *ledger);
+/* Reads on to the high watermark, so it waits for open transactions. */
+bool ledger_refresh(Ledger *ledger, Error **error);
+
+/* The record's bytes, absent if there is none. They are valid until the next refresh or change. */
+Slice ledger_get(const Ledger *ledger, const char *key);
+/* The rest of each key that starts with `prefix`, sorted. The caller owns the list. */
+GPtrArray *ledger_names(const Ledger *ledger, const char *prefix);
 
 /* Fences, refreshes, applies and commits. The ledger shows the change after the next refresh. */
 bool ledger_change(Ledger *ledger, const LedgerChange *change, Error **error);

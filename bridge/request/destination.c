@@ -62,13 +62,25 @@ static RecordType request_type = {.name = "request", .schema = request_avsc, .wi
 
 Ledger *requests_open(const Bridge *bridge, Error **error)
 {
-    return ledger_open(bridge, topic_requests(bridge->config), error);
+    return ledger_open(bridge, topic_requests(bridge->config), NULL, error);
+}
+
+static char *transactional_id_of(const Config *config, const char *name)
+{
+    return g_strdup_printf("%s.destination.%s", config->name, name);
+}
+
+Ledger *requests_open_for(const Bridge *bridge, const char *name, int64_t timeout_us, Error **error)
+{
+    g_autofree char *id = transactional_id_of(bridge->config, name);
+    LedgerChange coming = {.transactional_id = id, .timeout_us = timeout_us};
+    return ledger_open(bridge, topic_requests(bridge->config), &coming, error);
 }
 
 bool destination_change(Ledger *ledger, const Config *config, const char *name, LedgerChange change,
                         Error **error)
 {
-    g_autofree char *id = g_strdup_printf("%s.destination.%s", config->name, name);
+    g_autofree char *id = transactional_id_of(config, name);
     change.transactional_id = id;
     return ledger_change(ledger, &change, error);
 }

@@ -51,6 +51,8 @@ typedef struct {
 
 /* The ledger with the keys `destination/NAME`, `request/ID` and `floor/DATASOURCE`. */
 Ledger *requests_open(const Bridge *bridge, Error **error);
+/* The same, after ending any transaction that is open for this destination. `timeout_us` is its changes'. */
+Ledger *requests_open_for(const Bridge *bridge, const char *name, int64_t timeout_us, Error **error);
 /* Changes to a destination and its requests all go through this, under its one transactional id. */
 bool destination_change(Ledger *ledger, const Config *config, const char *name, LedgerChange change,
                         Error **error);

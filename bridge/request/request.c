@@ -86,6 +86,12 @@ static bool plan_feed(Errand *errand, const Feed *feed, const GPtrArray *after_a
     return planned && delta_queue_check(feed->queue, from->pdata[from->len - 1], error);
 }
 
+/* A transaction with rows in it needs longer. */
+static int64_t timeout_us_of(const RequestOptions *options)
+{
+    return options->sink.topic ? 0 : LEDGER_TIMEOUT_US;
+}
+
 /* The ledger is read before the cut is taken, so that no pointer in it lies beyond the cut. */
 static bool plan(Errand *errand, Error **error)
 {
@@ -95,7 +101,7 @@ static bool plan(Errand *errand, Error **error)
         (options->after &&
          (after = pointers_parse(errand->bridge->config->name, options->after, error)) == NULL))
         return false;
-    errand->ledger = requests_open(errand->bridge, error);
+    errand->ledger = requests_open_for(errand->bridge, options->destination, timeout_us_of(options), error);
     errand->planned = errand->ledger ? destination_get(errand->ledger, options->destination, error) : NULL;
     if (errand->planned == NULL || !errand_take_cut(errand, error))
         return false;
@@ -117,9 +123,7 @@ Destination *errand_destination(const Errand *errand, Error **error)
 
 bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), void *context, Error **error)
 {
-    LedgerChange change = {.timeout_us = errand->options->sink.topic ? 0 : LEDGER_TIMEOUT_US,
-                           .apply = apply,
-                           .context = context};
+    LedgerChange change = {.timeout_us = timeout_us_of(errand->options), .apply = apply, .context = context};
     if (!destination_change(errand->ledger, errand->bridge->config, errand->options->destination, change,
                             error))
         return false;
