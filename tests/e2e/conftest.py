@@ -13,7 +13,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Broker, Kafka, Proxy, Site, retail  # noqa: E402
+from harness import Broker, Kafka, Proxy, Shop, Site, retail, sales  # noqa: E402
 
 
 def pytest_sessionstart(session):
@@ -67,3 +67,14 @@ def retail_days():
     if not os.environ.get("DELTAQ_DATA"):
         pytest.skip("$DELTAQ_DATA does not name the real input")
     return retail.read_days(Path(os.environ["DELTAQ_DATA"]) / "online-retail")
+
+
+@pytest.fixture(scope="session")
+def stocked(open_site):
+    """A site with LUWs in two lanes, and no running bridge. Tests share it, so they only add destinations."""
+    with open_site(sales(lanes=2, partitions=2, luw_documents=10)) as site:
+        site.post(Shop().postings(120))
+        bridge = site.serve()
+        site.run()
+        bridge.stop()
+        yield site

@@ -8,10 +8,14 @@
  *   packages_sent    the broker has a batch's packages
  *   checkpoint_sent  and its checkpoint
  *   committed        and has committed them
+ *   change_decided   a command has read the requests ledger, and is about to write to it
+ *   change_sent      the broker has that change, and any rows that go with it
+ *   change_committed and has committed them
+ *   deleting         trimming is about to delete
  *
  *   kill       SIGKILL
  *   stall      the thread makes the file POINT in $DELTAQ_FAULT_FLAGS, and waits until it is removed
- *   misreport  at `committed` only: the commit returns an error
+ *   misreport  at `committed` and `change_committed` only: the commit returns an error
  *
  * The disk looks full while $DELTAQ_FAULT_FLAGS has a file `disk_full`, and the time of day is ahead by
  * $DELTAQ_FAULT_CLOCK_SECONDS. */
@@ -40,13 +44,19 @@ static Point staged = {.name = "staged"};
 static Point packages_sent = {.name = "packages_sent"};
 static Point checkpoint_sent = {.name = "checkpoint_sent"};
 static Point committed = {.name = "committed"};
+static Point change_decided = {.name = "change_decided"};
+static Point change_sent = {.name = "change_sent"};
+static Point change_committed = {.name = "change_committed"};
+static Point deleting = {.name = "deleting"};
 
-/* How far this thread's transaction has come. One without packages is no batch, and passes no point. */
+/* How far this thread's transaction has come. One that is neither a batch nor a change passes no point. */
 static _Thread_local enum {
     NO_PACKAGES,
     HAS_PACKAGES,
     HAS_CHECKPOINT,
-    COMMITTING
+    COMMITTING,
+    HAS_CHANGE,
+    COMMITTING_CHANGE
 } progress;
 
 static bool planned(const char *action, const Point *point, int pass)
@@ -97,6 +107,7 @@ __typeof__(rd_kafka_begin_transaction) __real_rd_kafka_begin_transaction, __wrap
 __typeof__(rd_kafka_produceva) __real_rd_kafka_produceva, __wrap_rd_kafka_produceva;
 __typeof__(rd_kafka_commit_transaction) __real_rd_kafka_commit_transaction,
     __wrap_rd_kafka_commit_transaction;
+__typeof__(rd_kafka_DeleteRecords) __real_rd_kafka_DeleteRecords, __wrap_rd_kafka_DeleteRecords;
 __typeof__(rocksdb_write) __real_rocksdb_write, __wrap_rocksdb_write;
 __typeof__(statvfs) __real_statvfs, __wrap_statvfs;
 __typeof__(g_get_real_time) __real_g_get_real_time, __wrap_g_get_real_time;
@@ -115,22 +126,34 @@ rd_kafka_error_t *__wrap_rd_kafka_produceva(rd_kafka_t *producer, const rd_kafka
     } else if (strstr(topic, ".state.") != NULL && progress == HAS_PACKAGES) {
         progress = HAS_CHECKPOINT;
         pass_point(&packages_sent);
+    } else if (g_str_has_suffix(topic, ".requests") && progress == NO_PACKAGES) {
+        progress = HAS_CHANGE;
+        pass_point(&change_decided);
     }
     return __real_rd_kafka_produceva(producer, parts, count);
 }
 
 rd_kafka_error_t *__wrap_rd_kafka_commit_transaction(rd_kafka_t *producer, int timeout_ms)
 {
-    if (progress == HAS_CHECKPOINT) {
-        progress = COMMITTING;
+    if (progress == HAS_CHECKPOINT || progress == HAS_CHANGE) {
+        progress = progress == HAS_CHANGE ? COMMITTING_CHANGE : COMMITTING;
         rd_kafka_flush(producer, PATIENCE_MS);
-        pass_point(&checkpoint_sent);
+        pass_point(progress == COMMITTING ? &checkpoint_sent : &change_sent);
     }
     /* A commit that timed out goes on, and is called again. */
     rd_kafka_error_t *error = __real_rd_kafka_commit_transaction(producer, timeout_ms);
-    if (error == NULL && progress == COMMITTING && planned("misreport", &committed, pass_point(&committed)))
+    Point *point = progress == COMMITTING ? &committed : &change_committed;
+    if (error == NULL && (progress == COMMITTING || progress == COMMITTING_CHANGE) &&
+        planned("misreport", point, pass_point(point)))
         return rd_kafka_error_new(RD_KAFKA_RESP_ERR_UNKNOWN, "a misreported commit");
     return error;
+}
+
+void __wrap_rd_kafka_DeleteRecords(rd_kafka_t *client, rd_kafka_DeleteRecords_t **deletions, size_t count,
+                                   const rd_kafka_AdminOptions_t *options, rd_kafka_queue_t *results)
+{
+    pass_point(&deleting);
+    __real_rd_kafka_DeleteRecords(client, deletions, count, options, results);
 }
 
 void __wrap_rocksdb_write(rocksdb_t *db, const rocksdb_writeoptions_t *options, rocksdb_writebatch_t *batch,

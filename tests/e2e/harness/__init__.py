@@ -4,6 +4,7 @@ from .applications import Application, Datasource, note, notes, sales, samples
 from .broker import Broker
 from .kafka import Kafka, Message
 from .proxy import Proxy
+from .requests import Destination
 from .site import Site
 from .source import Shop
 from .waiting import assert_stays, wait_until
@@ -12,6 +13,7 @@ __all__ = [
     "Application",
     "Broker",
     "Datasource",
+    "Destination",
     "Kafka",
     "Message",
     "Proxy",

@@ -83,6 +83,20 @@ class Kafka:
         with self._consumer({"group.id": group}) as consumer:
             return {place.partition: place.offset for place in consumer.committed(places, PATIENCE_S)}
 
+    def commit_offsets(self, group, topic, offsets):
+        """`offsets` are by partition."""
+        with self._consumer({"group.id": group}) as consumer:
+            places = [TopicPartition(topic, *place) for place in offsets.items()]
+            consumer.commit(offsets=places, asynchronous=False)
+
+    @contextlib.contextmanager
+    def member(self, group, topic):
+        """A running consumer of the group."""
+        with self._consumer({"group.id": group}) as consumer:
+            consumer.subscribe([topic])
+            wait_until(lambda: consumer.poll(0.1) and consumer.assignment(), f"a member of {group}")
+            yield
+
     def group_members(self, group):
         return {
             member.member_id

@@ -13,19 +13,26 @@ SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
 
 class Process:
-    """One call of deltaq, started at once. `stem` is the path of its files, less the ending."""
+    """One call of deltaq, started at once. `stem` is the path of its files, less the ending.
 
-    def __init__(self, stem, arguments, *, program="deltaq", environment=None):
+    tests/faults/faults.c explains `faults`; with None it is the program that users run.
+    `options` are those of Popen.
+    `through` is the start of a command that takes the program's path, and calls it.
+    """
+
+    def __init__(self, stem, arguments, *, faults=None, environment=None, through=(), **options):
+        self._flags = stem.with_suffix(".flags")
+        self._flags.mkdir()
+        plan = {"DELTAQ_FAULTS": ",".join(faults or []), "DELTAQ_FAULT_FLAGS": str(self._flags)}
+        program = "deltaq" if faults is None else "deltaq-faults"
         self._stdout, self._stderr = stem.with_suffix(".out"), stem.with_suffix(".log")
         self._call = " ".join([program, *map(str, arguments)])
         with self._stdout.open("wb") as stdout, self._stderr.open("wb") as stderr:
             self._process = subprocess.Popen(
-                [BUILD / program, *map(str, arguments)],
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
+                [*through, BUILD / program, *map(str, arguments)],
                 cwd=stem.parent,
-                env=os.environ | (environment or {}),
+                env=os.environ | plan | (environment or {}),
+                **{"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr} | options,
             )
 
     def __str__(self):
@@ -42,6 +49,10 @@ class Process:
     @property
     def log(self):
         return self._stderr.read_text(errors="replace")
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     @property
     def running(self):
@@ -70,28 +81,34 @@ class Process:
         self._process.kill()
         self._process.wait()
 
+    def terminate(self):
+        self._process.terminate()
+
+    def wait_for_crash(self):
+        self.finish(-signal.SIGKILL)
+
+    def wait_for_stall(self, point):
+        def stalled():
+            assert self.running, f"it ended before {point}:\n{self}"
+            return (self._flags / point).exists()
+
+        wait_until(stalled, f"a stall at {point}")
+
+    def release(self, point):
+        (self._flags / point).unlink()
+
 
 class Bridge(Process):
-    """`deltaq serve`. tests/faults/faults.c explains `faults`; with None it is the program that users run."""
+    """`deltaq serve`."""
 
     def __init__(self, stem, configuration, faults=None, clock_ahead_s=0):
-        self._flags = stem.with_suffix(".flags")
-        self._flags.mkdir()
         self.ended_by_test = False
-        environment = {
-            "DELTAQ_FAULTS": ",".join(faults or []),
-            "DELTAQ_FAULT_FLAGS": str(self._flags),
-            "DELTAQ_FAULT_CLOCK_SECONDS": str(clock_ahead_s),
-        }
-        program = "deltaq" if faults is None else "deltaq-faults"
-        super().__init__(stem, ["-c", configuration, "serve"], program=program, environment=environment)
+        environment = {"DELTAQ_FAULT_CLOCK_SECONDS": str(clock_ahead_s)}
+        super().__init__(stem, ["-c", configuration, "serve"], faults=faults, environment=environment)
 
     def wait(self):
         self.ended_by_test = True
         return super().wait()
-
-    def terminate(self):
-        self._process.terminate()
 
     def stop(self):
         """SIGTERM must end it cleanly."""
@@ -102,15 +119,6 @@ class Bridge(Process):
     def crash(self):
         self.kill()
         self.wait_for_crash()
-
-    def wait_for_crash(self):
-        self.finish(-signal.SIGKILL)
-
-    def wait_for_stall(self, point):
-        wait_until((self._flags / point).exists, f"the bridge to stall at {point}")
-
-    def release(self, point):
-        (self._flags / point).unlink()
 
     def fill_disk(self):
         (self._flags / "disk_full").touch()

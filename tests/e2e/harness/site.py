@@ -17,16 +17,17 @@ from .waiting import wait_until
 class Site:
     """Where a method takes an application's name, the default is the first application.
 
-    `properties` go under `kafka`. Leaving the site stops its bridges, which must end cleanly, and prints
-    every log, which pytest shows if the test failed.
+    `properties` go under `kafka`, and `settings` at the top. Leaving the site stops its bridges, which must
+    end cleanly, and prints every log, which pytest shows if the test failed.
     """
 
-    def __init__(self, kafka, folder, applications, properties=None):
+    def __init__(self, kafka, folder, applications, properties=None, settings=None):
         self.kafka = kafka
         self.folder = folder
         self.name = f"t{uuid.uuid4().hex[:10]}"
         self._applications = {application.name: application for application in applications}
         self._properties = {"bootstrap.servers": kafka.address} | (properties or {})
+        self._settings = settings or {}
         self._processes = []
         self._calls = itertools.count(1)
         self._codecs = {}
@@ -67,14 +68,15 @@ class Site:
         self._processes.append(bridge)
         return bridge
 
-    def start(self, *arguments, environment=None):
+    def start(self, *arguments, environment=None, **options):
+        """`options` are those of Process."""
         environment = {"DELTAQ_CONFIG": str(self.configuration)} | (environment or {})
-        process = Process(self._stem(), arguments, environment=environment)
+        process = Process(self._stem(), arguments, environment=environment, **options)
         self._processes.append(process)
         return process
 
-    def call(self, *arguments, status=0, environment=None):
-        return self.start(*arguments, environment=environment).finish(status)
+    def call(self, *arguments, status=0, **options):
+        return self.start(*arguments, **options).finish(status)
 
     def ask(self, *arguments, status=0):
         return self.call(*arguments, "--json", status=status).json
@@ -177,6 +179,9 @@ class Site:
             assert warehouses.summed(rows, datasource) == warehouses.summed(state, datasource)
             assert warehouses.overwritten(rows, datasource) == warehouses.overwritten(state, datasource)
 
+    def datasource(self, name):
+        return next(datasource for datasource in self._owner(name).datasources if datasource.name == name)
+
     def _application(self, name):
         return self._applications[name or next(iter(self._applications))]
 
@@ -196,7 +201,7 @@ class Site:
                 for name, application in self._applications.items()
             }
             settings = {"name": self.name, "kafka": self._properties, "store": store, "http": "off"}
-            path.write_text("".join(_yaml(settings | {"applications": applications})))
+            path.write_text("".join(_yaml(settings | self._settings | {"applications": applications})))
         return path
 
 
