@@ -62,7 +62,7 @@ static const Command rows_command = {
     .options = {{"as", OPTION_TEXT, "images|latest|net", "images", "the request's view"},
                 {"by", OPTION_TEXT, "FIELDS", NULL, "what --as net sums by, with commas between"},
                 {"key", OPTION_FLAG, NULL, NULL, "the schema of the messages' keys instead"}},
-    .example = "deltaq schema rows sales_items --as latest > sales_items.avsc",
+    .example = "deltaq schema rows sales_item --as latest > sales_item.avsc",
     .run = print_rows_schema,
 };
 
