@@ -27,6 +27,8 @@ static bool register_group(Invocation *call, Error **error)
 {
     const char *name = invocation_argument(call, "NAME");
     const char *group = invocation_text(call, "group") ? invocation_text(call, "group") : name;
+    if (group[0] == '\0' || !g_utf8_validate(group, -1, NULL))
+        return invocation_misused(call, "--group needs the id of a consumer group", error);
     const Bridge *bridge = invocation_bridge(call, error);
     if (bridge == NULL ||
         !roster_register(bridge, name, invocation_argument(call, "DATASOURCE|APPLICATION"), group, error))

@@ -7,5 +7,6 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 {
     /* A closed pipe or socket is an error to report, not a reason to die in mid-transaction. */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     return dispatch(&root_command, argv);
 }

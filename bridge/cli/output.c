@@ -1,15 +1,10 @@
 #include "cli/output.h"
 
-static const char *const formats[] = {
-    [FORMAT_JSONL] = "jsonl", [FORMAT_CSV] = "csv", [FORMAT_AVRO] = "avro", NULL};
-static const char *const views[] = {
-    [VIEW_IMAGES] = "images", [VIEW_LATEST] = "latest", [VIEW_NET] = "net", NULL};
-
 static Format format_of_path(const char *path)
 {
     const char *dot = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; dot != NULL && formats[i] != NULL; i++) {
-        if (g_ascii_strcasecmp(dot + 1, formats[i]) == 0)
+    for (size_t i = 0; dot != NULL && format_names[i] != NULL; i++) {
+        if (g_ascii_strcasecmp(dot + 1, format_names[i]) == 0)
             return (Format)i;
     }
     return FORMAT_JSONL;
@@ -42,8 +37,8 @@ bool output_options(const Invocation *call, guint datasources, ViewOptions *view
                     Error **error)
 {
     int format = (int)format_of_path(invocation_text(call, "out")), kind = VIEW_IMAGES;
-    if (!invocation_choice(call, "format", formats, &format, error) ||
-        !invocation_choice(call, "as", views, &kind, error))
+    if (!invocation_choice(call, "format", format_names, &format, error) ||
+        !invocation_choice(call, "as", view_names, &kind, error))
         return false;
     *view = (ViewOptions){(ViewKind)kind, invocation_text(call, "by")};
     *sink = (SinkOptions){

@@ -6,5 +6,6 @@ const Command root_command = {
     .details = "Each command has its own --help.",
     .subcommands = {&serve_command, &run_command, &queues_command, &post_command, &show_command,
                     &request_command, &confirm_command, &fail_command, &requests_command, &replay_command,
-                    &destination_command, &trim_command, &schema_command, &topics_command, &lanes_command},
+                    &destination_command, &trim_command, &describe_command, &diagnose_command,
+                    &schema_command, &topics_command, &lanes_command},
 };

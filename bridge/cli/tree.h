@@ -6,6 +6,7 @@
 extern const Command root_command;
 
 extern const Command confirm_command;
+extern const Command describe_command;
 extern const Command destination_command;
 extern const Command diagnose_command;
 extern const Command fail_command;

@@ -78,6 +78,14 @@ void pointer_set_edge(Pointer *pointer, int32_t lane, Edge edge)
     *(Edge *)pointer->edges->pdata[lane] = edge;
 }
 
+void pointer_raise(Pointer *pointer, const Pointer *other)
+{
+    for (int32_t lane = 0; lane < (int32_t)other->edges->len; lane++) {
+        if (pointer_edge(other, lane).luw > pointer_edge(pointer, lane).luw)
+            pointer_set_edge(pointer, lane, pointer_edge(other, lane));
+    }
+}
+
 int64_t pointer_luws_between(const Pointer *from, const Pointer *to)
 {
     int64_t luws = 0;

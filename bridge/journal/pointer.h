@@ -28,6 +28,8 @@ void pointer_assign(Pointer **place, const Pointer *pointer);
 /* A lane that the pointer does not know is at its start. */
 Edge pointer_edge(const Pointer *pointer, int32_t lane);
 void pointer_set_edge(Pointer *pointer, int32_t lane, Edge edge);
+/* In each lane where `other` is further on, moves the pointer there. */
+void pointer_raise(Pointer *pointer, const Pointer *other);
 /* The LUWs that lie after `from` and not after `to`. */
 int64_t pointer_luws_between(const Pointer *from, const Pointer *to);
 

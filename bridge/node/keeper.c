@@ -26,7 +26,7 @@ struct Keeper {
 static bool report_hold(Keeper *keeper, const char *datasource, json_t *hold, Error **error)
 {
     g_autofree char *key = g_strjoin("/", datasource, event_text(hold, "destination"), NULL);
-    if (event_text(hold, "destination") == NULL || g_hash_table_contains(keeper->reported, key))
+    if (!json_is_true(json_object_get(hold, "behind")) || g_hash_table_contains(keeper->reported, key))
         return true;
     g_autofree char *text = trim_hold_text(datasource, hold);
     log_warning("%s", text);
@@ -36,6 +36,7 @@ static bool report_hold(Keeper *keeper, const char *datasource, json_t *hold, Er
     json_t *event = event_new("destination_behind", keeper->application, g_get_real_time());
     json_object_update(event, hold);
     json_object_del(event, "reason");
+    json_object_del(event, "behind");
     json_object_update_new(event, json_pack("{ss ss}", "datasource", datasource, "problem", text));
     return event_append(writer, keeper->config, event, error) && kafka_writer_flush(writer, error) &&
            g_hash_table_add(keeper->reported, g_steal_pointer(&key));

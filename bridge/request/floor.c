@@ -26,6 +26,15 @@ Pointer *floor_get(const Ledger *requests, const DeltaQueue *queue, Error **erro
     return g_steal_pointer(&floor);
 }
 
+Pointer *floor_earliest(const Ledger *requests, const DeltaQueue *queue, Error **error)
+{
+    g_autoptr(Pointer) floor = floor_get(requests, queue, error);
+    Pointer *earliest = floor ? delta_queue_earliest(queue, error) : NULL;
+    if (earliest != NULL)
+        pointer_raise(earliest, floor);
+    return earliest;
+}
+
 bool floor_put(Ledger *requests, const Pointer *floor, Error **error)
 {
     g_autofree char *key = key_of(floor);

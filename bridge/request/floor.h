@@ -8,6 +8,8 @@
 
 /* At the start if there is none, or it belongs to an earlier topic of that name. */
 Pointer *floor_get(const Ledger *requests, const DeltaQueue *queue, Error **error);
+/* The first edge that is neither trimmed away nor about to be. */
+Pointer *floor_earliest(const Ledger *requests, const DeltaQueue *queue, Error **error);
 /* Within a change. A floor must never be lowered: an earlier trim may still be about to delete. */
 bool floor_put(Ledger *requests, const Pointer *floor, Error **error);
 /* Refreshes the ledger. A pointer below the floor is ERROR_REFUSED. */

@@ -61,13 +61,28 @@ static bool make_feeds(Errand *errand, Error **error)
 static bool plan_init(Errand *errand, const DeltaQueue *queue, const Pointer *after, Error **error)
 {
     g_autoptr(Pointer) earliest = NULL;
-    if (errand->options->from_earliest && (earliest = delta_queue_earliest(queue, error)) == NULL)
+    if (errand->options->from_earliest && (earliest = floor_earliest(errand->ledger, queue, error)) == NULL)
         return false;
     return rules_plan_init(errand->planned, errand->request,
                            after      ? after
                            : earliest ? earliest
                                       : queue->cut,
                            error);
+}
+
+/* A pointer beyond all that this destination was given is another's, and would skip LUWs. */
+static bool check_given(const Errand *errand, const Pointer *after, Error **error)
+{
+    const GPtrArray *ids = errand->planned->requests;
+    for (guint i = ids->len; i-- > 0;) {
+        g_autoptr(Request) earlier = request_get(errand->ledger, ids->pdata[i], error);
+        const Pointer *given = earlier ? pointers_find(earlier->to, after->datasource) : NULL;
+        if (earlier == NULL || (given != NULL && pointer_luws_between(given, after) == 0))
+            return earlier != NULL;
+    }
+    error_set(error, ERROR_REFUSED, "the pointer is foreign: %s was never given %s up to there",
+              errand->planned->name, after->datasource);
+    return error_hint(error, "to skip those LUWs on purpose, use `deltaq destination rewind --force`");
 }
 
 static bool plan_feed(Errand *errand, const Feed *feed, const GPtrArray *after_all, Error **error)
@@ -83,7 +98,8 @@ static bool plan_feed(Errand *errand, const Feed *feed, const GPtrArray *after_a
                        ? rules_plan_delta(errand->planned, errand->request, feed->queue->cut, after,
                                           options->repeat, error)
                        : plan_init(errand, feed->queue, after, error);
-    return planned && delta_queue_check(feed->queue, from->pdata[from->len - 1], error);
+    return planned && delta_queue_check(feed->queue, from->pdata[from->len - 1], error) &&
+           (after == NULL || options->mode != REQUEST_DELTA || check_given(errand, after, error));
 }
 
 /* A transaction with rows in it needs longer. */

@@ -97,6 +97,11 @@ static bool plan_subscription(Rewind *rewind, Subscription *subscription, Error 
     g_ptr_array_add(rewind->queues, queue);
     if (!standing_refresh(rewind->before, subscription, queue, error))
         return false;
+    if (subscription->status == STATUS_YELLOW && rewind->goal.pointers == NULL) {
+        error_set(error, ERROR_REFUSED, "the request %s is yellow, so it is not known what %s has booked",
+                  subscription->request, rewind->before->name);
+        return error_hint(error, "`deltaq confirm` or `deltaq fail` it first");
+    }
     const Pointer *booked = rules_booked(subscription);
     g_autoptr(Pointer) to = pointer_of_goal(&rewind->goal, queue, booked, error);
     if (to == NULL || !delta_queue_check(queue, to, error) || !floor_check(rewind->ledger, queue, to, error))

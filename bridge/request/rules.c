@@ -134,6 +134,13 @@ static Subscription *subscription_of(const Destination *destination, const Reque
     return destination_subscription(destination, ((const Pointer *)request->to->pdata[index])->datasource);
 }
 
+/* The same, but NULL unless the request is its newest. */
+static Subscription *subscription_at(const Destination *destination, const Request *request, guint index)
+{
+    Subscription *subscription = subscription_of(destination, request, index);
+    return subscription != NULL && g_str_equal(subscription->request, request->id) ? subscription : NULL;
+}
+
 void rules_undo(Destination *destination, const Destination *before, Request *request)
 {
     request->status = STATUS_RED;
@@ -144,11 +151,19 @@ void rules_undo(Destination *destination, const Destination *before, Request *re
 bool rules_is_newest(const Destination *destination, const Request *request)
 {
     for (guint i = 0; i < request->to->len; i++) {
-        const Subscription *subscription = subscription_of(destination, request, i);
-        if (subscription == NULL || !g_str_equal(subscription->request, request->id))
+        if (subscription_at(destination, request, i) == NULL)
             return false;
     }
     return true;
+}
+
+bool rules_is_awaited(const Destination *destination, const Request *request)
+{
+    for (guint i = 0; request->status == STATUS_YELLOW && i < request->to->len; i++) {
+        if (subscription_at(destination, request, i) != NULL)
+            return true;
+    }
+    return false;
 }
 
 bool rules_settle(Destination *destination, Request *request, RequestStatus status, Error **error)
@@ -158,7 +173,7 @@ bool rules_settle(Destination *destination, Request *request, RequestStatus stat
                          request->id, request_mode_name(request->mode));
     if (request->status == (int32_t)status && (status == STATUS_RED || rules_is_newest(destination, request)))
         return true;
-    if (!rules_is_newest(destination, request)) {
+    if (!rules_is_newest(destination, request) && !rules_is_awaited(destination, request)) {
         error_set(error, ERROR_REFUSED, "%s is not the newest request of %s, so its status stands",
                   request->id, destination->name);
         return error_hint(error,
@@ -172,7 +187,9 @@ bool rules_settle(Destination *destination, Request *request, RequestStatus stat
     }
     request->status = (int32_t)status;
     for (guint i = 0; i < request->to->len; i++) {
-        Subscription *subscription = subscription_of(destination, request, i);
+        Subscription *subscription = subscription_at(destination, request, i);
+        if (subscription == NULL)
+            continue;
         subscription->status = (int32_t)status;
         if (status == STATUS_RED && request->mode == REQUEST_INIT_NO_DATA)
             g_ptr_array_remove(destination->subscriptions, subscription);

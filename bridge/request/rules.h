@@ -22,6 +22,8 @@ void rules_apply(Destination *destination, const Request *request);
 void rules_undo(Destination *destination, const Destination *before, Request *request);
 
 bool rules_is_newest(const Destination *destination, const Request *request);
+/* Whether it is yellow, and the newest of any of its datasources: others may have moved on alone. */
+bool rules_is_awaited(const Destination *destination, const Request *request);
 /* Confirms or fails it. Failing an init removes it. */
 bool rules_settle(Destination *destination, Request *request, RequestStatus status, Error **error);
 

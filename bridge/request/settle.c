@@ -20,7 +20,8 @@ static bool settle(Ledger *ledger, void *context, Error **error)
     if (destination == NULL)
         return false;
     int32_t before = request->status;
-    if (settlement->ours && before == STATUS_YELLOW && !rules_is_newest(destination, request))
+    if (settlement->ours && before == STATUS_YELLOW && !rules_is_newest(destination, request) &&
+        !rules_is_awaited(destination, request))
         request->status = (int32_t)settlement->status;
     else if (!rules_settle(destination, request, settlement->status, error))
         return false;

@@ -2,6 +2,7 @@
 
 #include "journal/event.h"
 #include "request/floor.h"
+#include "request/rules.h"
 #include "request/standing.h"
 
 typedef struct {
@@ -73,7 +74,14 @@ static bool hold_for_destination(Trim *trim, const Destination *destination, Err
         return false;
     /* A pointer into an earlier topic of this name says nothing about what was read of this one. */
     bool foreign = topic_ids_differ(subscription->gettid->topic_id, trim->queue->cut->topic_id);
-    return hold(trim, foreign ? trim->earliest : subscription->gettid, destination->name, error);
+    size_t holds = json_array_size(trim->held_by);
+    if (!hold(trim, foreign ? trim->earliest : subscription->gettid, destination->name, error))
+        return false;
+    /* One that has booked all keeps only its last request, which could still be failed. */
+    bool behind = foreign || pointer_luws_between(rules_booked(subscription), trim->aged) > 0;
+    if (json_array_size(trim->held_by) > holds)
+        json_object_set_new(json_array_get(trim->held_by, holds), "behind", json_boolean(behind));
+    return true;
 }
 
 /* Lowers the target to every pointer that is in the ledger now. */
@@ -95,10 +103,8 @@ static bool raise_floor(Ledger *requests, void *context, Error **error)
 {
     const Trim *trim = context;
     g_autoptr(Pointer) floor = floor_get(requests, trim->queue, error);
-    for (int32_t lane = 0; floor != NULL && lane < trim->queue->lanes; lane++) {
-        if (pointer_edge(trim->target, lane).luw > pointer_edge(floor, lane).luw)
-            pointer_set_edge(floor, lane, pointer_edge(trim->target, lane));
-    }
+    if (floor != NULL)
+        pointer_raise(floor, trim->target);
     return floor != NULL && floor_put(requests, floor, error);
 }
 
@@ -160,6 +166,8 @@ char *trim_hold_text(const char *datasource, const json_t *hold)
                                             event_text(hold, "since"));
     if (destination == NULL)
         return g_strdup_printf("an init would need %s; `deltaq trim --force` gives that up", what);
+    if (json_is_false(json_object_get(hold, "behind")))
+        return g_strdup_printf("%s could still fail its last request, which has %s", destination, what);
     return g_strdup_printf("the destination %s holds back %s; load it, or `deltaq destination delete %s`",
                            destination, what, destination);
 }

@@ -47,6 +47,8 @@ def test_a_rewind_to_a_tid_moves_only_its_lane(stocked):
 def test_a_rewind_loses_nothing_of_a_request_that_is_not_booked(stocked):
     warehouse, lanes = Destination(stocked).init(), lanes_of(stocked)
     yellow, rows = warehouse.delta()
+    assert "is yellow" in warehouse.rewind(lanes[1][0].tid, status=3).log
+    stocked.call("fail", yellow["id"])
 
     warehouse.rewind(lanes[1][0].tid)
 
@@ -144,3 +146,22 @@ def test_a_consumer_groups_offsets_are_its_pointer(stocked, kafka):
     with kafka.member(group, topic):
         assert "stop its consumers" in search.rewind(lanes[0][0].tid, status=3).log
     assert kafka.group_offsets(group, topic) == offsets
+
+
+def test_a_request_for_an_application_can_be_confirmed_after_one_datasource_has_left(stocked):
+    warehouse = Destination(stocked, "sales").init()
+    yellow = warehouse.ask("--out", warehouse.path(""))
+    stocked.call("destination", "delete", warehouse.name, "--datasource", "orders")
+
+    stocked.call("confirm", yellow["id"])
+
+    assert warehouse.entry()["status"] == "green"
+
+
+def test_another_destinations_pointer_cannot_skip_luws(stocked):
+    end = Destination(stocked).ask("--mode", "init-no-data")["pointer"]
+    assert "never given" in Destination(stocked).init().refused("--after", end)
+
+
+def test_a_group_needs_an_id(stocked):
+    stocked.call("destination", "register", "search", "orders", "--group", "", status=2)

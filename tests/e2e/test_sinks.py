@@ -7,7 +7,6 @@ import json
 import os
 import random
 import resource
-import signal
 from collections import Counter
 
 import fastavro
@@ -163,7 +162,6 @@ def test_a_loader_gets_all_of_its_input_even_if_deltaq_dies(stocked):
 def test_a_spool_that_does_not_fit_leaves_the_old_file_and_the_pointers(stocked):
     def limit_files():
         """Writes then fail, as on a full disk."""
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     warehouse = Destination(stocked).init()

@@ -138,6 +138,8 @@ static void follow_settlement(Trial *trial, const Request *request)
 {
     for (guint i = 0; i < request->to->len; i++) {
         Side *side = side_of(trial, request, i);
+        if (side->newest != request)
+            continue;
         if (request->status == STATUS_RED && request->mode == REQUEST_INIT_NO_DATA) {
             g_clear_pointer(&side->held, pointer_free);
             side->newest = NULL;
@@ -157,12 +159,14 @@ static void settle(Trial *trial)
     Request *request =
         trial->requests->pdata[count - 1 - pick(trial, pick(trial, 4) ? MIN(count, 2) : count)];
     RequestStatus status = pick(trial, 3) ? STATUS_GREEN : STATUS_RED;
-    bool newest = true, was_red = request->status == STATUS_RED;
-    for (guint i = 0; i < request->to->len; i++)
+    bool newest = true, awaited = false, was_red = request->status == STATUS_RED;
+    for (guint i = 0; i < request->to->len; i++) {
         newest &= side_of(trial, request, i)->newest == request;
+        awaited |= side_of(trial, request, i)->newest == request && request->status == STATUS_YELLOW;
+    }
     g_autoptr(Error) error = NULL;
     bool allowed = rules_settle(trial->destination, request, status, &error);
-    assert_verdict(trial, allowed, was_red ? status == STATUS_RED : newest, error);
+    assert_verdict(trial, allowed, was_red ? status == STATUS_RED : newest || awaited, error);
     if (allowed && !was_red)
         follow_settlement(trial, request);
 }
