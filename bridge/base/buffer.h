@@ -58,6 +58,17 @@ static inline void buffer_append(Buffer *buffer, Slice bytes)
     buffer->size += bytes.size;
 }
 
+/* Neighbours in memory, as the values of one row usually are, are copied in one piece. */
+static inline void buffer_append_all(Buffer *buffer, const Slice *slices, size_t count)
+{
+    for (size_t i = 0; i < count;) {
+        Slice run = slices[i++];
+        while (i < count && run.size > 0 && slices[i].data == run.data + run.size)
+            run.size += slices[i++].size;
+        buffer_append(buffer, run);
+    }
+}
+
 static inline void buffer_append_byte(Buffer *buffer, uint8_t byte)
 {
     *buffer_reserve(buffer, 1) = byte;

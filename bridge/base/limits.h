@@ -66,3 +66,5 @@
 #define SORT_PAGE_BYTES (64 * KIB)
 /* Rows gathered in memory go to a request's file; in Avro, as one block. */
 #define FILE_BLOCK_BYTES (256 * KIB)
+/* One more `setup load` in a generation is refused. */
+#define SETUP_LOADS_MAX 5000

@@ -33,13 +33,15 @@ static const char *misfit(const Invocation *call, guint datasources, const ViewO
     return view->by != NULL && view->kind != VIEW_NET ? "--by goes with --as net only" : NULL;
 }
 
-bool output_options(const Invocation *call, guint datasources, ViewOptions *view, SinkOptions *sink,
-                    Error **error)
+bool output_options(const Invocation *call, guint datasources, ViewKind otherwise, ViewOptions *view,
+                    SinkOptions *sink, Error **error)
 {
-    int format = (int)format_of_path(invocation_text(call, "out")), kind = VIEW_IMAGES;
+    int format = (int)format_of_path(invocation_text(call, "out")), kind = (int)otherwise;
     if (!invocation_choice(call, "format", format_names, &format, error) ||
         !invocation_choice(call, "as", view_names, &kind, error))
         return false;
+    if (otherwise == VIEW_NET && kind != VIEW_NET)
+        return invocation_misused(call, "an opening balance is always --as net", error);
     *view = (ViewOptions){(ViewKind)kind, invocation_text(call, "by")};
     *sink = (SinkOptions){
         .out = invocation_text(call, "out"),

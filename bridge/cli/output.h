@@ -11,12 +11,12 @@
     {"topic", OPTION_TEXT, "TOPIC", NULL, "write one message per row; " DATASOURCE_PLACEHOLDER " stands for each datasource's name"}, \
     {"format", OPTION_TEXT, "jsonl|csv|avro", NULL, "by default it follows the file's ending, else jsonl"}, \
     {"spreadsheet", OPTION_FLAG, NULL, NULL, "make CSV safe to open in a spreadsheet: no text can become a formula"}, \
-    {"as", OPTION_TEXT, "images|latest|net", "images", "all rows; each changed key's last row; or sums of the key figures"}, \
+    {"as", OPTION_TEXT, "images|latest|net", NULL, "all rows (the default); each changed key's last row; or sums of the key figures"}, \
     {"by", OPTION_TEXT, "FIELDS", NULL, "what --as net sums by, with commas between; by default all other fields"}
 /* clang-format on */
 
 /* `datasources` is how many the target has, or 0 if the target is one datasource itself. */
-bool output_options(const Invocation *call, guint datasources, ViewOptions *view, SinkOptions *sink,
-                    Error **error);
+bool output_options(const Invocation *call, guint datasources, ViewKind otherwise, ViewOptions *view,
+                    SinkOptions *sink, Error **error);
 /* Where a summary for people goes. */
 FILE *output_summary_stream(const SinkOptions *sink);

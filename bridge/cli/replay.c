@@ -13,7 +13,7 @@ static bool replay_luws(Invocation *call, Error **error)
     if (from == NULL)
         return invocation_misused(call, "--from is required", error);
     if (!tid_parse(from, &options.from, error) || (to != NULL && !tid_parse(to, &last, error)) ||
-        !output_options(call, 0, &options.view, &options.sink, error))
+        !output_options(call, 0, VIEW_IMAGES, &options.view, &options.sink, error))
         return false;
     const Bridge *bridge = invocation_bridge(call, error);
     Replayed replayed;

@@ -7,7 +7,13 @@
 #include "request/request.h"
 #include "request/summary.h"
 
-static const char *const modes[] = {[REQUEST_DELTA] = "delta", [REQUEST_INIT_NO_DATA] = "init-no-data", NULL};
+static const char *const modes[] = {[REQUEST_DELTA] = "delta",
+                                    [REQUEST_INIT_NO_DATA] = "init-no-data",
+                                    [REQUEST_INIT] = "init",
+                                    [REQUEST_OPENING_BALANCE] = "opening-balance",
+                                    [REQUEST_FULL] = "full",
+                                    [REQUEST_REPAIR] = "repair",
+                                    NULL};
 
 static void print_request(Invocation *call, const Request *request, FILE *out)
 {
@@ -34,6 +40,10 @@ static const char *misfit(const Invocation *call, const RequestOptions *options)
     if (from != NULL &&
         (!g_str_equal(from, "earliest") || options->mode != REQUEST_INIT_NO_DATA || options->after != NULL))
         return "--from takes only `earliest`, with --mode init-no-data and without --after";
+    if (options->conditions[0] != NULL && options->mode == REQUEST_DELTA)
+        return "a delta takes no --select: it covers the selections of the destination's inits";
+    if (options->after != NULL && options->mode > REQUEST_INIT_NO_DATA)
+        return "--after goes with --mode delta and init-no-data only";
     if (options->repeat && options->mode != REQUEST_DELTA)
         return "--repeat goes with --mode delta only";
     if (invocation_flag(call, "follow") &&
@@ -51,6 +61,7 @@ static bool read_options(const Invocation *call, RequestOptions *options, Error 
         .target = invocation_argument(call, "DATASOURCE|APPLICATION"),
         .destination = invocation_text(call, "destination"),
         .mode = (RequestMode)mode,
+        .conditions = invocation_texts(call, "select"),
         .repeat = invocation_flag(call, "repeat"),
         .after = invocation_text(call, "after"),
         .from_earliest = invocation_text(call, "from") != NULL,
@@ -62,7 +73,9 @@ static bool read_options(const Invocation *call, RequestOptions *options, Error 
                                    ? NULL
                                    : config_application(config, options->target, NULL);
     return options->mode == REQUEST_INIT_NO_DATA ||
-           output_options(call, whole ? whole->datasources->len : 0, &options->view, &options->sink, error);
+           output_options(call, whole ? whole->datasources->len : 0,
+                          options->mode == REQUEST_OPENING_BALANCE ? VIEW_NET : VIEW_IMAGES, &options->view,
+                          &options->sink, error);
 }
 
 static bool was_signalled(const void *shutdown)
@@ -88,7 +101,7 @@ static bool make_request(Invocation *call, Error **error)
 
 const Command request_command = {
     .name = "request",
-    .summary = "give a destination its next delta, or start its deltas",
+    .summary = "give a destination its next delta, or a state to start from",
     .details =
         "A delta is yellow until `confirm` or `fail`. With --exec, the command's exit status settles it; "
         "with "
@@ -98,7 +111,10 @@ const Command request_command = {
     .options =
         {
             {"destination", OPTION_TEXT, "NAME", NULL, "who gets it; each has its own pointers (required)"},
-            {"mode", OPTION_TEXT, "MODE", "delta", "delta, or init-no-data to start a destination's deltas"},
+            {"mode", OPTION_TEXT, "MODE", "delta",
+             "delta, init, init-no-data, opening-balance, full or repair"},
+            {"select", OPTION_TEXTS, "FIELD=VALUE|FIELD=LOW..HIGH", NULL,
+             "only these rows; conditions on one field are alternatives"},
             OUTPUT_OPTIONS,
             {"follow", OPTION_FLAG, NULL, NULL, "with --topic: keep going until SIGTERM"},
             {"repeat", OPTION_FLAG, NULL, NULL, "after a red request: its data again, and all that is newer"},

@@ -4,8 +4,9 @@ const Command root_command = {
     .name = "deltaq",
     .summary = "turn postings on Kafka into ordered, signed deltas, exactly once",
     .details = "Each command has its own --help.",
-    .subcommands = {&serve_command, &run_command, &queues_command, &post_command, &show_command,
-                    &request_command, &confirm_command, &fail_command, &requests_command, &replay_command,
-                    &destination_command, &trim_command, &describe_command, &diagnose_command,
-                    &schema_command, &topics_command, &lanes_command},
+    .subcommands = {&serve_command,    &run_command,     &queues_command,      &post_command,
+                    &show_command,     &request_command, &confirm_command,     &fail_command,
+                    &requests_command, &replay_command,  &destination_command, &init_command,
+                    &setup_command,    &check_command,   &trim_command,        &describe_command,
+                    &diagnose_command, &schema_command,  &topics_command,      &lanes_command},
 };

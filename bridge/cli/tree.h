@@ -5,11 +5,13 @@
 
 extern const Command root_command;
 
+extern const Command check_command;
 extern const Command confirm_command;
 extern const Command describe_command;
 extern const Command destination_command;
 extern const Command diagnose_command;
 extern const Command fail_command;
+extern const Command init_command;
 extern const Command lanes_command;
 extern const Command post_command;
 extern const Command queues_command;
@@ -19,6 +21,7 @@ extern const Command requests_command;
 extern const Command run_command;
 extern const Command schema_command;
 extern const Command serve_command;
+extern const Command setup_command;
 extern const Command show_command;
 extern const Command topics_command;
 extern const Command trim_command;

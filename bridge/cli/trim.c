@@ -4,6 +4,7 @@
 #include "cli/tree.h"
 #include "journal/event.h"
 #include "request/request.h"
+#include "setup/setup.h"
 
 static void print_results(const json_t *results, bool dry_run)
 {
@@ -45,12 +46,19 @@ static bool trim(Invocation *call, Error **error)
         chosen_datasources(config, invocation_argument(call, "[DATASOURCE|APPLICATION]"), error);
     const Bridge *bridge = datasources ? invocation_bridge(call, error) : NULL;
     g_autoptr(Ledger) requests = bridge ? requests_open(bridge, error) : NULL;
-    if (requests == NULL)
+    g_autoptr(Ledger) catalog = requests ? catalog_open(bridge, error) : NULL;
+    if (catalog == NULL)
         return false;
     g_autoptr(json_t) results = json_array();
     for (guint i = 0; i < datasources->len; i++) {
-        if (json_array_append_new(
-                results, trim_datasource(bridge, requests, datasources->pdata[i], &options, error)) != 0)
+        if (json_array_append_new(results, trim_datasource(bridge, requests, catalog, datasources->pdata[i],
+                                                           &options, error)) != 0)
+            return false;
+    }
+    for (guint i = 0; !options.dry_run && i < config->applications->len; i++) {
+        SetupJob job = {.bridge = bridge, .application = config->applications->pdata[i], .catalog = catalog};
+        if (g_ptr_array_find(datasources, job.application->datasources->pdata[0], NULL) &&
+            !setup_trim(&job, options.before_us, error))
             return false;
     }
     if (invocation_json(call))
@@ -67,10 +75,11 @@ const Command trim_command = {
         "It keeps whatever is younger than `keep`, or after any destination's GETTID, or needed by an init, "
         "and says who holds old LUWs back. `serve` does the same regularly.",
     .arguments = {{"[DATASOURCE|APPLICATION]", "what to trim; by default everything"}},
-    .options = {{"keep", OPTION_DURATION, "DURATION", NULL, "instead of the configuration's `keep`"},
-                {"force", OPTION_FLAG, NULL, NULL,
-                 "give up the history that an init would need; destinations still hold theirs"},
-                {"dry-run", OPTION_FLAG, NULL, NULL, "only say what would go"}},
+    .options =
+        {{"keep", OPTION_DURATION, "DURATION", NULL, "instead of the configuration's `keep`"},
+         {"force", OPTION_FLAG, NULL, NULL,
+          "with no setup, give up the history that an init would need; destinations still hold theirs"},
+         {"dry-run", OPTION_FLAG, NULL, NULL, "only say what would go"}},
     .example = "deltaq trim sales --dry-run",
     .run = trim,
 };

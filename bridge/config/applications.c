@@ -6,7 +6,7 @@
 
 bool config_is_own_topic(const char *bridge, const char *topic)
 {
-    static const char *const families[] = {".delta.", ".rejected.", ".state.", ".commands."};
+    static const char *const families[] = {".delta.", ".rejected.", ".state.", ".commands.", ".setup."};
     if (!g_str_has_prefix(topic, bridge))
         return false;
     const char *rest = topic + strlen(bridge);
@@ -14,7 +14,7 @@ bool config_is_own_topic(const char *bridge, const char *topic)
         if (g_str_has_prefix(rest, families[i]))
             return true;
     }
-    return strcmp(rest, ".events") == 0 || strcmp(rest, ".requests") == 0;
+    return strcmp(rest, ".events") == 0 || strcmp(rest, ".requests") == 0 || strcmp(rest, ".catalog") == 0;
 }
 
 static bool read_topic(const Setting *setting, Error **error)
@@ -41,9 +41,9 @@ static bool read_time_zone(const Setting *setting, Error **error)
 
 static bool read_schedule(const Setting *setting, Error **error)
 {
-    Loader *loader = setting->loader;
-    loader->application->schedule = schedule_parse(setting->node->text, loader->time_zone, error);
-    return loader->application->schedule != NULL;
+    Schedule **schedule = setting_target(setting);
+    *schedule = schedule_parse(setting->node->text, setting->loader->time_zone, error);
+    return *schedule != NULL;
 }
 
 static const char *const inputs[] = {[INPUT_CHANGES] = "changes", NULL};
@@ -65,8 +65,10 @@ const Key application_keys[] = {
      .choices = update_modes, .help = "how postings reach the delta topics"},
     {"time_zone", NODE_TEXT, read_time_zone, .otherwise = "UTC",
      .help = "the IANA time zone of a cron schedule"},
-    {"schedule", NODE_TEXT, read_schedule, .otherwise = "0 * * * *",
+    {"schedule", NODE_TEXT, read_schedule, offsetof(Application, schedule), .otherwise = "0 * * * *",
      .help = "when collective runs are due: five cron fields, `every DURATION` or `manual`"},
+    {"setup_refresh", NODE_TEXT, read_schedule, offsetof(Application, setup_refresh), .otherwise = "manual",
+     .help = "when `serve` refreshes the setup, besides whenever that lets it trim; written like `schedule`"},
     {"luw_documents", NODE_TEXT, setting_read_number, offsetof(Application, luw_documents),
      .otherwise = G_STRINGIFY(LUW_DOCUMENTS_MAX), .low = 1, .high = LUW_DOCUMENTS_MAX,
      .help = "the most postings in one LUW"},

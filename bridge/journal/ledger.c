@@ -5,13 +5,14 @@
 #include "kafka/scan.h"
 
 enum {
-    ATTEMPTS_MAX = 8,
+    ATTEMPTS_MAX = 20,
     BACKOFF_STEP_MS = 100,
 };
 
 struct Ledger {
     const Bridge *bridge;
     char *topic;
+    KafkaReader *reader; /* its own, so that a change may come in the middle of a scan */
     int64_t position;
     GTree *records; /* key to GBytes */
     KafkaWriter *writer;
@@ -32,8 +33,9 @@ static bool fence(Ledger *ledger, const LedgerChange *change, Error **error)
     kafka_writer_free(ledger->writer);
     g_free(ledger->writer_id);
     ledger->writer_id = g_strdup(change->transactional_id);
-    WriterOptions options = {change->transactional_id, ledger->bridge->config->memory_bytes / 16,
-                             change->timeout_us};
+    WriterOptions options = {.transactional_id = change->transactional_id,
+                             .queue_bytes = ledger->bridge->config->memory_bytes / 16,
+                             .timeout_us = change->timeout_us};
     ledger->writer = kafka_writer_new(ledger->bridge->kafka, &options, error);
     return ledger->writer != NULL;
 }
@@ -45,7 +47,8 @@ Ledger *ledger_open(const Bridge *bridge, char *topic, const LedgerChange *comin
     ledger->topic = topic;
     ledger->records = g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref);
     TopicInfo info;
-    if (!topic_require_own(bridge->kafka, topic, &info, error))
+    ledger->reader = kafka_reader_new(bridge->kafka, &(ReaderOptions){.queue_bytes = 4 * MIB}, error);
+    if (ledger->reader == NULL || !topic_require_own(bridge->kafka, topic, &info, error))
         return NULL;
     /* If this fails, the change fences again and reports why. */
     if (coming != NULL)
@@ -58,6 +61,7 @@ void ledger_free(Ledger *ledger)
     if (ledger == NULL)
         return;
     kafka_writer_free(ledger->writer);
+    kafka_reader_free(ledger->reader);
     g_tree_unref(ledger->records);
     g_free(ledger->writer_id);
     g_free(ledger->topic);
@@ -82,7 +86,7 @@ bool ledger_refresh(Ledger *ledger, Error **error)
     if (!kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error))
         return false;
     range.start = MAX(range.start, ledger->position);
-    Scan scan = scan_of(ledger->bridge->reader, ledger->topic, 0, range);
+    Scan scan = scan_of(ledger->reader, ledger->topic, 0, range);
     for (const Fetched *record; scan_next(&scan, &record, error);) {
         if (record == NULL) {
             ledger->position = range.end;

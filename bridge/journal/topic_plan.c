@@ -12,6 +12,16 @@ char *topic_delta(const Config *config, const char *datasource)
     return g_strdup_printf("%s.delta.%s", config->name, datasource);
 }
 
+char *topic_setup(const Config *config, const char *datasource)
+{
+    return g_strdup_printf("%s.setup.%s", config->name, datasource);
+}
+
+char *topic_catalog(const Config *config)
+{
+    return g_strdup_printf("%s.catalog", config->name);
+}
+
 char *topic_rejected(const Config *config, const Application *application)
 {
     return g_strdup_printf("%s.rejected.%s", config->name, application->name);
@@ -98,6 +108,7 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
     for (guint i = 0; i < application->datasources->len; i++) {
         const Datasource *datasource = application->datasources->pdata[i];
         add_topic(plan, topic_delta(config, datasource->name), lanes, "the datasource's LUWs");
+        add_topic(plan, topic_setup(config, datasource->name), 1, "the datasource's setup table");
     }
     PlannedTopic *rejected =
         add_topic(plan, topic_rejected(config, application), lanes, "postings that do not fit");
@@ -118,7 +129,9 @@ GPtrArray *topic_plan(const Config *config)
     PlannedTopic *events = add_topic(plan, topic_events(config), 1, "events, as JSON");
     set_number(events, "retention.ms", 90 * DAY_MS);
     events->may_expire = true;
-    /* Each request reads it whole, and only closed segments are compacted. */
+    /* A ledger is read whole each time, and only closed segments are compacted. */
+    set_number(compacted(add_topic(plan, topic_catalog(config), 1, "structure versions and setups")),
+               "segment.bytes", 2 * MIB);
     set_number(compacted(add_topic(plan, topic_requests(config), 1, "destinations and their requests")),
                "segment.bytes", 2 * MIB);
     return plan;

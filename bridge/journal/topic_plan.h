@@ -6,10 +6,12 @@
 
 /* The caller frees each name. */
 char *topic_delta(const Config *config, const char *datasource);
+char *topic_setup(const Config *config, const char *datasource);
 char *topic_rejected(const Config *config, const Application *application);
 char *topic_state(const Config *config, const Application *application);
 char *topic_commands(const Config *config, const Application *application);
 char *topic_events(const Config *config);
+char *topic_catalog(const Config *config);
 char *topic_requests(const Config *config);
 char *group_of_nodes(const Config *config);
 

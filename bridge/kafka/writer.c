@@ -87,7 +87,7 @@ static KafkaWriter *open_writer(Kafka *kafka, const WriterOptions *options, Erro
         g_autofree char *timeout = g_strdup_printf("%d", writer->timeout_ms);
         client_conf_set(conf, "transactional.id", options->transactional_id);
         client_conf_set(conf, "transaction.timeout.ms", timeout);
-    } else {
+    } else if (!options->idempotent) {
         /* Waiting for a producer id would cost half a second. */
         client_conf_set(conf, "enable.idempotence", "false");
     }

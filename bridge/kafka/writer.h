@@ -6,9 +6,10 @@
 typedef struct KafkaWriter KafkaWriter;
 
 typedef struct {
-    const char *transactional_id; /* NULL for none: a flush is final, and a retry may double a record */
+    const char *transactional_id; /* NULL for none: then a flush is final */
     int64_t queue_bytes;          /* appending waits while this much is unacknowledged */
     int64_t timeout_us;           /* of a transaction; 0 for the user's setting, else a minute */
+    bool idempotent; /* with no transactions: records keep their order and come once, for a slower start */
 } WriterOptions;
 
 /* As a partition: the one that Java's producer would choose for the key. */

@@ -141,12 +141,14 @@ bool outputs_add(Outputs *outputs, const InputMark *source, const Staged *postin
 
 static bool note_luws(Outputs *outputs, const Output *output, Error **error)
 {
-    LuwsWritten written;
-    if (!luw_writer_collect(output->luws, &written, error))
-        return false;
+    LuwsWritten written = luw_writer_collect(output->luws);
     if (written.luws == 0)
         return true;
     OutputMark *mark = output->mark;
+    if (!written.adjacent) {
+        error_set(error, ERROR_FAILED, "the packages of %s did not land side by side", mark->datasource);
+        return error_hint(error, "only the lane may write to a delta topic: look for another producer");
+    }
     mark->luw += written.luws;
     mark->tid = written.last_tid;
     mark->end = written.end;

@@ -52,6 +52,19 @@ DeltaQueue *delta_queue_open(const Bridge *bridge, const char *name, Error **err
     return checkpoints ? delta_queue_at(bridge, datasource, checkpoints, error) : NULL;
 }
 
+GPtrArray *delta_queues_open(const Bridge *bridge, const Application *application, Error **error)
+{
+    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(bridge, application, error);
+    g_autoptr(GPtrArray) queues = g_ptr_array_new_with_free_func((GDestroyNotify)delta_queue_free);
+    for (guint i = 0; checkpoints != NULL && i < application->datasources->len; i++) {
+        DeltaQueue *queue = delta_queue_at(bridge, application->datasources->pdata[i], checkpoints, error);
+        if (queue == NULL)
+            return NULL;
+        g_ptr_array_add(queues, queue);
+    }
+    return checkpoints ? g_steal_pointer(&queues) : NULL;
+}
+
 void delta_queue_free(DeltaQueue *queue)
 {
     if (queue == NULL)

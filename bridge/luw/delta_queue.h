@@ -19,6 +19,8 @@ DeltaQueue *delta_queue_at(const Bridge *bridge, const Datasource *datasource, c
                            Error **error);
 /* At the newest checkpoints. */
 DeltaQueue *delta_queue_open(const Bridge *bridge, const char *datasource, Error **error);
+/* Those of all its datasources, at one cut. */
+GPtrArray *delta_queues_open(const Bridge *bridge, const Application *application, Error **error);
 void delta_queue_free(DeltaQueue *queue);
 
 /* The last edge at or before `offset`; if that is trimmed away, the first that is left. */

@@ -142,20 +142,17 @@ bool luw_writer_close(LuwWriter *writer, Error **error)
     return send_package(writer, true, error);
 }
 
-bool luw_writer_collect(LuwWriter *writer, LuwsWritten *written, Error **error)
+LuwsWritten luw_writer_collect(LuwWriter *writer)
 {
     Landing landing = writer->landing;
-    *written = writer->written;
+    LuwsWritten written = writer->written;
     writer->landing = (Landing){0};
     writer->written = (LuwsWritten){0};
-    if (written->luws == 0)
-        return true;
-    written->first_tid = landing.first_offset;
-    written->end = landing.last_offset + 1;
-    written->last_tid = written->end - writer->packages;
-    if (landing.first_offset < 0 || written->end - landing.first_offset != landing.records) {
-        error_set(error, ERROR_FAILED, "the packages for %s did not land side by side", writer->topic);
-        return error_hint(error, "only the lane may write to this topic: look for another producer");
-    }
-    return true;
+    if (written.luws == 0)
+        return written;
+    written.first_tid = landing.first_offset;
+    written.end = landing.last_offset + 1;
+    written.last_tid = written.end - writer->packages;
+    written.adjacent = landing.first_offset >= 0 && written.end - landing.first_offset == landing.records;
+    return written;
 }

@@ -13,6 +13,7 @@ typedef struct {
     int64_t first_tid;
     int64_t last_tid;
     int64_t end;
+    bool adjacent; /* no other message lies between the packages; `last_tid` holds only then */
 } LuwsWritten;
 
 /* Numbering goes on after `last_luw`. `kafka` must be freed first: it holds on to this writer until a flush.
@@ -26,8 +27,7 @@ bool luw_writer_add(LuwWriter *writer, const char *schema, const RowGroup *rows,
                     Error **error);
 /* Sends the last package of the open LUW, if there is one. */
 bool luw_writer_close(LuwWriter *writer, Error **error);
-/* After the Kafka writer's flush: what was written since the last call. Fails unless the packages lie
- * side by side. */
-bool luw_writer_collect(LuwWriter *writer, LuwsWritten *written, Error **error);
+/* After the Kafka writer's flush: what was written since the last call.  */
+LuwsWritten luw_writer_collect(LuwWriter *writer);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LuwWriter, luw_writer_free)

@@ -22,6 +22,7 @@ void application_free(Application *application)
     g_free(application->name);
     g_free(application->topic);
     schedule_free(application->schedule);
+    schedule_free(application->setup_refresh);
     g_ptr_array_unref(application->datasources);
     g_free(application);
 }

@@ -30,6 +30,7 @@ typedef struct {
     Encoding encoding;
     UpdateMode update_mode;
     Schedule *schedule;
+    Schedule *setup_refresh;
     int luw_documents;
     int lanes;
     UnknownFields unknown_fields;

@@ -8,6 +8,7 @@
 #include "journal/event.h"
 #include "request/destination.h"
 #include "request/trim.h"
+#include "setup/setup.h"
 
 #define ROUND_MAX_US (10 * MINUTE_US)
 
@@ -21,6 +22,9 @@ struct Keeper {
     atomic_bool dismissed;
     GHashTable *reported; /* "DATASOURCE/DESTINATION": each is reported once a day */
     int64_t reported_day;
+    int64_t started_at_us;
+    int64_t refresh_tried_at_us;
+    int64_t refresh_at_us; /* by its schedule */
 };
 
 static bool report_hold(Keeper *keeper, const char *datasource, json_t *hold, Error **error)
@@ -42,20 +46,59 @@ static bool report_hold(Keeper *keeper, const char *datasource, json_t *hold, Er
            g_hash_table_add(keeper->reported, g_steal_pointer(&key));
 }
 
-static bool trim_one(Keeper *keeper, const Bridge *bridge, Ledger *requests, const Datasource *datasource,
-                     Error **error)
+typedef struct {
+    Keeper *keeper;
+    Ledger *requests;
+    SetupJob setup;
+    int64_t refresh_frees;
+} Round;
+
+static bool trim_one(Round *round, const Datasource *datasource, const TrimOptions *options, Error **error)
 {
-    TrimOptions options = {.before_us = g_get_real_time() - keeper->config->keep_us};
-    json_t *result = trim_datasource(bridge, requests, datasource, &options, error);
+    json_t *result = trim_datasource(round->setup.bridge, round->requests, round->setup.catalog, datasource,
+                                     options, error);
     json_int_t luws = json_integer_value(json_object_get(result, "luws"));
     if (luws > 0)
         log_info("trimmed %" JSON_INTEGER_FORMAT " of the LUWs of %s", luws, datasource->name);
+    round->refresh_frees += json_integer_value(json_object_get(result, "refresh_frees"));
     const json_t *holds = json_object_get(result, "held_by");
     bool done = result != NULL;
     for (size_t i = 0; done && i < json_array_size(holds); i++)
-        done = report_hold(keeper, datasource->name, json_array_get(holds, i), error);
+        done = report_hold(round->keeper, datasource->name, json_array_get(holds, i), error);
     json_decref(result);
     return done;
+}
+
+static bool trim_all(Round *round, Error **error)
+{
+    const GPtrArray *datasources = round->keeper->application->datasources;
+    TrimOptions options = {.before_us = g_get_real_time() - round->keeper->config->keep_us};
+    for (guint i = 0; i < datasources->len && !round->keeper->dismissed; i++) {
+        if (!trim_one(round, datasources->pdata[i], &options, error))
+            return false;
+    }
+    return setup_trim(&round->setup, options.before_us, error);
+}
+
+static bool refresh_if_due(Round *round, Error **error)
+{
+    Keeper *keeper = round->keeper;
+    g_autoptr(Setup) setup = setup_get(round->setup.catalog, keeper->application, error);
+    if (setup == NULL)
+        return false;
+    int64_t now_us = g_get_real_time();
+    int64_t last_us = MAX(setup->current.number > 0 ? setup->current.at_us : keeper->started_at_us,
+                          keeper->refresh_tried_at_us);
+    bool due =
+        round->refresh_frees > 0 || schedule_next(keeper->application->setup_refresh, last_us) <= now_us;
+    keeper->refresh_at_us = schedule_next(keeper->application->setup_refresh, due ? now_us : last_us);
+    if (!due || keeper->dismissed)
+        return true;
+    keeper->refresh_tried_at_us = now_us;
+    if (!setup_refresh(&round->setup, error))
+        return error_prefix(error, "refreshing its setup");
+    log_info("refreshed the setup of %s", keeper->application->name);
+    return trim_all(round, error);
 }
 
 static bool keep_house(Keeper *keeper, Error **error)
@@ -63,16 +106,15 @@ static bool keep_house(Keeper *keeper, Error **error)
     if (keeper->reported_day != g_get_real_time() / DAY_US)
         g_hash_table_remove_all(keeper->reported);
     keeper->reported_day = g_get_real_time() / DAY_US;
+    /* The lanes go on meanwhile, so this works within what they leave of the budget. */
+    int64_t memory_bytes = keeper->config->memory_bytes / 4 / keeper->config->applications->len;
     g_autoptr(KafkaReader) reader =
-        kafka_reader_new(keeper->kafka, &(ReaderOptions){.queue_bytes = 4 * MIB}, error);
+        kafka_reader_new(keeper->kafka, &(ReaderOptions){.queue_bytes = memory_bytes / 4}, error);
     Bridge bridge = {keeper->config, keeper->kafka, reader};
     g_autoptr(Ledger) requests = reader ? requests_open(&bridge, error) : NULL;
-    const GPtrArray *datasources = keeper->application->datasources;
-    for (guint i = 0; requests != NULL && i < datasources->len && !keeper->dismissed; i++) {
-        if (!trim_one(keeper, &bridge, requests, datasources->pdata[i], error))
-            return false;
-    }
-    return requests != NULL;
+    g_autoptr(Ledger) catalog = requests ? catalog_open(&bridge, error) : NULL;
+    Round round = {keeper, requests, {&bridge, keeper->application, catalog, memory_bytes}, 0};
+    return catalog != NULL && trim_all(&round, error) && refresh_if_due(&round, error);
 }
 
 static void *work(void *opaque)
@@ -80,9 +122,11 @@ static void *work(void *opaque)
     Keeper *keeper = opaque;
     while (!keeper->dismissed) {
         g_autoptr(Error) error = NULL;
+        keeper->refresh_at_us = INSTANT_NEVER;
         if (keeper->on_duty && !keep_house(keeper, &error) && !keeper->dismissed)
             log_warning("%s is not trimmed this time: %s", keeper->application->name, error->message);
-        waker_wait(&keeper->waker, CLAMP(keeper->config->keep_us / 4, SECOND_US, ROUND_MAX_US));
+        int64_t wait_us = MIN(keeper->config->keep_us / 4, keeper->refresh_at_us - g_get_real_time());
+        waker_wait(&keeper->waker, CLAMP(wait_us, SECOND_US, ROUND_MAX_US));
     }
     return NULL;
 }
@@ -90,7 +134,7 @@ static void *work(void *opaque)
 Keeper *keeper_start(const Config *config, const Application *application, Kafka *kafka)
 {
     Keeper *keeper = g_new(Keeper, 1);
-    *keeper = (Keeper){config, application, kafka,
+    *keeper = (Keeper){config, application, kafka, .started_at_us = g_get_real_time(),
                        .reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     waker_init(&keeper->waker);
     if (pthread_create(&keeper->thread, NULL, work, keeper) != 0)

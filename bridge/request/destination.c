@@ -8,6 +8,23 @@
 
 extern const char destination_avsc[], request_avsc[];
 
+static void init_wire(Wire *wire, void *record)
+{
+    Init *init = record;
+    wire_text(wire, &init->id);
+    wire_texts(wire, &init->conditions);
+}
+
+static void init_free(void *record)
+{
+    Init *init = record;
+    g_free(init->id);
+    g_ptr_array_unref(init->conditions);
+    g_free(init);
+}
+
+static const WireItem init_item = {sizeof(Init), init_wire, init_free};
+
 static void subscription_wire(Wire *wire, void *record)
 {
     Subscription *subscription = record;
@@ -15,6 +32,7 @@ static void subscription_wire(Wire *wire, void *record)
     pointer_wire(wire, &subscription->gottid);
     wire_text(wire, &subscription->request);
     wire_int(wire, &subscription->status, STATUS_RED);
+    wire_list(wire, &subscription->inits, &init_item);
 }
 
 static void subscription_free(void *record)
@@ -23,6 +41,7 @@ static void subscription_free(void *record)
     pointer_free(subscription->gettid);
     pointer_free(subscription->gottid);
     g_free(subscription->request);
+    g_ptr_array_unref(subscription->inits);
     g_free(subscription);
 }
 
@@ -52,6 +71,9 @@ static void request_wire(Wire *wire, void *record)
     wire_long(wire, &request->luws);
     wire_list(wire, &request->from, &pointer_item);
     wire_list(wire, &request->to, &pointer_item);
+    wire_texts(wire, &request->conditions);
+    wire_text(wire, &request->call);
+    wire_optional_text(wire, &request->runner);
     if (request->from->len != request->to->len)
         cursor_break(&wire->in);
 }
@@ -213,6 +235,30 @@ bool destination_delete(Ledger *ledger, const Destination *destination, Error **
     return ledger_delete(ledger, key, error);
 }
 
+Subscription *subscription_new(void)
+{
+    Subscription *subscription = g_new(Subscription, 1);
+    *subscription = (Subscription){.inits = wire_list_new(&init_item)};
+    return subscription;
+}
+
+void subscription_add_init(Subscription *subscription, const Request *request)
+{
+    Init *init = g_new(Init, 1);
+    *init = (Init){g_strdup(request->id), g_ptr_array_new_with_free_func(g_free)};
+    for (guint i = 0; i < request->conditions->len; i++)
+        g_ptr_array_add(init->conditions, g_strdup(request->conditions->pdata[i]));
+    g_ptr_array_add(subscription->inits, init);
+}
+
+char *init_selection_text(const Init *init)
+{
+    GString *text = g_string_new(init->conditions->len == 0 ? "all rows" : "");
+    for (guint i = 0; i < init->conditions->len; i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? " " : "", (const char *)init->conditions->pdata[i]);
+    return g_string_free(text, false);
+}
+
 Subscription *destination_subscription(const Destination *destination, const char *datasource)
 {
     for (guint i = 0; i < destination->subscriptions->len; i++) {
@@ -226,7 +272,9 @@ Subscription *destination_subscription(const Destination *destination, const cha
 static Request *request_blank(void)
 {
     Request *request = g_new(Request, 1);
-    *request = (Request){.from = wire_list_new(&pointer_item), .to = wire_list_new(&pointer_item)};
+    *request = (Request){.from = wire_list_new(&pointer_item),
+                         .to = wire_list_new(&pointer_item),
+                         .conditions = g_ptr_array_new_with_free_func(g_free)};
     return request;
 }
 
@@ -255,7 +303,20 @@ void request_free(Request *request)
     g_free(request->error);
     g_ptr_array_unref(request->from);
     g_ptr_array_unref(request->to);
+    g_ptr_array_unref(request->conditions);
+    g_free(request->call);
+    g_free(request->runner);
     g_free(request);
+}
+
+bool request_is_init(const Request *request)
+{
+    return request->mode >= REQUEST_INIT_NO_DATA && request->mode <= REQUEST_OPENING_BALANCE;
+}
+
+bool request_folds(const Request *request)
+{
+    return request->mode >= REQUEST_INIT && request->mode <= REQUEST_REPAIR;
 }
 
 bool request_exists(const Ledger *ledger, const char *id)
@@ -285,6 +346,7 @@ const char *request_status_name(RequestStatus status)
 
 const char *request_mode_name(RequestMode mode)
 {
-    static const char *const names[] = {"delta", "init-no-data", "rewind", "register"};
+    static const char *const names[] = {"delta", "init-no-data", "init",   "opening-balance",
+                                        "full",  "repair",       "rewind", "register"};
     return names[mode];
 }

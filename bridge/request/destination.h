@@ -13,10 +13,19 @@ typedef enum {
 typedef enum {
     REQUEST_DELTA,
     REQUEST_INIT_NO_DATA,
+    REQUEST_INIT,
+    REQUEST_OPENING_BALANCE,
+    REQUEST_FULL,
+    REQUEST_REPAIR,
     /* These are in the history too, though they deliver nothing. */
     REQUEST_REWIND,
     REQUEST_REGISTER,
 } RequestMode;
+
+typedef struct {
+    char *id;              /* of its request */
+    GPtrArray *conditions; /* its selection, as it was typed */
+} Init;
 
 /* A destination's place in one datasource. */
 typedef struct {
@@ -24,6 +33,7 @@ typedef struct {
     Pointer *gottid;
     char *request;  /* the newest */
     int32_t status; /* its RequestStatus */
+    GPtrArray *inits;
 } Subscription;
 
 typedef struct {
@@ -47,6 +57,9 @@ typedef struct {
     int64_t luws;
     GPtrArray *from; /* of Pointer, one for each datasource */
     GPtrArray *to;   /* in the same order */
+    GPtrArray *conditions;
+    char *call;   /* its options: an init that is called in the same way is the same init */
+    char *runner; /* "HOST:PID" until an init has delivered; then NULL */
 } Request;
 
 /* The ledger with the keys `destination/NAME`, `request/ID` and `floor/DATASOURCE`. */
@@ -74,11 +87,18 @@ bool destination_put(Ledger *ledger, Destination *destination, const Request *re
 /* With its history. */
 bool destination_delete(Ledger *ledger, const Destination *destination, Error **error);
 
+Subscription *subscription_new(void);
+void subscription_add_init(Subscription *subscription, const Request *init);
+/* The caller frees it. */
+char *init_selection_text(const Init *init);
 Subscription *destination_subscription(const Destination *destination, const char *datasource);
 
 /* With a new id, and no pointers yet. */
 Request *request_new(const char *destination, const char *target, RequestMode mode, int64_t now_us);
 void request_free(Request *request);
+bool request_is_init(const Request *request);
+/* Whether it gives a state rather than LUWs. */
+bool request_folds(const Request *request);
 bool request_exists(const Ledger *ledger, const char *id);
 /* For one that does not exist, the error is ERROR_USAGE. */
 Request *request_get(const Ledger *ledger, const char *id, Error **error);

@@ -9,6 +9,7 @@ typedef struct {
     const RequestOptions *options;
     const Application *application;
     Ledger *ledger;
+    Ledger *catalog;      /* only for a request that folds */
     Destination *planned; /* as it was when the request was planned */
     Request *request;
     bool recorded;
@@ -16,10 +17,17 @@ typedef struct {
     Progress progress;
 } Errand;
 
+Errand errand_of(const Bridge *bridge, const RequestOptions *options);
+void errand_clear(Errand *errand);
+
+bool errand_plan(Errand *errand, Error **error);
+/* Commits the request as it is planned. */
+bool errand_record(Errand *errand, Error **error);
 /* Moves every feed to the newest cut, which is one for all of them. */
 bool errand_take_cut(Errand *errand, Error **error);
 /* Within a change: the destination, provided that nobody else has moved it since the plan. */
 Destination *errand_destination(const Errand *errand, Error **error);
+int64_t errand_timeout_us(const Errand *errand);
 bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), void *context, Error **error);
 
 /* Confirms or fails a request, and replaces `*request` with the result. If `ours`, a request that is no
@@ -27,4 +35,7 @@ bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), vo
 bool settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
                const char *reason, bool ours, Error **error);
 
-bool deliver_to_topic(Errand *errand, Error **error);
+bool deliver_deltas_to_topic(Errand *errand, Error **error);
+bool deliver_state_to_topic(Errand *errand, Error **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)

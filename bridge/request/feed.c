@@ -1,10 +1,10 @@
 #include "request/feed.h"
 
-#include <inttypes.h>
-
 #include "base/limits.h"
-#include "codec/row.h"
+
 #include "journal/topic_plan.h"
+#include "luw/package_rows.h"
+#include "request/filter.h"
 
 Feed *feed_new(const Datasource *datasource, const ViewOptions *view, const char *request, Progress *progress,
                Error **error)
@@ -12,6 +12,8 @@ Feed *feed_new(const Datasource *datasource, const ViewOptions *view, const char
     g_autoptr(Feed) feed = g_new(Feed, 1);
     *feed =
         (Feed){.datasource = datasource, .shape = shape_new(datasource, view, error), .progress = progress};
+    feed->covered = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
+    feed->chosen = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
     binary_put_bytes(&feed->request, slice_of_text(request));
     return feed->shape ? g_steal_pointer(&feed) : NULL;
 }
@@ -22,56 +24,104 @@ void feed_free(Feed *feed)
         return;
     delta_queue_free(feed->queue);
     shape_free(feed->shape);
+    g_ptr_array_unref(feed->covered);
+    g_ptr_array_unref(feed->chosen);
+    origin_clear(&feed->origin);
     buffer_release(&feed->request);
     g_free(feed);
 }
 
-/* A row on its way to the view. */
+bool feed_select(GPtrArray *selections, const Datasource *datasource, const GPtrArray *conditions,
+                 Error **error)
+{
+    Selection *selection = selection_parse(datasource, conditions, error);
+    if (selection != NULL)
+        g_ptr_array_add(selections, selection);
+    return selection != NULL;
+}
+
+/* Gives rows their RequestFields, and passes them through the filters to the view. They are numbered first,
+ * so that a row's number does not depend on a selection. */
 typedef struct {
+    RowSink sink;
+    Feed *feed;
+    GPtrArray *stages; /* of RowSink, from the view backwards */
+    size_t fields;
     Slice *values;
-    Slice *added; /* within `values`: the RequestFields */
+    int64_t row;
     uint8_t numbers[ROW_REQUEST_FIELDS][BINARY_LONG_BYTES_MAX];
-    RowSink *view;
 } Passage;
+
+static RowSink *next_stage(const Passage *passage)
+{
+    return passage->stages->pdata[passage->stages->len - 1];
+}
 
 static void set_number(Passage *passage, RequestField field, int64_t number)
 {
     uint8_t *start = passage->numbers[field];
-    passage->added[field] = slice_of(start, (size_t)(binary_write_long(start, number) - start));
+    passage->values[passage->fields + field] =
+        slice_of(start, (size_t)(binary_write_long(start, number) - start));
 }
 
-static bool pass_package(Feed *feed, Passage *passage, LuwReader *luws, const Package *package, Error **error)
+static bool pass_row(RowSink *sink, const Slice *values, Error **error)
 {
-    const Structure *structure = feed->datasource->row_structure;
-    if (!slice_equal(package->container.schema, slice_of_text(structure_text(structure)))) {
-        error_set(error, ERROR_REFUSED, "LUW %" PRId64 " of %s has another structure than the configuration",
-                  package->luw, feed->datasource->name);
-        return error_hint(error, "request it with the configuration that it was published under");
-    }
-    Cursor rows = cursor_of(package->container.bytes);
-    int64_t last = luw_reader_luw(luws)->rows;
-    set_number(passage, ROW_LUW, package->luw);
-    for (int64_t row = last - package->container.rows + 1; row <= last; row++) {
-        set_number(passage, ROW_NUMBER, row);
-        if (!row_split(structure, &rows, passage->values, error))
-            return error_prefix(error, "LUW %" PRId64 " of %s", package->luw, feed->queue->topic);
-        if (!row_sink_put(passage->view, passage->values, error))
-            return false;
-    }
-    feed->rows_read += package->container.rows;
-    progress_update(feed->progress, feed->rows_read);
-    return true;
+    Passage *passage = (Passage *)sink;
+    memcpy(passage->values, values, passage->fields * sizeof *values);
+    set_number(passage, ROW_NUMBER, ++passage->row);
+    progress_update(passage->feed->progress, ++passage->feed->rows_read);
+    return row_sink_put(next_stage(passage), passage->values, error);
 }
 
-static bool pass_lane(Feed *feed, Passage *passage, int32_t lane, Pointer *position, Edge to,
-                      int64_t *bytes_left, Error **error)
+static bool finish_passage(RowSink *sink, Error **error)
 {
+    return row_sink_finish(next_stage((Passage *)sink), error);
+}
+
+static void add_filter(Passage *passage, const GPtrArray *selections)
+{
+    if (selections->len > 0 && !selection_is_all(selections->pdata[0]))
+        g_ptr_array_add(passage->stages,
+                        filter_new(passage->feed->datasource, selections, next_stage(passage)));
+}
+
+static void passage_init(Passage *passage, Feed *feed, RowSink *sink, int64_t view_bytes)
+{
+    size_t fields = structure_field_count(feed->datasource->row_structure);
+    *passage = (Passage){{.put = pass_row, .finish = finish_passage},
+                         feed,
+                         g_ptr_array_new_with_free_func((GDestroyNotify)row_sink_free),
+                         fields,
+                         .values = g_new(Slice, fields + ROW_REQUEST_FIELDS)};
+    passage->values[fields + ROW_REQUEST] = buffer_slice(&feed->request);
+    set_number(passage, ROW_LANE, 0);
+    set_number(passage, ROW_LUW, 0);
+    g_ptr_array_add(passage->stages, view_new(feed->datasource, feed->shape, sink, view_bytes));
+    add_filter(passage, feed->covered);
+    add_filter(passage, feed->chosen);
+}
+
+static void passage_clear(Passage *passage)
+{
+    g_ptr_array_unref(passage->stages);
+    g_free(passage->values);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Passage, passage_clear)
+
+static bool pass_lane(Passage *passage, int32_t lane, Pointer *position, Edge to, int64_t *bytes_left,
+                      Error **error)
+{
+    const Feed *feed = passage->feed;
+    g_autoptr(Resolver) resolver = resolver_new(feed->datasource->row_structure);
     g_autoptr(LuwReader) luws = delta_queue_read(feed->queue, lane, pointer_edge(position, lane), to);
     set_number(passage, ROW_LANE, lane);
     for (const Package *package; luw_reader_next(luws, &package, error);) {
         if (package == NULL)
             return true;
-        if (!pass_package(feed, passage, luws, package, error))
+        set_number(passage, ROW_LUW, package->luw);
+        passage->row = luw_reader_luw(luws)->rows - package->container.rows;
+        if (!package_put_rows(package, resolver, &passage->sink, error))
             return false;
         *bytes_left -= (int64_t)package->bytes;
         if (!package_is_last(package))
@@ -86,29 +136,41 @@ static bool pass_lane(Feed *feed, Passage *passage, int32_t lane, Pointer *posit
     return false;
 }
 
-bool feed_deltas(Feed *feed, Pointer *position, const Pointer *to, int64_t bytes_max, RowSink *sink,
-                 Error **error)
+/* Moves `position` on. It stops early, on an LUW's edge, once it has read `bytes_max`. */
+static bool feed_deltas(Feed *feed, Pointer *position, const Pointer *to, int64_t bytes_max, RowSink *sink,
+                        Error **error)
 {
-    const DeltaQueue *queue = feed->queue;
-    size_t fields = structure_field_count(queue->datasource->row_structure);
-    g_autofree Slice *values = g_new(Slice, fields + ROW_REQUEST_FIELDS);
-    g_autoptr(RowSink) view =
-        view_new(queue->datasource, feed->shape, sink, queue->bridge->config->memory_bytes / 2);
-    Passage passage = {.values = values, .added = values + fields, .view = view};
-    passage.added[ROW_REQUEST] = buffer_slice(&feed->request);
-    for (int32_t lane = 0; bytes_max > 0 && lane < queue->lanes; lane++) {
-        if (!pass_lane(feed, &passage, lane, position, pointer_edge(to, lane), &bytes_max, error))
+    g_auto(Passage) passage;
+    passage_init(&passage, feed, sink, feed->queue->bridge->config->memory_bytes / 2);
+    for (int32_t lane = 0; bytes_max > 0 && lane < feed->queue->lanes; lane++) {
+        if (!pass_lane(&passage, lane, position, pointer_edge(to, lane), &bytes_max, error))
             return false;
     }
-    return row_sink_finish(view, error);
+    return row_sink_finish(&passage.sink, error);
+}
+
+static bool feed_state(Feed *feed, const Pointer *at, RowSink *sink, Error **error)
+{
+    int64_t memory_bytes =
+        feed->queue->bridge->config->memory_bytes / (feed->shape->view == VIEW_IMAGES ? 2 : 4);
+    g_auto(Passage) passage;
+    passage_init(&passage, feed, sink, memory_bytes);
+    return fold_run(&(Fold){feed->queue, feed->origin.base, NULL, feed->origin.from, at, memory_bytes},
+                    &passage.sink, error);
+}
+
+bool feed_all(Feed *feed, const Pointer *from, const Pointer *to, RowSink *sink, Error **error)
+{
+    g_autoptr(Pointer) position = pointer_copy(from);
+    return feed->origin.from ? feed_state(feed, to, sink, error)
+                             : feed_deltas(feed, position, to, INT64_MAX, sink, error);
 }
 
 bool feed_spool(Feed *feed, const Pointer *from, const Pointer *to, Spool *spool, int64_t *rows,
                 Error **error)
 {
-    g_autoptr(Pointer) position = pointer_copy(from);
     g_autoptr(RowSink) file = spool_sink(spool, from->datasource, feed->shape, error);
-    if (file == NULL || !feed_deltas(feed, position, to, INT64_MAX, file, error))
+    if (file == NULL || !feed_all(feed, from, to, file, error))
         return false;
     *rows += file->rows;
     return true;
@@ -121,11 +183,16 @@ static char *topic_of(const Feed *feed, const SinkOptions *options)
     return g_string_free(topic, false);
 }
 
+RowSink *feed_topic_sink(const Feed *feed, KafkaWriter *writer, const SinkOptions *options)
+{
+    g_autofree char *topic = topic_of(feed, options);
+    return topic_sink_new(writer, g_intern_string(topic), feed->shape, options);
+}
+
 bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *writer,
                 const SinkOptions *options, int64_t *rows, Error **error)
 {
-    g_autofree char *topic = topic_of(feed, options);
-    g_autoptr(RowSink) sink = topic_sink_new(writer, topic, feed->shape, options);
+    g_autoptr(RowSink) sink = feed_topic_sink(feed, writer, options);
     if (!feed_deltas(feed, position, to, SINK_TRANSACTION_BYTES, sink, error))
         return false;
     *rows += sink->rows;

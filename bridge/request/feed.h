@@ -4,12 +4,17 @@
 #include "base/progress.h"
 #include "luw/delta_queue.h"
 #include "request/sink.h"
+#include "setup/generation.h"
 
 typedef struct {
     const Datasource *datasource;
     DeltaQueue *queue; /* the caller sets it, and the feed owns it */
     Shape *shape;
-    Buffer request; /* its id, encoded for the rows */
+    /* Of Selection. A row must be in one of each list that is not empty. */
+    GPtrArray *covered; /* by the destination's inits */
+    GPtrArray *chosen;  /* for this request */
+    Origin origin;      /* if it has a `from`, the feed gives a state and not LUWs */
+    Buffer request;     /* its id, encoded for the rows */
     Progress *progress;
     int64_t rows_read;
 } Feed;
@@ -17,18 +22,18 @@ typedef struct {
 Feed *feed_new(const Datasource *datasource, const ViewOptions *view, const char *request, Progress *progress,
                Error **error);
 void feed_free(Feed *feed);
-
-/* Gives `sink` the LUWs after `*position` up to `to`, finishes it, and moves `position` on. It stops early,
- * on an LUW's edge, once it has read `bytes_max`. */
-bool feed_deltas(Feed *feed, Pointer *position, const Pointer *to, int64_t bytes_max, RowSink *sink,
+bool feed_select(GPtrArray *selections, const Datasource *datasource, const GPtrArray *conditions,
                  Error **error);
 
+/* Gives `sink` the LUWs between the pointers, or the state at `to`, and finishes it. */
+bool feed_all(Feed *feed, const Pointer *from, const Pointer *to, RowSink *sink, Error **error);
 /* All of them into the spool; adds to `rows`. */
 bool feed_spool(Feed *feed, const Pointer *from, const Pointer *to, Spool *spool, int64_t *rows,
                 Error **error);
 /* As many as suit one transaction, to the sink's topic; adds to `rows`. */
 bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *writer,
                 const SinkOptions *options, int64_t *rows, Error **error);
+RowSink *feed_topic_sink(const Feed *feed, KafkaWriter *writer, const SinkOptions *options);
 /* That topic must exist, and be neither the bridge's own nor a posting topic. */
 bool feed_check_topic(const Feed *feed, const SinkOptions *options, Error **error);
 

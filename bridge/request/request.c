@@ -1,131 +1,50 @@
+#include <unistd.h>
+
+#include "luw/floor.h"
 #include "request/errand.h"
-#include "request/floor.h"
 #include "request/rules.h"
 
-static void errand_clear(Errand *errand)
+static char *call_text(const RequestOptions *options)
+{
+    g_autofree char *conditions = g_strjoinv("\n", (char **)options->conditions);
+    g_autofree char *text = g_strdup_printf("%s %d %d %s %d %s\n%s", options->target, options->mode,
+                                            options->view.kind, options->view.by ? options->view.by : "",
+                                            options->sink.topic ? options->sink.format : 0,
+                                            options->sink.topic ? options->sink.topic : "", conditions);
+    return g_utf8_make_valid(text, -1);
+}
+
+Errand errand_of(const Bridge *bridge, const RequestOptions *options)
+{
+    Request *request = request_new(options->destination, options->target, options->mode, g_get_real_time());
+    for (const char *const *condition = options->conditions; *condition != NULL; condition++)
+        g_ptr_array_add(request->conditions, g_strdup(*condition));
+    request->call = call_text(options);
+    if (request_is_init(request) && request_folds(request))
+        request->runner = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
+    return (Errand){
+        .bridge = bridge,
+        .options = options,
+        .request = request,
+        .feeds = g_ptr_array_new_with_free_func((GDestroyNotify)feed_free),
+        .progress = progress_begin("rows read", 0),
+    };
+}
+
+void errand_clear(Errand *errand)
 {
     progress_end(&errand->progress);
     ledger_free(errand->ledger);
+    ledger_free(errand->catalog);
     destination_free(errand->planned);
     request_free(errand->request);
     g_ptr_array_unref(errand->feeds);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)
-
-GPtrArray *request_target(const Config *config, const char *target, const Application **application,
-                          Error **error)
-{
-    g_autoptr(Error) unknown = NULL;
-    const Datasource *datasource = config_datasource(config, target, application, &unknown);
-    GPtrArray *datasources = g_ptr_array_new();
-    if (datasource != NULL) {
-        g_ptr_array_add(datasources, (void *)datasource);
-    } else if ((*application = config_application(config, target, NULL)) != NULL) {
-        g_ptr_array_extend(datasources, (*application)->datasources, NULL, NULL);
-    } else {
-        error_pass(error, &unknown);
-        g_clear_pointer(&datasources, g_ptr_array_unref);
-    }
-    return datasources;
-}
-
-bool errand_take_cut(Errand *errand, Error **error)
-{
-    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(errand->bridge, errand->application, error);
-    for (guint i = 0; checkpoints != NULL && i < errand->feeds->len; i++) {
-        Feed *feed = errand->feeds->pdata[i];
-        g_clear_pointer(&feed->queue, delta_queue_free);
-        feed->queue = delta_queue_at(errand->bridge, feed->datasource, checkpoints, error);
-        if (feed->queue == NULL)
-            return false;
-    }
-    return checkpoints != NULL;
-}
-
-static bool make_feeds(Errand *errand, Error **error)
-{
-    const RequestOptions *options = errand->options;
-    g_autoptr(GPtrArray) datasources =
-        request_target(errand->bridge->config, options->target, &errand->application, error);
-    for (guint i = 0; datasources != NULL && i < datasources->len; i++) {
-        Feed *feed =
-            feed_new(datasources->pdata[i], &options->view, errand->request->id, &errand->progress, error);
-        if (feed == NULL)
-            return false;
-        g_ptr_array_add(errand->feeds, feed);
-    }
-    return datasources != NULL;
-}
-
-static bool plan_init(Errand *errand, const DeltaQueue *queue, const Pointer *after, Error **error)
-{
-    g_autoptr(Pointer) earliest = NULL;
-    if (errand->options->from_earliest && (earliest = floor_earliest(errand->ledger, queue, error)) == NULL)
-        return false;
-    return rules_plan_init(errand->planned, errand->request,
-                           after      ? after
-                           : earliest ? earliest
-                                      : queue->cut,
-                           error);
-}
-
-/* A pointer beyond all that this destination was given is another's, and would skip LUWs. */
-static bool check_given(const Errand *errand, const Pointer *after, Error **error)
-{
-    const GPtrArray *ids = errand->planned->requests;
-    for (guint i = ids->len; i-- > 0;) {
-        g_autoptr(Request) earlier = request_get(errand->ledger, ids->pdata[i], error);
-        const Pointer *given = earlier ? pointers_find(earlier->to, after->datasource) : NULL;
-        if (earlier == NULL || (given != NULL && pointer_luws_between(given, after) == 0))
-            return earlier != NULL;
-    }
-    error_set(error, ERROR_REFUSED, "the pointer is foreign: %s was never given %s up to there",
-              errand->planned->name, after->datasource);
-    return error_hint(error, "to skip those LUWs on purpose, use `deltaq destination rewind --force`");
-}
-
-static bool plan_feed(Errand *errand, const Feed *feed, const GPtrArray *after_all, Error **error)
-{
-    const RequestOptions *options = errand->options;
-    const Pointer *after = after_all ? pointers_find(after_all, feed->datasource->name) : NULL;
-    if (after_all != NULL && after == NULL) {
-        error_set(error, ERROR_REFUSED, "the pointer is foreign: it is not for %s", feed->datasource->name);
-        return error_hint(error, "pass the pointer of a request for the same datasource or application");
-    }
-    GPtrArray *from = errand->request->from;
-    bool planned = options->mode == REQUEST_DELTA
-                       ? rules_plan_delta(errand->planned, errand->request, feed->queue->cut, after,
-                                          options->repeat, error)
-                       : plan_init(errand, feed->queue, after, error);
-    return planned && delta_queue_check(feed->queue, from->pdata[from->len - 1], error) &&
-           (after == NULL || options->mode != REQUEST_DELTA || check_given(errand, after, error));
-}
-
 /* A transaction with rows in it needs longer. */
-static int64_t timeout_us_of(const RequestOptions *options)
+int64_t errand_timeout_us(const Errand *errand)
 {
-    return options->sink.topic ? 0 : LEDGER_TIMEOUT_US;
-}
-
-/* The ledger is read before the cut is taken, so that no pointer in it lies beyond the cut. */
-static bool plan(Errand *errand, Error **error)
-{
-    const RequestOptions *options = errand->options;
-    g_autoptr(GPtrArray) after = NULL;
-    if (!destination_check_name(options->destination, error) || !make_feeds(errand, error) ||
-        (options->after &&
-         (after = pointers_parse(errand->bridge->config->name, options->after, error)) == NULL))
-        return false;
-    errand->ledger = requests_open_for(errand->bridge, options->destination, timeout_us_of(options), error);
-    errand->planned = errand->ledger ? destination_get(errand->ledger, options->destination, error) : NULL;
-    if (errand->planned == NULL || !errand_take_cut(errand, error))
-        return false;
-    for (guint i = 0; i < errand->feeds->len; i++) {
-        if (!plan_feed(errand, errand->feeds->pdata[i], after, error))
-            return false;
-    }
-    return !options->repeat || after != NULL || rules_check_repeat(errand->request, error);
+    return errand->options->sink.topic ? 0 : LEDGER_TIMEOUT_US;
 }
 
 Destination *errand_destination(const Errand *errand, Error **error)
@@ -139,7 +58,7 @@ Destination *errand_destination(const Errand *errand, Error **error)
 
 bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), void *context, Error **error)
 {
-    LedgerChange change = {.timeout_us = timeout_us_of(errand->options), .apply = apply, .context = context};
+    LedgerChange change = {.timeout_us = errand_timeout_us(errand), .apply = apply, .context = context};
     if (!destination_change(errand->ledger, errand->bridge->config, errand->options->destination, change,
                             error))
         return false;
@@ -175,16 +94,29 @@ static bool conclude(Errand *errand, Error **failure, Error **error)
     return error_pass(error, failure);
 }
 
-static bool init_without_data(Errand *errand, Error **error)
+/* An init's pointers are new, so a trim may have missed them; but then it shows in the floor. */
+bool errand_record(Errand *errand, Error **error)
 {
-    errand->request->status = STATUS_GREEN;
     if (!errand_change(errand, record, errand, error))
         return false;
     g_autoptr(Error) failure = NULL;
-    for (guint i = 0; failure == NULL && i < errand->feeds->len; i++)
-        floor_check(errand->ledger, ((Feed *)errand->feeds->pdata[i])->queue, errand->request->to->pdata[i],
-                    &failure);
+    for (guint i = 0; failure == NULL && request_is_init(errand->request) && i < errand->feeds->len; i++) {
+        const Feed *feed = errand->feeds->pdata[i];
+        if (destination_subscription(errand->planned, feed->datasource->name) == NULL)
+            floor_check(errand->ledger, feed->queue, errand->request->to->pdata[i], &failure);
+    }
     return failure == NULL || conclude(errand, &failure, error);
+}
+
+static bool note_delivered(Ledger *ledger, void *context, Error **error)
+{
+    const Errand *errand = context;
+    g_autoptr(Request) stored = request_get(ledger, errand->request->id, error);
+    g_autoptr(Destination) destination = stored ? destination_get(ledger, stored->destination, error) : NULL;
+    if (destination == NULL)
+        return false;
+    g_clear_pointer(&stored->runner, g_free);
+    return destination_put(ledger, destination, stored, error);
 }
 
 /* Until yellow is committed the spool is invisible, so a failure before that leaves no trace. */
@@ -198,32 +130,36 @@ static bool deliver_spooled(Errand *errand, Error **error)
             return false;
     }
     progress_end(&errand->progress);
-    if (spool == NULL || !errand_change(errand, record, errand, error))
+    if (spool == NULL || !errand_record(errand, error))
         return false;
     g_autofree char *pointer = pointers_text(errand->bridge->config->name, request->to);
     g_autoptr(Error) failure = NULL;
     if (spool_deliver(spool, request->id, pointer, &failure) && errand->options->sink.exec == NULL)
-        return true;
+        return request->runner == NULL || errand_change(errand, note_delivered, errand, error);
     return conclude(errand, &failure, error);
 }
 
 static bool carry_out(Errand *errand, Error **error)
 {
-    if (errand->options->mode == REQUEST_INIT_NO_DATA)
-        return init_without_data(errand, error);
-    return errand->options->sink.topic ? deliver_to_topic(errand, error) : deliver_spooled(errand, error);
+    const SinkOptions *sink = &errand->options->sink;
+    if (errand->options->mode == REQUEST_INIT_NO_DATA) {
+        errand->request->status = STATUS_GREEN;
+        return errand_record(errand, error);
+    }
+    if (sink->topic == NULL)
+        return deliver_spooled(errand, error);
+    for (guint i = 0; i < errand->feeds->len; i++) {
+        if (!feed_check_topic(errand->feeds->pdata[i], sink, error))
+            return false;
+    }
+    return request_folds(errand->request) ? deliver_state_to_topic(errand, error)
+                                          : deliver_deltas_to_topic(errand, error);
 }
 
 bool request_make(const Bridge *bridge, const RequestOptions *options, Request **request, Error **error)
 {
-    g_auto(Errand) errand = {
-        .bridge = bridge,
-        .options = options,
-        .request = request_new(options->destination, options->target, options->mode, g_get_real_time()),
-        .feeds = g_ptr_array_new_with_free_func((GDestroyNotify)feed_free),
-        .progress = progress_begin("rows read", 0),
-    };
-    bool done = plan(&errand, error) && carry_out(&errand, error);
+    g_auto(Errand) errand = errand_of(bridge, options);
+    bool done = errand_plan(&errand, error) && carry_out(&errand, error);
     *request = errand.recorded ? g_steal_pointer(&errand.request) : NULL;
     return done;
 }

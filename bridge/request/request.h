@@ -8,6 +8,8 @@ typedef struct {
     const char *target; /* a datasource, or an application */
     const char *destination;
     RequestMode mode;
+    const char *const *conditions; /* the selection; ends with NULL */
+    bool dry_run;
     bool repeat;
     const char *after; /* a pointer's text, or NULL */
     bool from_earliest;
@@ -20,6 +22,17 @@ typedef struct {
 
 /* Sets `request` once one is recorded, which may be so even on failure. The caller frees it. */
 bool request_make(const Bridge *bridge, const RequestOptions *options, Request **request, Error **error);
+
+typedef struct {
+    const char *datasource;
+    int64_t rows;
+    int64_t luws;
+    GPtrArray *first_rows; /* JSON objects */
+} Preview;
+
+/* What the request would give: a Preview for each datasource. `options` must say `dry_run`. */
+GPtrArray *request_preview(const Bridge *bridge, const RequestOptions *options, int64_t rows_max,
+                           Error **error);
 
 /* Confirms or fails the request with this id. `reason` may be NULL. */
 Request *request_settle(const Bridge *bridge, const char *id, RequestStatus status, const char *reason,

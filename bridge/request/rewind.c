@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/calendar.h"
-#include "request/floor.h"
+#include "luw/floor.h"
 #include "request/rules.h"
 #include "request/standing.h"
 

@@ -67,18 +67,42 @@ bool rules_check_repeat(const Request *request, Error **error)
                       "leave --repeat out; or, to get that request's data again, `deltaq fail` it first");
 }
 
-bool rules_plan_init(const Destination *destination, Request *request, const Pointer *start, Error **error)
+static bool check_further_state(const Destination *destination, const Subscription *subscription,
+                                const Request *request, const Pointer *after, Error **error)
+{
+    const char *name = subscription->gottid->datasource;
+    if (request->mode == REQUEST_FULL) {
+        error_set(error, ERROR_REFUSED,
+                  "%s takes deltas of %s, which would count a full load's changes again", destination->name,
+                  name);
+        return error_hint(error, "use --mode repair, or another destination");
+    }
+    if (after != NULL && pointer_luws_between(after, subscription->gottid) +
+                                 pointer_luws_between(subscription->gottid, after) >
+                             0) {
+        error_set(error, ERROR_REFUSED,
+                  "%s takes deltas of %s already, so a further init starts at its GOTTID", destination->name,
+                  name);
+        return error_hint(error, "leave out --after and --from");
+    }
+    return check_status(destination, subscription, false, error);
+}
+
+bool rules_plan_state(const Destination *destination, Request *request, const Pointer *cut,
+                      const Pointer *after, Error **error)
 {
     if (destination->group != NULL)
         return refuse_group(destination, error);
-    if (destination_subscription(destination, start->datasource) != NULL) {
-        error_set(error, ERROR_REFUSED, "%s has an init for %s already", destination->name,
-                  start->datasource);
-        return error_hint(
-            error,
-            "`deltaq destination rewind` moves its pointers, and `deltaq destination delete` starts afresh");
+    const Subscription *subscription = destination_subscription(destination, cut->datasource);
+    if (subscription == NULL && request->mode == REQUEST_REPAIR) {
+        error_set(error, ERROR_REFUSED, "%s has no init for %s, so there is nothing to repair",
+                  destination->name, cut->datasource);
+        return error_hint(error, "use --mode init, or --mode full");
     }
-    add_range(request, start, start);
+    if (subscription != NULL && !check_further_state(destination, subscription, request, after, error))
+        return false;
+    const Pointer *at = subscription ? subscription->gottid : after ? after : cut;
+    add_range(request, at, at);
     return true;
 }
 
@@ -117,15 +141,36 @@ static void assign(Subscription *subscription, const Subscription *state)
 
 void rules_apply(Destination *destination, const Request *request)
 {
-    for (guint i = 0; i < request->to->len; i++) {
-        const Pointer *to = request->to->pdata[i];
-        Subscription *subscription = destination_subscription(destination, to->datasource);
+    for (guint i = 0; request->mode != REQUEST_FULL && i < request->to->len; i++) {
+        Subscription state = {request->from->pdata[i], request->to->pdata[i], request->id, request->status,
+                              NULL};
+        Subscription *subscription = destination_subscription(destination, state.gottid->datasource);
         if (subscription == NULL) {
-            subscription = g_new0(Subscription, 1);
+            subscription = subscription_new();
             g_ptr_array_add(destination->subscriptions, subscription);
+        } else if (request_is_init(request) || request->mode == REQUEST_REPAIR) {
+            state.gettid = subscription->gettid;
         }
-        assign(subscription,
-               &(Subscription){request->from->pdata[i], request->to->pdata[i], request->id, request->status});
+        assign(subscription, &state);
+        if (request_is_init(request))
+            subscription_add_init(subscription, request);
+    }
+}
+
+void rules_remove_init(Destination *destination, const char *id)
+{
+    for (guint i = destination->subscriptions->len; i-- > 0;) {
+        Subscription *subscription = destination->subscriptions->pdata[i];
+        guint inits = subscription->inits->len;
+        for (guint k = inits; k-- > 0;) {
+            if (g_str_equal(((const Init *)subscription->inits->pdata[k])->id, id))
+                g_ptr_array_remove_index(subscription->inits, k);
+        }
+        /* The request before it was green, or the init would have been refused. */
+        if (g_str_equal(subscription->request, id))
+            subscription->status = STATUS_GREEN;
+        if (inits > 0 && subscription->inits->len == 0)
+            g_ptr_array_remove_index(destination->subscriptions, i);
     }
 }
 
@@ -150,7 +195,7 @@ void rules_undo(Destination *destination, const Destination *before, Request *re
 
 bool rules_is_newest(const Destination *destination, const Request *request)
 {
-    for (guint i = 0; i < request->to->len; i++) {
+    for (guint i = 0; request->mode != REQUEST_FULL && i < request->to->len; i++) {
         if (subscription_at(destination, request, i) == NULL)
             return false;
     }
@@ -186,13 +231,13 @@ bool rules_settle(Destination *destination, Request *request, RequestStatus stat
             "request the delta with --repeat; if it was booked after all, pass its pointer as --after");
     }
     request->status = (int32_t)status;
-    for (guint i = 0; i < request->to->len; i++) {
+    /* A repair that failed leaves the deltas where they were: there is nothing of theirs to repeat. */
+    for (guint i = 0; request->mode != REQUEST_FULL && i < request->to->len; i++) {
         Subscription *subscription = subscription_at(destination, request, i);
-        if (subscription == NULL)
-            continue;
-        subscription->status = (int32_t)status;
-        if (status == STATUS_RED && request->mode == REQUEST_INIT_NO_DATA)
-            g_ptr_array_remove(destination->subscriptions, subscription);
+        if (subscription != NULL)
+            subscription->status = request->mode == REQUEST_REPAIR ? STATUS_GREEN : (int32_t)status;
     }
+    if (status == STATUS_RED && request_is_init(request))
+        rules_remove_init(destination, request->id);
     return true;
 }

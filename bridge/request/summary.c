@@ -30,12 +30,15 @@ static json_t *ranges_json(const Request *request)
 json_t *summary_of_request(const Config *config, const Request *request)
 {
     g_autofree char *pointer = pointers_text(config->name, request->to);
-    return json_pack("{ss ss ss ss ss sI sI ss ss? so so sI ss?}", "id", request->id, "destination",
+    json_t *selection = json_array();
+    for (guint i = 0; i < request->conditions->len; i++)
+        json_array_append_new(selection, json_string(request->conditions->pdata[i]));
+    return json_pack("{ss ss ss ss ss sI sI ss ss? so so so sI ss?}", "id", request->id, "destination",
                      request->destination, "target", request->target, "mode",
                      request_mode_name(request->mode), "status", request_status_name(request->status), "rows",
                      (json_int_t)request->rows, "luws", (json_int_t)request->luws, "pointer", pointer,
-                     "repeats", request->repeats, "ranges", ranges_json(request), "started_at",
-                     instant_json(request->started_at_us), "duration_ms",
+                     "repeats", request->repeats, "selection", selection, "ranges", ranges_json(request),
+                     "started_at", instant_json(request->started_at_us), "duration_ms",
                      (json_int_t)((request->ended_at_us - request->started_at_us) / MILLISECOND_US), "error",
                      request->error);
 }

@@ -1,4 +1,4 @@
-/* A request to a topic: rows and pointers commit together, a slice at a time, so it is green throughout. Each
+/* Deltas to a topic: rows and pointers commit together, a slice at a time, so it is green throughout. Each
  * transaction goes on from what the ledger says, which also settles a commit in doubt. */
 #include "request/errand.h"
 #include "request/rules.h"
@@ -78,13 +78,10 @@ static bool fail_delivery(Errand *errand)
     return false;
 }
 
-bool deliver_to_topic(Errand *errand, Error **error)
+bool deliver_deltas_to_topic(Errand *errand, Error **error)
 {
     const RequestOptions *options = errand->options;
-    for (guint i = 0; i < errand->feeds->len; i++) {
-        if (!feed_check_topic(errand->feeds->pdata[i], &options->sink, error))
-            return false;
-    }
+
     while (options->stop_following ? !errand->recorded || !options->stop_following(options->context)
                                    : is_behind(errand)) {
         if (is_behind(errand)) {

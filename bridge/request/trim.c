@@ -1,18 +1,21 @@
 #include "request/trim.h"
 
 #include "journal/event.h"
-#include "request/floor.h"
+#include "luw/floor.h"
 #include "request/rules.h"
 #include "request/standing.h"
+#include "setup/setup.h"
 
 typedef struct {
     const TrimOptions *options;
     Ledger *requests;
+    Ledger *catalog;
     DeltaQueue *queue;
     Pointer *earliest;
     Pointer *aged;   /* all before it is old enough */
     Pointer *target; /* and nobody needs what is before this */
     json_t *held_by;
+    int64_t refresh_frees;
 } Trim;
 
 static void trim_clear(Trim *trim)
@@ -38,8 +41,9 @@ static bool peek_after(const DeltaQueue *queue, int32_t lane, Edge edge, Package
     return true;
 }
 
-/* Keeps all after `pointer`. `destination` is NULL for the history that an init needs. */
-static bool hold(Trim *trim, const Pointer *pointer, const char *destination, Error **error)
+/* Keeps all after `pointer`. `destination` is NULL unless the reason is one. */
+static bool hold(Trim *trim, const Pointer *pointer, const char *reason, const char *destination,
+                 Error **error)
 {
     int64_t luws = 0, since_us = INSTANT_NEVER;
     for (int32_t lane = 0; lane < trim->queue->lanes; lane++) {
@@ -58,9 +62,8 @@ static bool hold(Trim *trim, const Pointer *pointer, const char *destination, Er
     }
     if (luws > 0) {
         json_array_append_new(trim->held_by,
-                              json_pack("{ss ss? sI so}", "reason", destination ? "destination" : "init",
-                                        "destination", destination, "luws", (json_int_t)luws, "since",
-                                        instant_json(since_us)));
+                              json_pack("{ss ss? sI so}", "reason", reason, "destination", destination,
+                                        "luws", (json_int_t)luws, "since", instant_json(since_us)));
     }
     return true;
 }
@@ -75,7 +78,7 @@ static bool hold_for_destination(Trim *trim, const Destination *destination, Err
     /* A pointer into an earlier topic of this name says nothing about what was read of this one. */
     bool foreign = topic_ids_differ(subscription->gettid->topic_id, trim->queue->cut->topic_id);
     size_t holds = json_array_size(trim->held_by);
-    if (!hold(trim, foreign ? trim->earliest : subscription->gettid, destination->name, error))
+    if (!hold(trim, foreign ? trim->earliest : subscription->gettid, "destination", destination->name, error))
         return false;
     /* One that has booked all keeps only its last request, which could still be failed. */
     bool behind = foreign || pointer_luws_between(rules_booked(subscription), trim->aged) > 0;
@@ -84,19 +87,39 @@ static bool hold_for_destination(Trim *trim, const Destination *destination, Err
     return true;
 }
 
-/* Lowers the target to every pointer that is in the ledger now. */
+static bool hold_for_setup(Trim *trim, Error **error)
+{
+    const char *name = trim->queue->datasource->name;
+    const Application *application;
+    config_datasource(trim->queue->bridge->config, name, &application, NULL);
+    g_autoptr(Setup) setup =
+        ledger_refresh(trim->catalog, error) ? setup_get(trim->catalog, application, error) : NULL;
+    if (setup == NULL)
+        return false;
+    const Pointer *begun = pointers_find(setup->open.cut, name);
+    const Pointer *cut = pointers_find(setup->current.cut, name);
+    if (begun != NULL && !hold(trim, begun, "unfinished_setup", NULL, error))
+        return false;
+    g_autoptr(Pointer) otherwise = pointer_copy(trim->target);
+    bool held = cut ? hold(trim, cut, "setup", NULL, error)
+                    : trim->options->force || hold(trim, trim->earliest, "init", NULL, error);
+    trim->refresh_frees = pointer_luws_between(trim->target, otherwise);
+    return held;
+}
+
+/* Lowers the target to every pointer that is in the ledgers now. */
 static bool hold_for_all(Trim *trim, Error **error)
 {
     json_array_clear(trim->held_by);
     g_autoptr(GPtrArray) destinations =
         ledger_refresh(trim->requests, error) ? destination_list(trim->requests, error) : NULL;
-    if (destinations == NULL || (!trim->options->force && !hold(trim, trim->earliest, NULL, error)))
+    if (destinations == NULL)
         return false;
     for (guint i = 0; i < destinations->len; i++) {
         if (!hold_for_destination(trim, destinations->pdata[i], error))
             return false;
     }
-    return true;
+    return hold_for_setup(trim, error);
 }
 
 static bool raise_floor(Ledger *requests, void *context, Error **error)
@@ -127,9 +150,10 @@ static bool delete_luws(Trim *trim, Error **error)
 static json_t *report(const Trim *trim, Error **error)
 {
     json_t *first_tids = json_array();
-    json_t *result = json_pack("{ss sI so sO}", "datasource", trim->queue->datasource->name, "luws",
-                               (json_int_t)pointer_luws_between(trim->earliest, trim->target), "first_tid",
-                               first_tids, "held_by", trim->held_by);
+    json_t *result =
+        json_pack("{ss sI so sO sI}", "datasource", trim->queue->datasource->name, "luws",
+                  (json_int_t)pointer_luws_between(trim->earliest, trim->target), "first_tid", first_tids,
+                  "held_by", trim->held_by, "refresh_frees", (json_int_t)trim->refresh_frees);
     for (int32_t lane = 0; lane < trim->queue->lanes; lane++) {
         Package first;
         if (!peek_after(trim->queue, lane, pointer_edge(trim->target, lane), &first, error)) {
@@ -142,10 +166,10 @@ static json_t *report(const Trim *trim, Error **error)
     return result;
 }
 
-json_t *trim_datasource(const Bridge *bridge, Ledger *requests, const Datasource *datasource,
+json_t *trim_datasource(const Bridge *bridge, Ledger *requests, Ledger *catalog, const Datasource *datasource,
                         const TrimOptions *options, Error **error)
 {
-    g_auto(Trim) trim = {options, requests, delta_queue_open(bridge, datasource->name, error),
+    g_auto(Trim) trim = {options, requests, catalog, delta_queue_open(bridge, datasource->name, error),
                          .held_by = json_array()};
     trim.earliest = trim.queue ? delta_queue_earliest(trim.queue, error) : NULL;
     trim.aged = trim.earliest ? delta_queue_at_time(trim.queue, options->before_us, error) : NULL;
@@ -164,8 +188,10 @@ char *trim_hold_text(const char *datasource, const json_t *hold)
     g_autofree char *what = g_strdup_printf("%" JSON_INTEGER_FORMAT " of the old LUWs of %s, from %s on",
                                             json_integer_value(json_object_get(hold, "luws")), datasource,
                                             event_text(hold, "since"));
+    if (g_str_equal(event_text(hold, "reason"), "unfinished_setup"))
+        return g_strdup_printf("an unfinished setup needs %s; finish or delete it", what);
     if (destination == NULL)
-        return g_strdup_printf("an init would need %s; `deltaq trim --force` gives that up", what);
+        return g_strdup_printf("an init would need %s; `deltaq setup refresh` frees them", what);
     if (json_is_false(json_object_get(hold, "behind")))
         return g_strdup_printf("%s could still fail its last request, which has %s", destination, what);
     return g_strdup_printf("the destination %s holds back %s; load it, or `deltaq destination delete %s`",

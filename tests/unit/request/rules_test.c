@@ -89,7 +89,7 @@ static void init(Trial *trial)
     Request *request = begin(trial, REQUEST_INIT_NO_DATA);
     request->status = STATUS_GREEN;
     g_autoptr(Error) error = NULL;
-    bool allowed = rules_plan_init(trial->destination, request, side->cut, &error);
+    bool allowed = rules_plan_state(trial->destination, request, side->cut, NULL, &error);
     assert_verdict(trial, allowed, side->newest == NULL, error);
     if (allowed)
         record(trial, request, true);

@@ -1,4 +1,4 @@
-#include "request/floor.h"
+#include "luw/floor.h"
 
 extern const char floor_avsc[];
 

@@ -1,0 +1,101 @@
+#include <inttypes.h>
+
+#include "cli/check_file.h"
+#include "cli/tree.h"
+#include "request/request.h"
+
+enum {
+    SHOWN_ROWS_MAX = 10000
+};
+
+/* The rows are JSON already, and no library may round their numbers. */
+static void print_json(Invocation *call, const GPtrArray *previews, int64_t rows, int64_t luws)
+{
+    invocation_stream_json(call);
+    printf("{\"mode\":\"%s\",\"rows\":%" PRId64 ",\"luws\":%" PRId64 ",\"datasources\":{",
+           invocation_text(call, "mode"), rows, luws);
+    for (guint i = 0; i < previews->len; i++) {
+        const Preview *preview = previews->pdata[i];
+        printf("%s\"%s\":{\"rows\":%" PRId64 ",\"luws\":%" PRId64 ",\"first_rows\":[", i > 0 ? "," : "",
+               preview->datasource, preview->rows, preview->luws);
+        for (guint k = 0; k < preview->first_rows->len; k++)
+            printf("%s%s", k > 0 ? "," : "", (const char *)preview->first_rows->pdata[k]);
+        fputs("]}", stdout);
+    }
+    puts("}}");
+}
+
+static void print_previews(Invocation *call, const GPtrArray *previews)
+{
+    int64_t rows = 0, luws = 0;
+    for (guint i = 0; i < previews->len; i++) {
+        const Preview *preview = previews->pdata[i];
+        rows += preview->rows;
+        luws += preview->luws;
+        if (invocation_json(call))
+            continue;
+        printf("%s: LUWs read: %" PRId64 ", rows: %" PRId64 ".\n", preview->datasource, preview->luws,
+               preview->rows);
+        for (guint k = 0; k < preview->first_rows->len; k++)
+            puts(preview->first_rows->pdata[k]);
+    }
+    if (invocation_json(call))
+        print_json(call, previews, rows, luws);
+}
+
+static bool check_request(Invocation *call, Error **error)
+{
+    static const char *const names[] = {"full", "init", "delta", NULL};
+    static const RequestMode modes[] = {REQUEST_FULL, REQUEST_INIT, REQUEST_DELTA};
+    int mode = 0;
+    gint64 rows_max;
+    if (!invocation_choice(call, "mode", names, &mode, error))
+        return false;
+    if (!g_ascii_string_to_signed(invocation_text(call, "rows"), 10, 0, SHOWN_ROWS_MAX, &rows_max, NULL))
+        return invocation_misused(call, "--rows takes a number from 0 to 10000", error);
+    const char *destination = invocation_text(call, "destination");
+    RequestOptions options = {
+        .target = invocation_argument(call, "DATASOURCE|APPLICATION"),
+        .destination = destination ? destination : "_check",
+        .mode = modes[mode],
+        .conditions = invocation_texts(call, "select"),
+        .repeat = invocation_flag(call, "repeat"),
+        .dry_run = true,
+    };
+    if (options.mode == REQUEST_DELTA ? destination == NULL || options.conditions[0] != NULL : options.repeat)
+        return invocation_misused(
+            call, "--mode delta needs --destination and takes no --select; only it takes --repeat", error);
+    const Bridge *bridge = invocation_bridge(call, error);
+    g_autoptr(GPtrArray) previews = bridge ? request_preview(bridge, &options, rows_max, error) : NULL;
+    if (previews != NULL)
+        print_previews(call, previews);
+    return previews != NULL;
+}
+
+static bool check(Invocation *call, Error **error)
+{
+    const char *file = invocation_argument(call, "[FILE]");
+    return file ? check_file(call, invocation_argument(call, "DATASOURCE|APPLICATION"), file, error)
+                : check_request(call, error);
+}
+
+const Command check_command = {
+    .name = "check",
+    .summary = "show what a request would give, or try a file; it changes nothing",
+    .details = "With a file it needs no broker: an application's postings, or a datasource's rows, are tried "
+               "against "
+               "the configuration.",
+    .arguments = {{"DATASOURCE|APPLICATION", "what to check"},
+                  {"[FILE]", "JSON Lines of postings, or a file of rows"}},
+    .options =
+        {
+            {"mode", OPTION_TEXT, "full|init|delta", "full", "the request to try"},
+            {"destination", OPTION_TEXT, "NAME", NULL, "whose request it would be; a delta needs one"},
+            {"select", OPTION_TEXTS, "FIELD=VALUE|FIELD=LOW..HIGH", NULL, "as for `request`"},
+            {"repeat", OPTION_FLAG, NULL, NULL, "as for `request`"},
+            {"rows", OPTION_TEXT, "N", "10", "how many rows to show"},
+            ROW_FILE_OPTIONS,
+        },
+    .example = "deltaq check sales_item --mode init --select country=France",
+    .run = check,
+};

@@ -1,0 +1,11 @@
+/* The inits of destinations, whose selections together say what their deltas cover. */
+#pragma once
+
+#include <jansson.h>
+
+#include "request/destination.h"
+
+/* An array with an object for each init and datasource. `destination` may be NULL for all. */
+json_t *inits_list(const Bridge *bridge, const char *destination, Error **error);
+/* Deltas leave its rows out from then on. With its last init, a destination stops taking that datasource. */
+bool inits_delete(const Bridge *bridge, const char *id, Error **error);

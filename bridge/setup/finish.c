@@ -1,0 +1,122 @@
+/* Making a generation current: by finishing the open one, or by refreshing. Both are the one fold. */
+#include "journal/call.h"
+#include "setup/setup.h"
+
+typedef struct {
+    const Setup *seen; /* when the fold began */
+    Generation result;
+} Succession;
+
+static bool fold_into(const SetupJob *job, Fold fold, Generation *result, Error **error)
+{
+    const Datasource *datasource = fold.queue->datasource;
+    fold.to = fold.queue->cut;
+    fold.memory_bytes = job->memory_bytes;
+    Part *part = part_new(datasource);
+    g_ptr_array_add(result->parts, part);
+    g_ptr_array_add(result->cut, pointer_copy(fold.to));
+    g_autoptr(RowSink) sink = part_sink_new(job->bridge, datasource, part, error);
+    return sink != NULL && fold_run(&fold, sink, error);
+}
+
+static bool succeed(Setup *setup, void *context, Error **error)
+{
+    Succession *succession = context;
+    Generation *result = &succession->result;
+    const Setup *seen = succession->seen;
+    if (setup->current.at_us == result->at_us)
+        return true;
+    if (result->refreshed
+            ? setup->current.number != seen->current.number
+            : setup->open.number != seen->open.number || setup->open.parts->len != seen->open.parts->len) {
+        error_set(error, ERROR_REFUSED, "the setup was changed meanwhile, by a load or another command");
+        return error_hint(error, "see `deltaq setup list`, and try again");
+    }
+    result->number = result->refreshed ? ++setup->last_number : setup->open.number;
+    generation_assign(&setup->current, result);
+    if (!result->refreshed)
+        generation_reset(&setup->open);
+    return true;
+}
+
+static bool fold_datasource(const SetupJob *job, const Setup *setup, const DeltaQueue *queue,
+                            Generation *result, Error **error)
+{
+    if (!result->refreshed) {
+        const Pointer *begun = pointers_find(setup->open.cut, queue->datasource->name);
+        return delta_queue_check(queue, begun, error) &&
+               fold_into(job, (Fold){.queue = queue, .loads = setup->open.parts, .from = begun}, result,
+                         error);
+    }
+    g_auto(Origin) origin = {0};
+    return origin_find(job->catalog, job->application, queue, queue->cut, &origin, error) &&
+           fold_into(job, (Fold){.queue = queue, .base = origin.base, .from = origin.from}, result, error);
+}
+
+/* The new cut needs no check against the floor: the older one has kept trimming behind it all along. */
+static bool make_current(const SetupJob *job, const Setup *setup, bool refreshed, Error **error)
+{
+    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
+    Succession succession = {.seen = setup};
+    generation_init(&succession.result);
+    succession.result.refreshed = refreshed;
+    bool made = queues != NULL;
+    for (guint i = 0; made && i < queues->len; i++)
+        made = fold_datasource(job, setup, queues->pdata[i], &succession.result, error);
+    succession.result.at_us = g_get_real_time();
+    made = made &&
+           setup_change(job->catalog, job->bridge->config, job->application, succeed, &succession, error);
+    generation_clear(&succession.result);
+    return made;
+}
+
+static bool check_loaded(const Application *application, const Generation *open, Error **error)
+{
+    if (open->number == 0) {
+        error_set(error, ERROR_REFUSED, "no setup of %s is begun", application->name);
+        return error_hint(error, "`deltaq setup begin %s` starts one", application->name);
+    }
+    for (guint i = 0; i < application->datasources->len; i++) {
+        const char *name = ((const Datasource *)application->datasources->pdata[i])->name;
+        if (parts_find(open->parts, name) == NULL) {
+            error_set(error, ERROR_REFUSED, "%s is not loaded", name);
+            return error_hint(error, "`deltaq setup load %s FILE`; an empty file says that it has no rows",
+                              name);
+        }
+    }
+    return true;
+}
+
+/* The export may have seen changes that are only staged. Were they left for a later delta, they would count
+ * twice. */
+static bool publish_all(const SetupJob *job, int64_t timeout_us, Error **error)
+{
+    g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
+    json_t *event =
+        lane_call(&(LaneCall){job->bridge->kafka, job->bridge->config, job->application, 0, timeout_us},
+                  &command, error);
+    const char *problem = event_text(event, "problem");
+    bool published =
+        event != NULL && (problem == NULL || error_set(error, ERROR_INCONSISTENT, "%s", problem));
+    json_decref(event);
+    return published;
+}
+
+bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
+{
+    g_autoptr(Setup) setup = setup_get(job->catalog, job->application, error);
+    if (setup == NULL)
+        return false;
+    /* A finish that was killed just after its commit is run again. */
+    if (setup->open.number == 0 && setup->current.number > 0 && !setup->current.refreshed)
+        return true;
+    return check_loaded(job->application, &setup->open, error) && publish_all(job, timeout_us, error) &&
+           make_current(job, setup, false, error);
+}
+
+bool setup_refresh(const SetupJob *job, Error **error)
+{
+    g_autoptr(Setup) setup =
+        ledger_refresh(job->catalog, error) ? setup_get(job->catalog, job->application, error) : NULL;
+    return setup != NULL && make_current(job, setup, true, error);
+}

@@ -1,0 +1,138 @@
+#include "setup/generation.h"
+
+extern const char setup_avsc[];
+
+static void generation_wire(Wire *wire, Generation *generation)
+{
+    wire_long(wire, &generation->number);
+    wire_long(wire, &generation->at_us);
+    wire_bool(wire, &generation->refreshed);
+    wire_list(wire, &generation->cut, &pointer_item);
+    wire_list(wire, &generation->parts, &part_item);
+}
+
+static void setup_wire(Wire *wire, void *record)
+{
+    Setup *setup = record;
+    wire_long(wire, &setup->last_number);
+    generation_wire(wire, &setup->current);
+    generation_wire(wire, &setup->open);
+}
+
+static RecordType setup_type = {.name = "setup", .schema = setup_avsc, .wire = setup_wire};
+
+void generation_init(Generation *generation)
+{
+    *generation = (Generation){.cut = wire_list_new(&pointer_item), .parts = wire_list_new(&part_item)};
+}
+
+void generation_clear(Generation *generation)
+{
+    g_clear_pointer(&generation->cut, g_ptr_array_unref);
+    g_clear_pointer(&generation->parts, g_ptr_array_unref);
+}
+
+void generation_reset(Generation *generation)
+{
+    generation_clear(generation);
+    generation_init(generation);
+}
+
+void generation_assign(Generation *generation, const Generation *from)
+{
+    generation_reset(generation);
+    generation->number = from->number;
+    generation->at_us = from->at_us;
+    generation->refreshed = from->refreshed;
+    for (guint i = 0; i < from->cut->len; i++)
+        g_ptr_array_add(generation->cut, pointer_copy(from->cut->pdata[i]));
+    for (guint i = 0; i < from->parts->len; i++)
+        g_ptr_array_add(generation->parts, part_copy(from->parts->pdata[i]));
+}
+
+static char *key_of(const Application *application)
+{
+    return g_strconcat("setup/", application->name, NULL);
+}
+
+Setup *setup_get(const Ledger *catalog, const Application *application, Error **error)
+{
+    g_autofree char *key = key_of(application);
+    g_autoptr(Setup) setup = g_new0(Setup, 1);
+    generation_init(&setup->current);
+    generation_init(&setup->open);
+    Slice bytes = ledger_get(catalog, key);
+    return bytes.data == NULL || record_decode(&setup_type, bytes, setup, error) ? g_steal_pointer(&setup)
+                                                                                 : NULL;
+}
+
+void setup_free(Setup *setup)
+{
+    if (setup == NULL)
+        return;
+    generation_clear(&setup->current);
+    generation_clear(&setup->open);
+    g_free(setup);
+}
+
+typedef struct {
+    const Application *application;
+    SetupEdit edit;
+    void *context;
+} Edit;
+
+static bool apply_edit(Ledger *catalog, void *context, Error **error)
+{
+    const Edit *edit = context;
+    g_autofree char *key = key_of(edit->application);
+    g_autoptr(Setup) setup = setup_get(catalog, edit->application, error);
+    return setup != NULL && edit->edit(setup, edit->context, error) &&
+           ledger_put(catalog, key, &setup_type, setup, error);
+}
+
+bool setup_change(Ledger *catalog, const Config *config, const Application *application, SetupEdit edit,
+                  void *context, Error **error)
+{
+    g_autofree char *id = g_strdup_printf("%s.setup.%s", config->name, application->name);
+    return ledger_change(
+        catalog, &(LedgerChange){id, LEDGER_TIMEOUT_US, apply_edit, &(Edit){application, edit, context}},
+        error);
+}
+
+static bool refuse_without_history(const Application *application, const char *datasource, Error **error)
+{
+    error_set(error, ERROR_REFUSED,
+              "the state of %s cannot be worked out: LUWs that no setup covers are trimmed away, "
+              "lost, or of an incompatible structure",
+              datasource);
+    return error_hint(error, "load a new setup from the source: `deltaq setup begin %s`", application->name);
+}
+
+bool origin_find(const Ledger *catalog, const Application *application, const DeltaQueue *queue,
+                 const Pointer *to, Origin *origin, Error **error)
+{
+    const char *name = queue->datasource->name;
+    g_autoptr(Setup) setup = setup_get(catalog, application, error);
+    g_autoptr(Pointer) barrier = setup ? structures_barrier(catalog, application, name, error) : NULL;
+    if (barrier == NULL)
+        return false;
+    const Pointer *cut = pointers_find(setup->current.cut, name);
+    origin->base = cut ? part_copy(parts_find(setup->current.parts, name)) : NULL;
+    origin->from = cut ? pointer_copy(cut) : pointer_new(name, queue->cut->topic_id);
+    PointerFault fault;
+    int32_t lane;
+    if (!delta_queue_judge(queue, origin->from, &fault, &lane, error))
+        return false;
+    if (fault != POINTER_SOUND || pointer_luws_between(origin->from, barrier) > 0)
+        return refuse_without_history(application, name, error);
+    if (pointer_luws_between(to, origin->from) == 0)
+        return true;
+    error_set(error, ERROR_REFUSED, "the setup of %s is newer than what the destination has got", name);
+    return error_hint(error, "request and book a delta first");
+}
+
+void origin_clear(Origin *origin)
+{
+    g_clear_pointer(&origin->base, part_free);
+    g_clear_pointer(&origin->from, pointer_free);
+}

@@ -1,0 +1,50 @@
+/* An application's setup, as the catalog keeps it. schemas/records/setup.avsc explains the fields. */
+#pragma once
+
+#include "journal/structures.h"
+#include "setup/fold.h"
+
+typedef struct {
+    int64_t number; /* 0 if there is none */
+    int64_t at_us;
+    bool refreshed;
+    GPtrArray *cut;   /* of Pointer */
+    GPtrArray *parts; /* of Part */
+} Generation;
+
+typedef struct {
+    int64_t last_number;
+    Generation current; /* the state at its cut: one part for each datasource */
+    Generation open;    /* being loaded: a part for each load, and the cut before the first */
+} Setup;
+
+/* An empty one if the catalog has none. */
+Setup *setup_get(const Ledger *catalog, const Application *application, Error **error);
+void setup_free(Setup *setup);
+
+/* `edit` changes the setup as the catalog has it, under the application's one transactional id for that. It
+ * may be called again, and must then notice its own effect. */
+typedef bool (*SetupEdit)(Setup *setup, void *context, Error **error);
+bool setup_change(Ledger *catalog, const Config *config, const Application *application, SetupEdit edit,
+                  void *context, Error **error);
+
+void generation_init(Generation *generation);
+void generation_clear(Generation *generation);
+/* Leaves none there. */
+void generation_reset(Generation *generation);
+void generation_assign(Generation *generation, const Generation *from);
+
+/* What the state of one datasource is folded from. */
+typedef struct {
+    Part *base; /* NULL with no setup */
+    Pointer *from;
+} Origin;
+
+/* ERROR_REFUSED if the state at `to` cannot be had: history is gone, or the setup is newer. */
+bool origin_find(const Ledger *catalog, const Application *application, const DeltaQueue *queue,
+                 const Pointer *to, Origin *origin, Error **error);
+void origin_clear(Origin *origin);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setup, setup_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Generation, generation_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)

@@ -1,0 +1,129 @@
+/* Opening a generation, and loading it. */
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "journal/topic_plan.h"
+#include "luw/floor.h"
+#include "setup/setup.h"
+
+static bool open_generation(Setup *setup, void *context, Error **error)
+{
+    Generation *opening = context;
+    if (setup->open.number == 0) {
+        opening->number = ++setup->last_number;
+        generation_assign(&setup->open, opening);
+    }
+    if (setup->open.at_us == opening->at_us)
+        return true;
+    error_set(error, ERROR_REFUSED, "generation %" PRId64 " of the setup is begun, and not finished",
+              setup->open.number);
+    return error_hint(
+        error,
+        "go on with `deltaq setup load` and `finish`, or give it up with `deltaq setup delete --unfinished`");
+}
+
+bool setup_begin(const SetupJob *job, Error **error)
+{
+    const Bridge *bridge = job->bridge;
+    g_autoptr(Ledger) requests = ledger_open(bridge, topic_requests(bridge->config), NULL, error);
+    g_autoptr(GPtrArray) queues = requests ? delta_queues_open(bridge, job->application, error) : NULL;
+    if (queues == NULL)
+        return false;
+    g_auto(Generation) opening;
+    generation_init(&opening);
+    opening.at_us = g_get_real_time();
+    for (guint i = 0; i < queues->len; i++)
+        g_ptr_array_add(opening.cut, pointer_copy(((const DeltaQueue *)queues->pdata[i])->cut));
+    if (!setup_change(job->catalog, bridge->config, job->application, open_generation, &opening, error))
+        return false;
+    for (guint i = 0; i < queues->len; i++) {
+        if (!floor_check(requests, queues->pdata[i], opening.cut->pdata[i], error)) {
+            setup_delete(job, true, false, NULL);
+            return error_hint(error, "a trim came between: begin again");
+        }
+    }
+    return true;
+}
+
+/* Gives rows of the extract structure the fields that a package's rows have. */
+typedef struct {
+    RowSink sink;
+    RowSink *next;
+    size_t fields;
+    Slice *values;
+    Progress progress;
+} Stamp;
+
+static bool stamp_row(RowSink *sink, const Slice *values, Error **error)
+{
+    Stamp *stamp = (Stamp *)sink;
+    memcpy(stamp->values, values, stamp->fields * sizeof *values);
+    progress_update(&stamp->progress, sink->rows);
+    return row_sink_put(stamp->next, stamp->values, error);
+}
+
+static bool write_load(const Datasource *datasource, RowSource source, void *context, RowSink *part,
+                       Error **error)
+{
+    size_t fields = structure_field_count(datasource->structure);
+    g_autofree Slice *values = g_new(Slice, fields + ROW_ADDED_FIELDS);
+    /* A loaded row has no document (a text of length 0) and no source. */
+    const int64_t added[ROW_ADDED_FIELDS] = {[ROW_MODE] = MODE_NEW,
+                                             [ROW_POSTED_AT] = g_get_real_time(),
+                                             [ROW_SOURCE_PARTITION] = -1,
+                                             [ROW_SOURCE_OFFSET] = -1};
+    uint8_t encoded[ROW_ADDED_FIELDS][BINARY_LONG_BYTES_MAX];
+    for (size_t i = 0; i < ROW_ADDED_FIELDS; i++)
+        values[fields + i] =
+            slice_of(encoded[i], (size_t)(binary_write_long(encoded[i], added[i]) - encoded[i]));
+    Stamp stamp = {{.put = stamp_row}, part, fields, values, progress_begin("rows loaded", 0)};
+    bool written = source(context, &stamp.sink, error) && row_sink_finish(part, error);
+    progress_end(&stamp.progress);
+    return written;
+}
+
+typedef struct {
+    int64_t generation;
+    const Part *part;
+} Load;
+
+static bool add_load(Setup *setup, void *context, Error **error)
+{
+    const Load *load = context;
+    GPtrArray *parts = setup->open.parts;
+    if (setup->open.number != load->generation) {
+        error_set(error, ERROR_REFUSED,
+                  "the setup was finished or deleted during this load, so its rows are not part of it");
+        return error_hint(error, "see `deltaq setup list`");
+    }
+    for (guint i = 0; i < parts->len; i++) {
+        if (((const Part *)parts->pdata[i])->id == load->part->id)
+            return true;
+    }
+    if (parts->len >= SETUP_LOADS_MAX) {
+        error_set(error, ERROR_REFUSED, "a setup takes at most %d loads", SETUP_LOADS_MAX);
+        return error_hint(error, "give it up with `deltaq setup delete --unfinished`, and load larger files");
+    }
+    g_ptr_array_add(parts, part_copy(load->part));
+    return true;
+}
+
+bool setup_load(const SetupJob *job, const Datasource *datasource, RowSource source, void *context,
+                int64_t *rows, Error **error)
+{
+    g_autoptr(Setup) setup = setup_get(job->catalog, job->application, error);
+    if (setup == NULL)
+        return false;
+    if (pointers_find(setup->open.cut, datasource->name) == NULL) {
+        error_set(error, ERROR_REFUSED, "no setup is begun for %s", datasource->name);
+        return error_hint(error, "run `deltaq setup begin %s` first, and take the export after that",
+                          job->application->name);
+    }
+    g_autoptr(Part) part = part_new(datasource);
+    g_autoptr(RowSink) sink = part_sink_new(job->bridge, datasource, part, error);
+    if (sink == NULL || !write_load(datasource, source, context, sink, error))
+        return false;
+    *rows = part->rows;
+    return setup_change(job->catalog, job->bridge->config, job->application, add_load,
+                        &(Load){setup->open.number, part}, error);
+}

@@ -1,0 +1,140 @@
+#include "setup/merge.h"
+
+#include "codec/row.h"
+#include "store/sorter.h"
+
+struct Merge {
+    RowSink changes;
+    RowSink base;
+    const Datasource *datasource;
+    size_t fields;
+    size_t mode;
+    RowSink *out;
+    Sorter *sorter;
+    Buffer key;
+    Buffer row;
+    Slice *values;
+
+    /* The next change in key order; a deletion has an empty row. */
+    bool sorted;
+    const Pair *change;
+    Buffer last_key;
+};
+
+static Slice key_of(Merge *merge, const Slice *values)
+{
+    const FieldList *key = &merge->datasource->key;
+    merge->key.size = 0;
+    for (size_t i = 0; i < key->count; i++)
+        buffer_append(&merge->key, values[key->at[i]]);
+    return buffer_slice(&merge->key);
+}
+
+static bool put_change(RowSink *sink, const Slice *values, Error **error)
+{
+    Merge *merge = (Merge *)sink;
+    Cursor symbol = cursor_of(values[merge->mode]);
+    int64_t mode = cursor_long(&symbol);
+    if (mode == MODE_BEFORE)
+        return true;
+    merge->row.size = 0;
+    if (mode != MODE_REVERSE && mode != MODE_DELETE)
+        buffer_append_all(&merge->row, values, merge->fields);
+    return sorter_add(merge->sorter, key_of(merge, values), buffer_slice(&merge->row), error);
+}
+
+static bool next_change(Merge *merge, Error **error)
+{
+    merge->sorted = true;
+    return sorter_next(merge->sorter, &merge->change, error);
+}
+
+/* Gives the last change of the next key, unless that deletes it. */
+static bool give_change(Merge *merge, Error **error)
+{
+    static const uint8_t new_mode = MODE_NEW << 1;
+    merge->last_key.size = 0;
+    buffer_append(&merge->last_key, merge->change->key);
+    do {
+        merge->row.size = 0;
+        buffer_append(&merge->row, merge->change->value);
+        if (!next_change(merge, error))
+            return false;
+    } while (merge->change != NULL && slice_equal(merge->change->key, buffer_slice(&merge->last_key)));
+    if (merge->row.size == 0)
+        return true;
+    Cursor row = cursor_of(buffer_slice(&merge->row));
+    if (!row_split(merge->datasource->row_structure, &row, merge->values, error))
+        return false;
+    merge->values[merge->mode] = slice_of(&new_mode, 1);
+    return row_sink_put(merge->out, merge->values, error);
+}
+
+static Merge *merge_of_base(RowSink *sink)
+{
+    return (Merge *)(sink - 1);
+}
+
+static bool put_base(RowSink *sink, const Slice *values, Error **error)
+{
+    Merge *merge = merge_of_base(sink);
+    if (!merge->sorted && !next_change(merge, error))
+        return false;
+    Slice key = key_of(merge, values);
+    for (int order; merge->change != NULL && (order = sorter_compare(merge->change->key, key)) <= 0;) {
+        if (!give_change(merge, error))
+            return false;
+        if (order == 0)
+            return true;
+    }
+    return row_sink_put(merge->out, values, error);
+}
+
+static bool finish_base(RowSink *sink, Error **error)
+{
+    Merge *merge = merge_of_base(sink);
+    if (!merge->sorted && !next_change(merge, error))
+        return false;
+    while (merge->change != NULL) {
+        if (!give_change(merge, error))
+            return false;
+    }
+    return row_sink_finish(merge->out, error);
+}
+
+Merge *merge_new(const Datasource *datasource, RowSink *out, int64_t memory_bytes)
+{
+    size_t fields = structure_field_count(datasource->row_structure);
+    Merge *merge = g_new(Merge, 1);
+    *merge = (Merge){
+        .changes = {.put = put_change},
+        .base = {.put = put_base, .finish = finish_base},
+        .datasource = datasource,
+        .fields = fields,
+        .mode = fields - ROW_ADDED_FIELDS + ROW_MODE,
+        .out = out,
+        .sorter = sorter_new(memory_bytes),
+        .values = g_new(Slice, fields),
+    };
+    return merge;
+}
+
+void merge_free(Merge *merge)
+{
+    sorter_free(merge->sorter);
+    buffer_release(&merge->key);
+    buffer_release(&merge->row);
+    buffer_release(&merge->last_key);
+    g_free(merge->values);
+    g_free(merge);
+}
+
+RowSink *merge_changes(Merge *merge)
+{
+    return &merge->changes;
+}
+
+RowSink *merge_base(Merge *merge)
+{
+    return &merge->base;
+}

@@ -1,0 +1,159 @@
+#include "setup/part.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "codec/fingerprint.h"
+#include "journal/topic_plan.h"
+#include "kafka/scan.h"
+#include "luw/luw_writer.h"
+#include "luw/package_rows.h"
+
+static void part_wire(Wire *wire, void *record)
+{
+    Part *part = record;
+    wire_text(wire, &part->datasource);
+    wire_long(wire, &part->id);
+    wire_long(wire, &part->structure);
+    wire_long(wire, &part->start);
+    wire_long(wire, &part->end);
+    wire_long(wire, &part->rows);
+}
+
+const WireItem part_item = {sizeof(Part), part_wire, (GDestroyNotify)part_free};
+
+static int64_t structure_of(const Datasource *datasource)
+{
+    return (int64_t)fingerprint_of_bytes(slice_of_text(structure_text(datasource->row_structure)));
+}
+
+Part *part_new(const Datasource *datasource)
+{
+    /* 56 bits, so that it fits the digits of a package's header. */
+    int64_t id = 1 + ((int64_t)g_random_int() << 24 ^ g_random_int());
+    Part *part = g_new(Part, 1);
+    *part = (Part){g_strdup(datasource->name), id, .structure = structure_of(datasource)};
+    return part;
+}
+
+Part *part_copy(const Part *part)
+{
+    Part *copy = g_memdup2(part, sizeof *part);
+    copy->datasource = g_strdup(part->datasource);
+    return copy;
+}
+
+void part_free(Part *part)
+{
+    if (part != NULL)
+        g_free(part->datasource);
+    g_free(part);
+}
+
+const Part *parts_find(const GPtrArray *parts, const char *datasource)
+{
+    for (guint i = 0; i < parts->len; i++) {
+        if (g_str_equal(((const Part *)parts->pdata[i])->datasource, datasource))
+            return parts->pdata[i];
+    }
+    return NULL;
+}
+
+bool part_has_structure(const Part *part, const Datasource *datasource)
+{
+    return part->structure == structure_of(datasource);
+}
+
+typedef struct {
+    RowSink sink;
+    const Structure *structure;
+    Part *part;
+    KafkaWriter *writer;
+    LuwWriter *packages;
+    Buffer row;
+} PartSink;
+
+static bool put_row(RowSink *sink, const Slice *values, Error **error)
+{
+    PartSink *self = (PartSink *)sink;
+    self->row.size = 0;
+    buffer_append_all(&self->row, values, structure_field_count(self->structure));
+    if (self->row.size > ROW_BYTES_MAX)
+        return error_set(error, ERROR_FAILED, "a row takes %zu bytes, and the limit is %" PRId64,
+                         self->row.size, ROW_BYTES_MAX);
+    RowGroup row = {.rows = 1, .bytes = buffer_slice(&self->row)};
+    return luw_writer_add(self->packages, structure_text(self->structure), &row, 0, 0, error);
+}
+
+static bool finish_part(RowSink *sink, Error **error)
+{
+    PartSink *self = (PartSink *)sink;
+    if (!luw_writer_close(self->packages, error) || !kafka_writer_flush(self->writer, error))
+        return false;
+    LuwsWritten written = luw_writer_collect(self->packages);
+    self->part->start = written.first_tid;
+    self->part->end = written.end;
+    self->part->rows = written.rows;
+    return true;
+}
+
+static void free_sink(RowSink *sink)
+{
+    PartSink *self = (PartSink *)sink;
+    kafka_writer_free(self->writer);
+    luw_writer_free(self->packages);
+    buffer_release(&self->row);
+    g_free(self);
+}
+
+RowSink *part_sink_new(const Bridge *bridge, const Datasource *datasource, Part *part, Error **error)
+{
+    g_autofree char *topic = topic_setup(bridge->config, datasource->name);
+    TopicInfo info;
+    if (!topic_require_own(bridge->kafka, topic, &info, error))
+        return NULL;
+    WriterOptions options = {.queue_bytes = bridge->config->memory_bytes / 32, .idempotent = true};
+    KafkaWriter *writer = kafka_writer_new(bridge->kafka, &options, error);
+    if (writer == NULL)
+        return NULL;
+    PartSink *self = g_new(PartSink, 1);
+    *self = (PartSink){{put_row, finish_part, free_sink, 0},
+                       datasource->row_structure,
+                       part,
+                       writer,
+                       .packages = luw_writer_new(writer, topic, 0, part->id - 1)};
+    return &self->sink;
+}
+
+bool part_read(const Bridge *bridge, const Datasource *datasource, const Part *part, RowSink *sink,
+               Error **error)
+{
+    g_autofree char *topic = topic_setup(bridge->config, datasource->name);
+    g_autoptr(Resolver) resolver = resolver_new(datasource->row_structure);
+    Scan scan = scan_of(bridge->reader, topic, 0, (OffsetRange){part->start, part->end});
+    OffsetRange log;
+    if (!kafka_offsets(bridge->kafka, topic, 0, &log, error))
+        return false;
+    int64_t packages = 0, rows = 0;
+    for (const Fetched *fetched; log.start <= part->start && part->end <= log.end;) {
+        Package package;
+        if (!scan_next(&scan, &fetched, error))
+            return false;
+        if (fetched == NULL)
+            break;
+        if (!package_parse(fetched, &package, NULL) || package.luw != part->id ||
+            package.number != packages + 1)
+            continue;
+        if (!package_put_rows(&package, resolver, sink, error))
+            return false;
+        packages++;
+        rows += package.container.rows;
+    }
+    if (rows == part->rows)
+        return true;
+    error_set(error, ERROR_INCONSISTENT, "%s has %" PRId64 " of the setup's %" PRId64 " rows", topic, rows,
+              part->rows);
+    return error_hint(
+        error,
+        "if the setup was refreshed meanwhile, try again; else make a new one with `deltaq setup begin`");
+}
