@@ -46,7 +46,7 @@ bool rules_plan_delta(const Destination *destination, Request *request, const Po
                   destination->name, cut->datasource);
         return error_hint(error,
                           "check its name, or start it: `deltaq request %s --destination %s --mode "
-                          "init-no-data --from earliest`",
+                          "init --out FILE`",
                           cut->datasource, destination->name);
     }
     if (after == NULL && !check_status(destination, subscription, repeat, error))

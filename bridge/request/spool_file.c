@@ -7,6 +7,8 @@
 #include "codec/container.h"
 #include "request/spool_parts.h"
 
+#define WINDOW_BYTES (8 * MIB)
+
 typedef struct {
     RowSink sink;
     int descriptor;
@@ -16,6 +18,8 @@ typedef struct {
     Buffer frame; /* what goes before the block */
     Buffer block;
     int64_t rows_written;
+    off_t bytes_written;
+    off_t bytes_sent; /* on their way to the disk */
 } SpoolFile;
 
 bool spool_write_failed(const char *place, Error **error)
@@ -43,6 +47,24 @@ static bool write_all(int descriptor, Slice bytes, const char *place, Error **er
     return true;
 }
 
+/* Sends each window to the disk, and drops the one before it from the page cache. A large file then reuses a
+ * few pages, which is several times as quick as taking new ones, and crowds out nobody's cache. */
+static bool write_behind(SpoolFile *file, Error **error)
+{
+    for (; file->bytes_written - file->bytes_sent >= WINDOW_BYTES; file->bytes_sent += WINDOW_BYTES) {
+        sync_file_range(file->descriptor, file->bytes_sent, WINDOW_BYTES, SYNC_FILE_RANGE_WRITE);
+        off_t earlier = file->bytes_sent - WINDOW_BYTES;
+        if (earlier < 0)
+            continue;
+        /* A failed write is reported once, so fsync would not tell of it again. */
+        if (sync_file_range(file->descriptor, earlier, WINDOW_BYTES, SYNC_FILE_RANGE_WAIT_AFTER) != 0 &&
+            errno != ENOSYS)
+            return spool_write_failed(file->place, error);
+        posix_fadvise(file->descriptor, earlier, WINDOW_BYTES, POSIX_FADV_DONTNEED);
+    }
+    return true;
+}
+
 static bool write_block(SpoolFile *file, Error **error)
 {
     int64_t rows = file->sink.rows - file->rows_written;
@@ -53,9 +75,10 @@ static bool write_block(SpoolFile *file, Error **error)
     if (!write_all(file->descriptor, buffer_slice(&file->frame), file->place, error) ||
         !write_all(file->descriptor, buffer_slice(&file->block), file->place, error))
         return false;
+    file->bytes_written += (off_t)(file->frame.size + file->block.size);
     file->frame.size = file->block.size = 0;
     file->rows_written += rows;
-    return true;
+    return write_behind(file, error);
 }
 
 static bool put(RowSink *sink, const Slice *values, Error **error)

@@ -12,7 +12,7 @@ typedef struct {
 } TrimOptions;
 
 /* Gives {"datasource", "luws", "first_tid", "held_by"}. `held_by` lists who keeps LUWs that are old enough to
- * go. */
+ * go, and `refresh_frees` counts those that only the setup keeps. */
 json_t *trim_datasource(const Bridge *bridge, Ledger *requests, Ledger *catalog, const Datasource *datasource,
                         const TrimOptions *options, Error **error);
 /* The sentence for an entry of `held_by`, with the way on. The caller frees it. */
