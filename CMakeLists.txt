@@ -17,6 +17,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SYSTEM REQUIRED IMPORTED_TARGET glib-2.0 jansson yaml-0.1)
 find_library(AVRO_LIBRARY avro REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(libraries INTERFACE)
 target_include_directories(libraries INTERFACE bridge)
@@ -26,7 +27,8 @@ if(DELTAQ_PREFIX)
   target_link_directories(libraries INTERFACE ${DELTAQ_PREFIX}/lib)
   target_link_options(libraries INTERFACE LINKER:--disable-new-dtags)
 endif()
-target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${AVRO_LIBRARY} rdkafka rocksdb simdjson Threads::Threads m)
+target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${AVRO_LIBRARY} ${CSV_LIBRARY} rdkafka rocksdb simdjson
+                      Threads::Threads m)
 
 add_subdirectory(bridge)
 if(DELTAQ_TESTS)

@@ -68,3 +68,12 @@
 #define FILE_BLOCK_BYTES (256 * KIB)
 /* One more `setup load` in a generation is refused. */
 #define SETUP_LOADS_MAX 5000
+/* A CSV file whose header comes after more lines, or does not start within these bytes, is refused. */
+#define CSV_TITLE_LINES_MAX 100
+#define CSV_HEAD_BYTES_MAX (256 * KIB)
+/* A longer line in a JSON Lines file of rows is refused. */
+#define ROW_LINE_BYTES_MAX (8 * MIB)
+/* An Avro file with a larger block is refused. */
+#define AVRO_BLOCK_BYTES_MAX (64 * MIB)
+/* `check` may not be asked to show more rows. */
+#define CHECKED_ROWS_SHOWN_MAX 10000

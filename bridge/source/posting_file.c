@@ -13,7 +13,7 @@
 
 typedef struct {
     const Application *application;
-    LineReader *lines;
+    LineReader lines;
     PostingReader *reader;
     Outbox *outbox;
     Buffer key;
@@ -25,7 +25,7 @@ typedef struct {
 
 static void pass_release(Pass *pass)
 {
-    line_reader_free(pass->lines);
+    input_free(pass->lines.input);
     g_clear_pointer(&pass->reader, posting_reader_free);
     outbox_free(pass->outbox);
     buffer_release(&pass->key);
@@ -35,11 +35,6 @@ static void pass_release(Pass *pass)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pass, pass_release)
 
-static bool locate(const Pass *pass, Error **error)
-{
-    return error_prefix(error, "%s:%" PRId64, line_reader_name(pass->lines), line_reader_number(pass->lines));
-}
-
 static void note_misfit(Pass *pass, Slice line)
 {
     Message message = {.topic = pass->application->topic, .key = buffer_slice(&pass->key), .value = line};
@@ -48,7 +43,7 @@ static void note_misfit(Pass *pass, Slice line)
     if (posting_read(pass->reader, &message, &posting, &reason) || pass->misfits++ > 0)
         return;
     pass->first_misfit = g_steal_pointer(&reason);
-    pass->first_misfit_line = line_reader_number(pass->lines);
+    pass->first_misfit_line = pass->lines.number;
 }
 
 static bool add_line(Pass *pass, Slice line, Error **error)
@@ -56,7 +51,7 @@ static bool add_line(Pass *pass, Slice line, Error **error)
     Slice document;
     if (!posting_document(pass->reader, line, &document, error)) {
         error_hint(error, FORM_HINT);
-        return locate(pass, error);
+        return line_reader_locate(&pass->lines, error);
     }
     pass->key.size = pass->avro.size = 0;
     buffer_append(&pass->key, document);
@@ -64,10 +59,10 @@ static bool add_line(Pass *pass, Slice line, Error **error)
     if (convert && !posting_encode_avro(pass->reader, line, &pass->avro, error)) {
         error_hint(error, "nothing was posted; 'deltaq schema posting %s' prints what fits",
                    pass->application->name);
-        return locate(pass, error);
+        return line_reader_locate(&pass->lines, error);
     }
     note_misfit(pass, line);
-    return outbox_add(pass->outbox, line_reader_number(pass->lines), buffer_slice(&pass->key),
+    return outbox_add(pass->outbox, pass->lines.number, buffer_slice(&pass->key),
                       convert ? buffer_slice(&pass->avro) : line, error);
 }
 
@@ -75,7 +70,7 @@ static bool add_lines(Pass *pass, Error **error)
 {
     g_auto(Progress) progress = progress_begin("postings checked", 0);
     Slice line;
-    while (line_reader_next(pass->lines, &line, error)) {
+    while (line_reader_next(&pass->lines, &line, error)) {
         if (line.data == NULL)
             return true;
         if (!add_line(pass, line, error))
@@ -83,7 +78,7 @@ static bool add_lines(Pass *pass, Error **error)
         progress_update(&progress, outbox_count(pass->outbox));
     }
     error_hint(error, FORM_HINT);
-    return locate(pass, error);
+    return line_reader_locate(&pass->lines, error);
 }
 
 static void warn(Pass *pass)
@@ -91,7 +86,7 @@ static void warn(Pass *pass)
     if (pass->misfits > 0)
         log_warning("the bridge will put %" PRId64 " of the %" PRId64
                     " postings on the rejected topic; the first is %s:%" PRId64 ": %s",
-                    pass->misfits, outbox_count(pass->outbox), line_reader_name(pass->lines),
+                    pass->misfits, outbox_count(pass->outbox), input_name(pass->lines.input),
                     pass->first_misfit_line, pass->first_misfit->message);
     /* The bridge reports unknown fields that it meets, but these never reach it. */
     const char *unknown = NULL;
@@ -102,12 +97,13 @@ static void warn(Pass *pass)
 
 Outbox *posting_file_read(const Application *application, const char *path, Error **error)
 {
-    g_auto(Pass) pass = {.application = application,
-                         .lines = line_reader_open(path, POSTING_BYTES_MAX, error)};
-    if (pass.lines == NULL)
+    g_auto(Pass) pass = {
+        .application = application,
+        .lines = {.input = input_open(path, NULL, error), .line_bytes_max = POSTING_BYTES_MAX}};
+    if (pass.lines.input == NULL)
         return NULL;
     pass.reader = posting_reader_new(application, ENCODING_JSON);
-    pass.outbox = outbox_new(line_reader_name(pass.lines), error);
+    pass.outbox = outbox_new(input_name(pass.lines.input), error);
     if (pass.outbox == NULL || !add_lines(&pass, error))
         return NULL;
     warn(&pass);

@@ -2,7 +2,7 @@
 # Installing what a build needs, and building.
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcmocka-dev)
+build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcsv-dev libcmocka-dev)
 # The same three libraries, from either source.
 conda_libraries=(librdkafka=2.14.1 'rocksdb=11.8.1=*default*' simdjson=4.6.11)
 distribution_libraries=(librdkafka-dev librocksdb-dev libsimdjson-dev)

@@ -35,16 +35,17 @@ static void lines_lose_their_framing_and_keep_their_numbers(void **state)
                                         "a \r\n\r\n \t\n",
                                         long_line, "\r\nlast", NULL);
     g_autofree char *path = scratch_write(state, "lines", text);
-    g_autoptr(LineReader) reader = line_reader_open(path, MIB, NULL);
+    g_autoptr(Input) input = input_open(path, NULL, NULL);
+    LineReader reader = {.input = input, .line_bytes_max = MIB};
     const char *expected[] = {"a ", long_line, "last"};
     const int numbers[] = {1, 4, 5};
     Slice line;
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
-        assert_true(line_reader_next(reader, &line, NULL));
+        assert_true(line_reader_next(&reader, &line, NULL));
         assert_true(slice_equal(line, slice_of_text(expected[i])));
-        assert_int_equal(line_reader_number(reader), numbers[i]);
+        assert_int_equal(reader.number, numbers[i]);
     }
-    assert_true(line_reader_next(reader, &line, NULL));
+    assert_true(line_reader_next(&reader, &line, NULL));
     assert_null(line.data);
 }
 
