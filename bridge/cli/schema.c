@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "cli/schema_changes.h"
 #include "cli/tree.h"
 #include "posting/posting.h"
 #include "request/view.h"
@@ -68,6 +69,7 @@ static const Command rows_command = {
 
 const Command schema_command = {
     .name = "schema",
-    .summary = "print schemas",
-    .subcommands = {&posting_command, &rows_command},
+    .summary = "print schemas, and check and accept structure changes",
+    .subcommands = {&posting_command, &rows_command, &schema_check_command, &schema_accept_command,
+                    &schema_history_command},
 };

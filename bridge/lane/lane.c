@@ -30,6 +30,9 @@ Lane *lane_new(const LaneOptions *options)
         .label = g_strdup_printf("%s lane %d", options->application->name, options->number),
         .posting_reader = posting_reader_new(options->application, options->application->encoding),
     };
+    g_autoptr(GPtrArray) earlier = versions_in_use(options->versions);
+    for (guint i = 0; i < earlier->len; i++)
+        posting_reader_admit(lane->posting_reader, earlier->pdata[i]);
     return lane;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/waker.h"
 #include "config/config.h"
+#include "journal/versions.h"
 #include "kafka/kafka.h"
 #include "store/store.h"
 
@@ -16,8 +17,9 @@ typedef struct {
     int32_t number;
     Kafka *kafka;
     Store *store;
-    Waker *waker;         /* woken when postings or commands arrive */
-    int64_t memory_bytes; /* this lane's share */
+    Waker *waker;             /* woken when postings or commands arrive */
+    int64_t memory_bytes;     /* this lane's share */
+    const Versions *versions; /* of the application's structures; the newest is the configured one */
 } LaneOptions;
 
 Lane *lane_new(const LaneOptions *options);

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "codec/fingerprint.h"
+#include "journal/structures.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "kafka/writer.h"
@@ -31,14 +32,15 @@ static void seat_clear(void *item)
     g_free(seat->topic);
 }
 
-static GArray *seats_new(const Config *config, Kafka *kafka, Store *store, int64_t memory_bytes)
+static GArray *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions,
+                         int64_t memory_bytes)
 {
     GArray *seats = g_array_new(false, false, sizeof(Seat));
     g_array_set_clear_func(seats, seat_clear);
     for (guint i = 0; i < config->applications->len; i++) {
         const Application *application = config->applications->pdata[i];
         for (int32_t number = 0; number < application->lanes; number++) {
-            Seat seat = {{config, application, number, kafka, store, NULL, 0},
+            Seat seat = {{config, application, number, kafka, store, NULL, 0, versions->pdata[i]},
                          topic_commands(config, application),
                          NULL,
                          number == 0 ? keeper_start(config, application, kafka) : NULL};
@@ -92,13 +94,31 @@ static Membership *join(const Config *config, Kafka *kafka, const GArray *seats,
                            error);
 }
 
+/* Gives each application's Versions. All are judged first, so that a refusal leaves Kafka as it was. */
+static bool prepare(const Config *config, Kafka *kafka, GPtrArray *versions, Error **error)
+{
+    Bridge bridge = {.config = config, .kafka = kafka};
+    if (!structures_check(&bridge, error) || !topic_plan_apply(config, kafka, error))
+        return false;
+    g_autoptr(Ledger) catalog = catalog_open(&bridge, error);
+    while (catalog != NULL && versions->len < config->applications->len) {
+        Versions *registered =
+            structures_register(catalog, config, config->applications->pdata[versions->len], NULL, error);
+        if (registered == NULL)
+            return false;
+        g_ptr_array_add(versions, registered);
+    }
+    return catalog != NULL;
+}
+
 /* Containers start in any order, so a broker that is not there yet is waited for. */
-static bool make_topics(const Config *config, Kafka *kafka, const Shutdown *shutdown, Error **error)
+static bool prepare_patiently(const Config *config, Kafka *kafka, GPtrArray *versions,
+                              const Shutdown *shutdown, Error **error)
 {
     int64_t logged_at_us = 0;
     for (; !shutdown_requested(shutdown); g_usleep(POLL_US)) {
         g_autoptr(Error) failure = NULL;
-        if (topic_plan_apply(config, kafka, &failure))
+        if (prepare(config, kafka, versions, &failure))
             break;
         if (failure->kind != ERROR_UNAVAILABLE)
             return error_pass(error, &failure);
@@ -138,9 +158,14 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
         return false;
     /* A quarter each for the store and the lanes; the rest covers the program and the allocator's slack. */
     g_autoptr(Store) store = store_open(config->store, config->memory_bytes / 4, error);
-    if (store == NULL || !make_topics(config, kafka, shutdown, error))
+    g_autoptr(GPtrArray) versions = g_ptr_array_new_with_free_func((GDestroyNotify)versions_free);
+    if (store == NULL || !prepare_patiently(config, kafka, versions, shutdown, error))
         return false;
-    g_autoptr(GArray) seats = seats_new(config, kafka, store, config->memory_bytes / 4);
+    if (shutdown_requested(shutdown)) {
+        log_info("stopped");
+        return true;
+    }
+    g_autoptr(GArray) seats = seats_new(config, kafka, store, versions, config->memory_bytes / 4);
     log_info("serving %s, with the store %s", config->name, config->store);
     if (!serve_lanes(config, kafka, seats, shutdown, error))
         return false;

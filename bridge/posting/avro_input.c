@@ -1,24 +1,93 @@
 #include "posting/avro_input.h"
 
+#include "codec/conversion.h"
 #include "codec/fingerprint.h"
 #include "codec/scan.h"
 #include "codec/value.h"
 #include "posting/schema.h"
 
+/* One datasource's array in a posting. */
+typedef struct {
+    const Datasource *written;
+    int slot;               /* in the application; -1 if the datasource is removed */
+    Conversion *conversion; /* NULL if it is removed, or written as it is configured */
+    Slice *values;          /* for an image as it is written; NULL if that is as it is configured */
+} Section;
+
+/* One version of the posting schema. */
+typedef struct {
+    uint64_t fingerprint;
+    GArray *sections;
+} Dialect;
+
 struct AvroInput {
     const Application *application;
-    uint64_t fingerprint;
+    GArray *dialects; /* the configured one first */
     Structure *head;
+    const GArray *sections; /* of the posting at the cursor */
     Cursor cursor;
     Slice *images[SIDES];
     Buffer scratch[SIDES];
+    Buffer unconverted;
 };
+
+static void section_clear(void *item)
+{
+    Section *section = item;
+    conversion_free(section->conversion);
+    g_free(section->values);
+}
+
+static void dialect_clear(void *item)
+{
+    g_array_unref(((Dialect *)item)->sections);
+}
+
+static Section section_of(const Application *application, const Datasource *written)
+{
+    Section section = {.written = written, .slot = datasource_slot(application, written->name)};
+    const Structure *structure =
+        section.slot >= 0 ? datasource_at(application, (size_t)section.slot)->structure : NULL;
+    if (structure != NULL && g_str_equal(structure_text(structure), structure_text(written->structure)))
+        return section;
+    section.values = g_new(Slice, structure_field_count(written->structure));
+    if (structure != NULL) {
+        section.conversion = conversion_new(written->structure, structure, NULL);
+        g_assert(section.conversion != NULL);
+    }
+    return section;
+}
+
+static const Dialect *find_dialect(const AvroInput *input, uint64_t fingerprint)
+{
+    for (guint i = 0; i < input->dialects->len; i++)
+        if (G_LIKELY(g_array_index(input->dialects, Dialect, i).fingerprint == fingerprint))
+            return &g_array_index(input->dialects, Dialect, i);
+    return NULL;
+}
+
+/* Compatible versions with one fingerprint give their bytes one meaning, and the newer takes more values. */
+void avro_input_admit(AvroInput *input, const GPtrArray *datasources)
+{
+    Dialect dialect = {.fingerprint = posting_fingerprint(datasources)};
+    if (find_dialect(input, dialect.fingerprint) != NULL)
+        return;
+    dialect.sections = g_array_new(false, false, sizeof(Section));
+    g_array_set_clear_func(dialect.sections, section_clear);
+    for (guint i = 0; i < datasources->len; i++) {
+        Section section = section_of(input->application, datasources->pdata[i]);
+        g_array_append_val(dialect.sections, section);
+    }
+    g_array_append_val(input->dialects, dialect);
+}
 
 AvroInput *avro_input_new(const Application *application)
 {
     AvroInput *input = g_new0(AvroInput, 1);
     input->application = application;
-    input->fingerprint = posting_fingerprint(application);
+    input->dialects = g_array_new(false, false, sizeof(Dialect));
+    g_array_set_clear_func(input->dialects, dialect_clear);
+    avro_input_admit(input, application->datasources);
     input->head = posting_head_structure();
     for (Side side = 0; side < SIDES; side++)
         input->images[side] = image_new(application);
@@ -31,6 +100,8 @@ void avro_input_free(AvroInput *input)
         g_free(input->images[side]);
         buffer_release(&input->scratch[side]);
     }
+    buffer_release(&input->unconverted);
+    g_array_unref(input->dialects);
     structure_free(input->head);
     g_free(input);
 }
@@ -54,12 +125,15 @@ static bool read_header(AvroInput *input, Slice posting, Error **error)
     if (!single_object_split(posting, &fingerprint, &body))
         return refuse_framing(posting, error);
     input->cursor = cursor_of(body);
-    if (G_LIKELY(fingerprint == input->fingerprint))
+    const Dialect *dialect = find_dialect(input, fingerprint);
+    if (G_LIKELY(dialect != NULL)) {
+        input->sections = dialect->sections;
         return true;
+    }
     error_set(error, ERROR_FAILED,
               "unknown schema fingerprint %016" G_GINT64_MODIFIER
               "x: the posting schema's is %016" G_GINT64_MODIFIER "x",
-              fingerprint, input->fingerprint);
+              fingerprint, g_array_index(input->dialects, Dialect, 0).fingerprint);
     return error_hint(error, "write postings with the schema that `deltaq schema posting %s` prints",
                       input->application->name);
 }
@@ -81,7 +155,21 @@ bool avro_input_head(AvroInput *input, Slice posting, Head *head, Error **error)
     return true;
 }
 
-static bool read_image(AvroInput *input, Change *change, Side side, Error **error)
+static bool scan_image(AvroInput *input, const Section *section, Side side, Error **error)
+{
+    const Field *fields = structure_fields(section->written->structure);
+    size_t count = structure_field_count(section->written->structure);
+    if (G_LIKELY(section->values == NULL))
+        return scan_shortest(fields, count, &input->cursor, input->images[side], &input->scratch[side],
+                             error);
+    if (!scan_shortest(fields, count, &input->cursor, section->values, &input->unconverted, error))
+        return false;
+    if (section->conversion != NULL)
+        conversion_apply(section->conversion, section->values, input->images[side], &input->scratch[side]);
+    return true;
+}
+
+static bool read_image(AvroInput *input, const Section *section, Change *change, Side side, Error **error)
 {
     int64_t branch = cursor_long(&input->cursor);
     if (G_UNLIKELY(input->cursor.broken || branch < 0 || branch > 1)) {
@@ -92,12 +180,9 @@ static bool read_image(AvroInput *input, Change *change, Side side, Error **erro
                       branch);
         return change_blame_member(change, error);
     }
-    const Structure *structure = change->datasource->structure;
+
     change->images[side] = branch == 1 ? input->images[side] : NULL;
-    return branch == 0 ||
-           scan_shortest(structure_fields(structure), structure_field_count(structure), &input->cursor,
-                         input->images[side], &input->scratch[side], error) ||
-           change_blame_field(change, side, error);
+    return branch == 0 || scan_image(input, section, side, error) || change_blame_field(change, side, error);
 }
 
 static bool refuse_array(const Change *change, const char *cause, Error **error)
@@ -106,7 +191,8 @@ static bool refuse_array(const Change *change, const char *cause, Error **error)
 }
 
 /* An array comes in blocks. A negative count is followed by the block's size in bytes. */
-static bool read_array(AvroInput *input, Change *change, ChangeSink sink, void *context, Error **error)
+static bool read_array(AvroInput *input, const Section *section, Change *change, ChangeSink sink,
+                       void *context, Error **error)
 {
     Cursor *cursor = &input->cursor;
     for (int64_t count = cursor_long(cursor); count != 0; count = cursor_long(cursor)) {
@@ -116,8 +202,9 @@ static bool read_array(AvroInput *input, Change *change, ChangeSink sink, void *
         if (left > cursor_left(cursor))
             return refuse_array(change, "a block's count goes past the end of the data", error);
         for (; left > 0; left--, change->index++)
-            if (!read_image(input, change, SIDE_BEFORE, error) ||
-                !read_image(input, change, SIDE_AFTER, error) || !sink(context, change, error))
+            if (!read_image(input, section, change, SIDE_BEFORE, error) ||
+                !read_image(input, section, change, SIDE_AFTER, error) ||
+                (section->slot >= 0 && !sink(context, change, error)))
                 return false;
         if (count < 0 && size != cursor->at - start)
             return refuse_array(change, "a block's size is not that of its changes", error);
@@ -127,9 +214,12 @@ static bool read_array(AvroInput *input, Change *change, ChangeSink sink, void *
 
 bool avro_input_changes(AvroInput *input, ChangeSink sink, void *context, Error **error)
 {
-    for (uint32_t slot = 0; slot < input->application->datasources->len; slot++) {
-        Change change = {.datasource = datasource_at(input->application, slot), .slot = slot};
-        if (!read_array(input, &change, sink, context, error))
+    for (guint i = 0; i < input->sections->len; i++) {
+        const Section *section = &g_array_index(input->sections, Section, i);
+        Change change = {.datasource = section->written, .slot = (uint32_t)section->slot};
+        if (section->slot >= 0)
+            change.datasource = datasource_at(input->application, change.slot);
+        if (!read_array(input, section, &change, sink, context, error))
             return false;
     }
     size_t left = cursor_left(&input->cursor);

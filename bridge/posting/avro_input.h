@@ -7,6 +7,8 @@ typedef struct AvroInput AvroInput;
 
 AvroInput *avro_input_new(const Application *application);
 void avro_input_free(AvroInput *input);
+/* As posting_reader_admit. */
+void avro_input_admit(AvroInput *input, const GPtrArray *datasources);
 
 /* Starts on a posting, which must outlive the reading of it. */
 bool avro_input_head(AvroInput *input, Slice posting, Head *head, Error **error);

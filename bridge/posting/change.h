@@ -43,6 +43,9 @@ static inline const Datasource *datasource_at(const Application *application, si
     return g_ptr_array_index(application->datasources, slot);
 }
 
+/* The index of the application's datasource with this name, or -1. */
+int datasource_slot(const Application *application, const char *name);
+
 static inline Slice image_bytes(const Slice *values, size_t count)
 {
     return slice_of(values[0].data,

@@ -17,9 +17,10 @@ struct JsonInput {
     Structure *head;
     Slice posting_names[POSTING_MEMBERS];
     Slice side_names[SIDES];
+    Members datasources; /* the application's, then removed ones */
     Slice *datasource_names;
     JsonImage **converters; /* one per datasource */
-    const Token **arrays;   /* the same */
+    const Token **arrays;   /* one per name */
     const Token *changes;
     Slice *images[SIDES];
     Buffer scratch[SIDES];
@@ -47,6 +48,7 @@ JsonInput *json_input_new(const Application *application)
         input->datasource_names[slot] = slice_of_text(datasource_at(application, slot)->name);
         input->converters[slot] = json_image_new(datasource_at(application, slot), &input->strangers);
     }
+    input->datasources = (Members){input->datasource_names, count, "changes.", &input->strangers};
     return input;
 }
 
@@ -65,6 +67,19 @@ void json_input_free(JsonInput *input)
     g_free((void *)input->converters);
     g_free((void *)input->arrays);
     g_free(input);
+}
+
+void json_input_admit(JsonInput *input, const GPtrArray *datasources)
+{
+    for (guint i = 0; i < datasources->len; i++) {
+        const Datasource *earlier = datasources->pdata[i];
+        int slot = datasource_slot(input->application, earlier->name);
+        if (slot >= 0)
+            json_image_admit(input->converters[slot], earlier->structure);
+        else
+            members_extend(&input->datasources, &input->datasource_names, &input->arrays,
+                           slice_of_text(earlier->name));
+    }
 }
 
 int64_t json_input_take_unknown(JsonInput *input, const char **first)
@@ -203,11 +218,9 @@ bool json_input_changes(JsonInput *input, ChangeSink sink, void *context, Error 
         token_unexpected(input->changes, "an object", error);
         return error_prefix(error, "changes");
     }
-    Members members = {input->datasource_names, input->application->datasources->len, "changes.",
-                       &input->strangers};
-    if (!members_match(&members, input->changes, input->arrays, error))
+    if (!members_match(&input->datasources, input->changes, input->arrays, error))
         return changes_blame_member(error);
-    for (uint32_t slot = 0; slot < members.count; slot++)
+    for (uint32_t slot = 0; slot < input->application->datasources->len; slot++)
         if (!read_array(input, slot, sink, context, error))
             return false;
     return true;

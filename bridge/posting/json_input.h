@@ -7,6 +7,8 @@ typedef struct JsonInput JsonInput;
 
 JsonInput *json_input_new(const Application *application);
 void json_input_free(JsonInput *input);
+/* As posting_reader_admit. */
+void json_input_admit(JsonInput *input, const GPtrArray *datasources);
 
 /* Starts on a posting. `head` borrows from `input` until the next one. */
 bool json_input_head(JsonInput *input, Slice posting, Head *head, Error **error);

@@ -63,3 +63,15 @@ bool members_match(const Members *members, const Token *object, const Token **va
     }
     return true;
 }
+
+bool members_extend(Members *members, Slice **names, const Token ***values, Slice name)
+{
+    for (size_t i = 0; i < members->count; i++)
+        if (slice_equal(members->names[i], name))
+            return false;
+    members->count++;
+    members->names = *names = g_renew(Slice, *names, members->count);
+    *values = g_renew(const Token *, (void *)*values, members->count);
+    (*names)[members->count - 1] = name;
+    return true;
+}

@@ -20,3 +20,6 @@ typedef struct {
 
 /* `values` gets the token of each name's value, or NULL. An error starts with the member's name. */
 bool members_match(const Members *members, const Token *object, const Token **values, Error **error);
+/* Adds a name, unless it is there already. `names` is the array that `members` has, and `values` the one for
+ * members_match: both grow. */
+bool members_extend(Members *members, Slice **names, const Token ***values, Slice name);

@@ -8,7 +8,7 @@ PostingReader *posting_reader_new(const Application *application, Encoding encod
 {
     PostingReader *reader = g_new0(PostingReader, 1);
     reader->application = application;
-    reader->fingerprint = posting_fingerprint(application);
+    reader->fingerprint = posting_fingerprint(application->datasources);
     reader->rows = rows_new(application);
     if (encoding == ENCODING_JSON)
         reader->json = json_input_new(application);
@@ -25,6 +25,14 @@ void posting_reader_free(PostingReader *reader)
     g_clear_pointer(&reader->avro, avro_input_free);
     rows_free(reader->rows);
     g_free(reader);
+}
+
+void posting_reader_admit(PostingReader *reader, const GPtrArray *datasources)
+{
+    if (reader->json != NULL)
+        json_input_admit(reader->json, datasources);
+    else
+        avro_input_admit(reader->avro, datasources);
 }
 
 bool posting_check_size(Slice posting, Error **error)

@@ -25,6 +25,9 @@ typedef struct PostingReader PostingReader;
 /* `encoding` is the application's, except for a caller that reads JSON files on its behalf. */
 PostingReader *posting_reader_new(const Application *application, Encoding encoding);
 void posting_reader_free(PostingReader *reader);
+/* Also takes the postings of producers on an earlier version, with which the application is compatible.
+ * `datasources` are that version's, and must outlive the reader. Newer versions come first. */
+void posting_reader_admit(PostingReader *reader, const GPtrArray *datasources);
 
 /* False rejects the posting, and the error's message is the reason: it names the field and the cause.
  * `posting` borrows from the reader and the message until the next call. */

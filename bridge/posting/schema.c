@@ -79,12 +79,12 @@ static const char *member_name(const char *datasource, GHashTable *taken)
     return member;
 }
 
-char *posting_schema_text(const Application *application)
+static char *schema_of(const GPtrArray *datasources)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_t *members = json_array();
-    for (size_t slot = 0; slot < application->datasources->len; slot++) {
-        const Datasource *datasource = datasource_at(application, slot);
+    for (size_t slot = 0; slot < datasources->len; slot++) {
+        const Datasource *datasource = datasources->pdata[slot];
         json_array_append_new(members, datasource_field(datasource, member_name(datasource->name, taken)));
     }
     json_auto_t *posting = schema_load(slice_of_text(head_schema), NULL);
@@ -94,9 +94,14 @@ char *posting_schema_text(const Application *application)
     return schema_dump(posting);
 }
 
-uint64_t posting_fingerprint(const Application *application)
+char *posting_schema_text(const Application *application)
 {
-    g_autofree char *schema = posting_schema_text(application);
+    return schema_of(application->datasources);
+}
+
+uint64_t posting_fingerprint(const GPtrArray *datasources)
+{
+    g_autofree char *schema = schema_of(datasources);
     uint64_t fingerprint = 0;
     bool valid = fingerprint_of_schema(schema, &fingerprint, NULL);
     g_assert(valid);

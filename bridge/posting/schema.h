@@ -12,4 +12,5 @@ typedef enum {
 } HeadField;
 
 Structure *posting_head_structure(void);
-uint64_t posting_fingerprint(const Application *application);
+/* Of the posting schema of these datasources. */
+uint64_t posting_fingerprint(const GPtrArray *datasources);

@@ -107,6 +107,13 @@ class Kafka:
         """Sets each message's partition and offset."""
         _send(self._producer({"max.in.flight": 1} | (properties or {})), topic, messages)
 
+    def flood(self, topic, pairs):
+        """Produces many keys and values, and keeps none of them."""
+        producer = self._producer({"enable.idempotence": True, "queue.buffering.max.messages": 0})
+        for key, value in pairs:
+            producer.produce(topic, value, key)
+        assert producer.flush(PATIENCE_S) == 0
+
     def transaction(self, transactional_id):
         """Fences every earlier producer with this id."""
         return Transaction(self._producer({"transactional.id": transactional_id}))

@@ -87,6 +87,14 @@ class Site:
     def run(self, application=None, status=0):
         return self.start_run(application).finish(status).json
 
+    def reconfigure(self, *applications):
+        """For the programs that start from here on."""
+        self._applications = {application.name: application for application in applications}
+        self._codecs = {}
+        for path in self.folder.glob("*.yaml"):
+            path.unlink()
+        self._configure("store")
+
     def delete_store(self):
         shutil.rmtree(self.folder / "store")
 
