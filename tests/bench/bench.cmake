@@ -1,3 +1,5 @@
-add_executable(bench_copy bench/copy.c)
-target_link_libraries(bench_copy PRIVATE libraries)
-set_target_properties(bench_copy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(yardstick IN ITEMS copy read)
+  add_executable(bench_${yardstick} bench/${yardstick}.c)
+  target_link_libraries(bench_${yardstick} PRIVATE libraries)
+  set_target_properties(bench_${yardstick} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

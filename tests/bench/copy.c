@@ -1,12 +1,8 @@
 /* The benchmarks' yardstick: an exactly-once copy from one topic to another, with librdkafka alone. */
-#include <glib.h>
-#include <librdkafka/rdkafka.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "yardstick.h"
 
 #define TRANSACTION_MESSAGES 10000
 #define FETCH_MESSAGES 1000
-#define TIMEOUT_MS 60000
 
 typedef struct {
     rd_kafka_t *consumer;
@@ -16,51 +12,9 @@ typedef struct {
     rd_kafka_topic_partition_list_t *position;
 } Copy;
 
-G_GNUC_NORETURN static void fail(const char *reason)
-{
-    fprintf(stderr, "bench_copy: %s\n", reason);
-    exit(1);
-}
-
-static void check(rd_kafka_error_t *error)
-{
-    if (error)
-        fail(rd_kafka_error_string(error));
-}
-
-static void check_code(rd_kafka_resp_err_t code)
-{
-    if (code)
-        fail(rd_kafka_err2str(code));
-}
-
-static rd_kafka_t *client_new(rd_kafka_type_t type, const char *const settings[][2], size_t count)
-{
-    char reason[512];
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    for (size_t i = 0; i < count; i++)
-        if (rd_kafka_conf_set(conf, settings[i][0], settings[i][1], reason, sizeof reason))
-            fail(reason);
-    rd_kafka_t *client = rd_kafka_new(type, conf, reason, sizeof reason);
-    if (!client)
-        fail(reason);
-    return client;
-}
-
 static void open_input(Copy *copy, const char *brokers, const char *topic, const char *group)
 {
-    const char *const settings[][2] = {
-        {"bootstrap.servers", brokers},
-        {"group.id", group},
-        {"isolation.level", "read_committed"},
-        {"check.crcs", "true"},
-        {"enable.auto.commit", "false"},
-#if RD_KAFKA_VERSION >= 0x02020000
-        /* By default a full local queue stalls fetching for a second. */
-        {"fetch.queue.backoff.ms", "10"},
-#endif
-    };
-    copy->consumer = client_new(RD_KAFKA_CONSUMER, settings, G_N_ELEMENTS(settings));
+    copy->consumer = consumer_new(brokers, group, false);
     copy->input = rd_kafka_queue_get_consumer(copy->consumer);
     copy->position = rd_kafka_topic_partition_list_new(1);
     rd_kafka_topic_partition_list_add(copy->position, topic, 0)->offset = RD_KAFKA_OFFSET_BEGINNING;

@@ -6,12 +6,13 @@ import platform
 import signal
 import sys
 
+import init
 import request
 import staging
 from harness import open_bench
 
 # A benchmark is a module whose run(bench) prints its figures and says whether they meet their targets.
-BENCHMARKS = {"staging": staging, "request": request}
+BENCHMARKS = {"staging": staging, "request": request, "init": init}
 
 
 def positive(text):
@@ -24,8 +25,8 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
     parser.add_argument("--postings", type=positive, default=5_000_000, help="staging; default: %(default)s")
-    parser.add_argument("--rows", type=positive, default=10_000_000, help="request; default: %(default)s")
-    parser.add_argument("--rounds", type=positive, help="default: 3 for staging, 1 for request")
+    parser.add_argument("--rows", type=positive, help="default: 10 million for request, 20 for init")
+    parser.add_argument("--rounds", type=positive, help="default: 1 for request, else 3")
     parser.add_argument("--encoding", choices=["avro", "json"], help="staging; default: both")
     parser.add_argument("--broker", metavar="ADDRESS", help="use this Kafka, and postings kept on it")
     parser.add_argument("--keep", action="store_true", help="keep the postings, configurations and logs")

@@ -14,6 +14,7 @@ from staging import PEAK_MIB_MAX, Trial
 
 SPEED_UP_MIN = 10
 ROUNDS = 1
+ROWS = 10_000_000
 
 
 def publish(bench, name, postings):
@@ -72,7 +73,7 @@ def report(rounds, rows):
 
 
 def run(bench):
-    postings = math.ceil(bench.options.rows / workload.ROWS_PER_POSTING)
+    postings = math.ceil((bench.options.rows or ROWS) / workload.ROWS_PER_POSTING)
     rows, rounds = postings * workload.ROWS_PER_POSTING, bench.options.rounds or ROUNDS
     print(f"\nrequest: {rows:,} rows to JSON Lines; median (range) of {rounds} rounds")
     name = f"bench-{uuid.uuid4().hex[:8]}"

@@ -1,0 +1,125 @@
+"""Folds a setup and later changes into an init, beside a plain consumer of the same topics."""
+
+import math
+import multiprocessing
+import statistics
+import uuid
+from concurrent.futures import ProcessPoolExecutor
+
+import export
+from harness import BUILD, Measured, deltaq, expect, judge, profiled, spread
+from staging import PEAK_MIB_MAX, Trial
+
+WALL_RATIO_MAX = 3
+# Of the time a row takes, from a tenth of the size to the whole.
+GROWTH_MAX = 1.25
+ROWS = 20_000_000
+ROWS_PER_CHANGE = 10
+ROUNDS = 3
+
+
+def elsewhere(function, *arguments):
+    """Calls it in another process, to keep this one small: see Measured.finish."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+class Stock:
+    """A bridge with a finished setup, and changes that were published after it."""
+
+    def __init__(self, bench, rows):
+        self.bench = bench
+        self.name = f"bench-{uuid.uuid4().hex[:8]}"
+        self.documents = math.ceil(rows / export.ROWS_PER_DOCUMENT)
+        self.rows = self.documents * export.ROWS_PER_DOCUMENT
+        self.postings = math.ceil(rows / ROWS_PER_CHANGE / export.CHANGES_PER_POSTING)
+        trial = Trial(bench, "avro", self.postings)
+        self.topic = trial.topic = f"{self.name}.postings"
+        self.config = trial.configure(self.name)
+        self.setup_topic = f"{self.name}.setup.item"
+        self.setup_offset = None  # of the finished generation, which follows the load
+
+    def command(self, *arguments):
+        return [BUILD / "deltaq", "-c", self.config, *arguments]
+
+    def fill(self):
+        self.bench.create_topic(self.topic)
+        deltaq(self.config, "topics", "--create")
+        with Measured(self.command("serve"), self.bench.folder / f"{self.name}.log") as serve:
+            deltaq(self.config, "run", "bench")
+            deltaq(self.config, "setup", "begin", "bench")
+            status = elsewhere(export.load, self.command("setup", "load", "item", "-"), self.documents)
+            expect("the load's exit status", status, 0)
+            self.setup_offset = self.bench.end_offset(self.setup_topic)
+            deltaq(self.config, "setup", "finish", "bench")
+            schema = deltaq(self.config, "schema", "posting", "bench")
+            elsewhere(export.change, self.bench.broker, self.topic, schema, self.documents, self.postings)
+            event = deltaq(self.config, "run", "bench")
+            expect("postings published, rejected", (event["postings"], event["rejected"]), (self.postings, 0))
+            serve.process.terminate()
+            serve.finish()
+
+    def read(self):
+        log = self.bench.folder / "read.log"
+        topics = [self.setup_topic, str(self.setup_offset), f"{self.name}.delta.item"]
+        with Measured([BUILD / "bench_read", self.bench.broker, *topics], log) as consumer:
+            usage = consumer.finish()
+        rows = int(log.read_text().splitlines()[-1].split()[0])
+        expect("rows read", rows, self.rows + self.postings * export.DELTA_ROWS_PER_POSTING)
+        return usage
+
+    def init(self, ending, perf=None):
+        path = self.bench.folder / f"init.{ending}"
+        request = ["request", "item", "--destination", uuid.uuid4().hex, "--mode", "init", "--out", path]
+        with (
+            Measured(self.command(*request), self.bench.folder / "init.log") as process,
+            profiled(process.process.pid, perf),
+        ):
+            usage = process.finish()
+        wanted = (self.rows + self.postings, self.postings)
+        expect(f"rows and amended rows in {path.name}", elsewhere(export.census, path), wanted)
+        path.unlink()
+        return usage
+
+
+def measure(bench, rows):
+    """The usages of each program, by round. JSON Lines, which has no target of time, has only one."""
+    stock, rounds = Stock(bench, rows), bench.options.rounds or ROUNDS
+    changes = stock.postings * export.CHANGES_PER_POSTING
+    print(f"\ninit: {stock.rows:,} rows and {changes:,} changes; median (range) of {rounds} rounds")
+    try:
+        stock.fill()
+        # In turns, so that a drift in the machine's speed meets both alike.
+        turns = [(stock.read(), stock.init("avro", bench.options.perf)) for _ in range(rounds)]
+        reads, inits = zip(*turns, strict=True)
+        usages = {"consumer": reads, "Avro": inits, "JSON Lines": [stock.init("jsonl")]}
+    finally:
+        if not bench.options.keep:
+            bench.delete_topics(stock.name)
+    report(usages, stock.rows)
+    return usages
+
+
+def wall_s(usages):
+    return statistics.median(usage.wall_s for usage in usages)
+
+
+def report(programs, rows):
+    print(f"  {'':12}{'CPU, µs a row':22}{'wall, s':22}{'ratio':8}peak, MiB")
+    for name, usages in programs.items():
+        cpu = spread([usage.cpu_s / rows * 1e6 for usage in usages], 2)
+        wall = spread([usage.wall_s for usage in usages], 1)
+        ratio = wall_s(usages) / wall_s(programs["consumer"])
+        print(f"  {name:12}{cpu:22}{wall:22}{ratio:<8.2f}{spread([usage.peak_mib for usage in usages], 0)}")
+
+
+def run(bench):
+    rows = bench.options.rows or ROWS
+    tenth, whole = measure(bench, math.ceil(rows / 10)), measure(bench, rows)
+    ratio = wall_s(whole["Avro"]) / wall_s(whole["consumer"])
+    growth = wall_s(whole["Avro"]) / wall_s(tenth["Avro"]) / 10
+    peak = max(usage.peak_mib for usage in (*whole["Avro"], *whole["JSON Lines"]))
+    fast = judge("ratio of median wall times, Avro", ratio, WALL_RATIO_MAX)
+    linear = judge("time a row, against that at a tenth of the size", growth, GROWTH_MAX)
+    small = judge("highest peak, MiB", peak, PEAK_MIB_MAX)
+    return fast and linear and small
