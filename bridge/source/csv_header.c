@@ -18,6 +18,7 @@ static size_t span_until(Slice text, char one, char other)
 static CsvHeader try_line(Slice line, char delimiter, const RowBuilder *builder)
 {
     CsvHeader header = {.dialect.delimiter = delimiter, .quoted = true};
+    size_t padded = 0;
     for (size_t at = 0; at < line.size;) {
         Slice cell = slice_of(line.data + at, line.size - at);
         cell.size = span_until(cell, delimiter, delimiter);
@@ -26,10 +27,11 @@ static CsvHeader try_line(Slice line, char delimiter, const RowBuilder *builder)
         if (row_builder_find(builder, quoted ? slice_of(name.data + 1, name.size - 2) : name) >= 0) {
             header.fields++;
             header.quoted &= quoted;
-            header.dialect.padded |= name.size < cell.size;
+            padded += name.size < cell.size;
         }
         at += cell.size + 1;
     }
+    header.dialect.padded = padded > 0 && padded + 1 >= header.fields; /* the first name may lack its blank */
     return header;
 }
 

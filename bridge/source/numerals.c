@@ -175,29 +175,39 @@ static bool may_have_lost_digits(const Numeral *numeral, const ValueType *type)
     return (Decimal)places - exponent < type->decimal.scale;
 }
 
-static char own_mark(const Numeral *numeral)
+static char decimal_mark_of(const Numerals *numerals, const Numeral *numeral)
 {
+    if (numerals->given != 0)
+        return numerals->given;
     if (numeral->marks == 0)
         return '.';
-    if (numeral->repeated)
+    if (numeral->repeated || (numeral->last_mark == numerals->grouping && is_ambiguous(numeral)))
         return other_mark(numeral->last_mark);
     return numeral->last_mark;
+}
+
+static bool weigh(Numerals *numerals, const Numeral *numeral, char mark, Slice text, Error **error)
+{
+    if (numerals->given != 0 || numeral->marks == 0)
+        return true;
+    if (is_ambiguous(numeral) && mark == numeral->last_mark)
+        return presume(numerals, mark, text, error);
+    if (numeral->marks > 1)
+        numerals->grouping = other_mark(mark);
+    return learn(numerals, mark, text, error);
 }
 
 bool numerals_read(Numerals *numerals, const ValueType *type, Slice *text, Buffer *scratch, Error **error)
 {
     Numeral numeral = split(*text);
-    char mark = numerals->given;
-    if (mark == 0)
-        mark = own_mark(&numeral);
+    char mark = decimal_mark_of(numerals, &numeral);
     if (!put_plain(&numeral, mark, scratch))
         return numerals->given == 0 || numeral.marks == 0 ||
                refuse(*text, "is not a number with the mark that --decimal names", DECIMAL_HINT, error);
     if (may_have_lost_digits(&numeral, type))
         return refuse(*text, "is in scientific notation, and may have lost digits",
                       "export the column with all its digits", error);
-    if (numerals->given == 0 && numeral.marks > 0 &&
-        !(is_ambiguous(&numeral) ? presume : learn)(numerals, mark, *text, error))
+    if (!weigh(numerals, &numeral, mark, *text, error))
         return false;
     *text = buffer_slice(scratch);
     return true;

@@ -9,6 +9,7 @@ typedef struct {
     char usual;     /* the one that goes with the file's delimiter */
     bool trusted;   /* whether the usual one holds even if no number shows it */
     char shown;     /* by a number that can be read in one way only */
+    char grouping;  /* what such a number had between its thousands */
     Error *doubt;   /* about the first number that was read by the usual mark while none was shown */
     bool new_doubt; /* the caller may say where that number is, and then clears this */
 } Numerals;
