@@ -102,7 +102,6 @@ void format_put_row(const RowFormat *format, const Slice *values, Buffer *out)
     } else if (format->format == FORMAT_CSV) {
         put_csv(format, values, out);
     } else {
-        for (size_t i = 0, count = structure_field_count(format->structure); i < count; i++)
-            buffer_append(out, values[i]);
+        buffer_append_all(out, values, structure_field_count(format->structure));
     }
 }
