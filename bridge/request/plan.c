@@ -129,6 +129,17 @@ static bool check_given(const Errand *errand, const Pointer *after, Error **erro
     return error_hint(error, "to skip those LUWs on purpose, use `deltaq destination rewind --force`");
 }
 
+static bool find_origin(const Errand *errand, Feed *feed, const Pointer *to, Error **error)
+{
+    if (origin_find(errand->catalog, errand->application, feed->queue, to, &feed->origin, error))
+        return true;
+    if (errand->recorded && error != NULL && (*error)->kind == ERROR_REFUSED)
+        error_hint(error,
+                   "the killed init cannot go on: `deltaq fail %s`, and run it again to an empty topic",
+                   errand->request->id);
+    return false;
+}
+
 static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, Error **error)
 {
     Feed *feed = errand->feeds->pdata[index];
@@ -142,8 +153,7 @@ static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, E
            (errand->recorded || plan_range(errand, feed->queue, after, error)) &&
            delta_queue_check(feed->queue, request->from->pdata[index], error) &&
            (after == NULL || request->mode != REQUEST_DELTA || check_given(errand, after, error)) &&
-           (!request_folds(request) || origin_find(errand->catalog, errand->application, feed->queue,
-                                                   request->to->pdata[index], &feed->origin, error));
+           (!request_folds(request) || find_origin(errand, feed, request->to->pdata[index], error));
 }
 
 static bool runner_is_dead(const char *runner)

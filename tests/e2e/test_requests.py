@@ -197,7 +197,7 @@ def test_a_foreign_or_damaged_pointer_is_refused(stocked, deploy):
 def test_a_delta_before_an_init_is_refused_and_makes_no_destination(stocked):
     warehouse = Destination(stocked)
 
-    assert "--mode init-no-data" in warehouse.refused()
+    assert "--mode init" in warehouse.refused()
     assert "no destination" in stocked.call("requests", "--destination", warehouse.name, status=2).log
 
 

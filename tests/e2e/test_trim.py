@@ -3,6 +3,7 @@
 import pytest
 from harness import Destination, Shop, sales, wait_until
 from harness.requests import publish, rows_of
+from harness.setups import assert_books_to, full
 
 TRIM = ["trim", "order_lines", "--keep", "1ms", "--force"]
 
@@ -140,15 +141,18 @@ def standing(destination):
     return entry["gettid"], entry["gottid"], entry["status"]
 
 
-def test_serve_reports_a_destination_that_is_behind_and_gives_up_no_history(deploy):
-    site = deploy(sales(), settings={"keep": "1s"})
+def test_serve_reports_a_destination_that_is_behind_and_trims_the_rest_behind_a_setup(deploy):
+    site, shop = deploy(sales(), settings={"keep": "1s"}), Shop()
     bridge = site.serve()
-    publish(site, Shop().postings(10))
+    site.run()
     idle = Destination(site).init()
+    publish(site, shop.postings(10))
 
     event = site.wait_for_events("destination_behind")[0]
 
     assert (event["destination"], event["datasource"]) == (idle.name, "order_lines")
     wait_until(lambda: idle.name in bridge.log, "a warning")
+    wait_until(lambda: "of the LUWs of orders" in bridge.log, "a trim")
+    assert site.kafka.read(site.topic("delta.orders")) == []
+    assert_books_to(site, full(site, "orders"), shop.rows("orders"), "orders")
     assert idle.book() == rows_of(site.luws("order_lines"))
-    assert len(site.luws("orders")) == 1

@@ -8,7 +8,7 @@
  *   packages_sent    the broker has a batch's packages
  *   checkpoint_sent  and its checkpoint
  *   committed        and has committed them
- *   change_decided   a command has read the requests ledger, and is about to write to it
+ *   change_decided   a command has read the requests or the catalog, and is about to write to it
  *   change_sent      the broker has that change, and any rows that go with it
  *   change_committed and has committed them
  *   deleting         trimming is about to delete
@@ -126,7 +126,8 @@ rd_kafka_error_t *__wrap_rd_kafka_produceva(rd_kafka_t *producer, const rd_kafka
     } else if (strstr(topic, ".state.") != NULL && progress == HAS_PACKAGES) {
         progress = HAS_CHECKPOINT;
         pass_point(&packages_sent);
-    } else if (g_str_has_suffix(topic, ".requests") && progress == NO_PACKAGES) {
+    } else if ((g_str_has_suffix(topic, ".requests") || g_str_has_suffix(topic, ".catalog")) &&
+               progress == NO_PACKAGES) {
         progress = HAS_CHANGE;
         pass_point(&change_decided);
     }

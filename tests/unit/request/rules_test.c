@@ -18,6 +18,7 @@ typedef struct {
     Pointer *cut;
     Pointer *held;   /* by the warehouse; NULL before an init */
     Request *newest; /* NULL before an init */
+    int inits;
 } Side;
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
     Destination *destination;
     GPtrArray *requests;
     Side sides[DATASOURCES];
-    int deltas, repeats, refusals;
+    int deltas, repeats, further_states, refusals;
 } Trial;
 
 static int pick(Trial *trial, size_t count)
@@ -83,23 +84,39 @@ static void forget_last(Trial *trial)
     g_ptr_array_remove_index(trial->requests, trial->requests->len - 1);
 }
 
-static void init(Trial *trial)
+/* A failed init or repair leaves no delta to repeat. */
+static int32_t status_of(const Side *side)
 {
+    if (side->newest == NULL)
+        return STATUS_YELLOW;
+    bool void_state = side->newest->status == STATUS_RED && side->newest->mode != REQUEST_DELTA;
+    return void_state ? STATUS_GREEN : side->newest->status;
+}
+
+/* An init or a repair. For a warehouse that takes deltas, it must be of the place where that stands. */
+static void init_or_repair(Trial *trial)
+{
+    static const RequestMode modes[] = {REQUEST_INIT_NO_DATA, REQUEST_INIT, REQUEST_REPAIR};
     Side *side = &trial->sides[pick(trial, DATASOURCES)];
-    Request *request = begin(trial, REQUEST_INIT_NO_DATA);
-    request->status = STATUS_GREEN;
+    Request *request = begin(trial, modes[pick(trial, G_N_ELEMENTS(modes))]);
+    request->status = request_folds(request) ? STATUS_YELLOW : STATUS_GREEN;
     g_autoptr(Error) error = NULL;
     bool allowed = rules_plan_state(trial->destination, request, side->cut, NULL, &error);
-    assert_verdict(trial, allowed, side->newest == NULL, error);
-    if (allowed)
-        record(trial, request, true);
-    else
+    assert_verdict(trial, allowed, side->newest ? status_of(side) == STATUS_GREEN : request_is_init(request),
+                   error);
+    if (!allowed) {
         forget_last(trial);
+        return;
+    }
+    assert_same_place(request->to->pdata[0], side->newest ? side->held : side->cut);
+    trial->further_states += side->newest != NULL;
+    side->inits += request_is_init(request);
+    record(trial, request, true);
 }
 
 static bool plan(Trial *trial, Request *request, const Side *side, bool after, bool repeat)
 {
-    int32_t status = side->newest ? side->newest->status : STATUS_YELLOW;
+    int32_t status = status_of(side);
     bool expected = side->newest && (after || status == STATUS_GREEN || (status == STATUS_RED && repeat));
     g_autoptr(Error) error = NULL;
     bool allowed =
@@ -127,6 +144,10 @@ static void delta(Trial *trial)
     }
     for (guint i = 0; i + 1 < trial->requests->len; i++)
         rules_apply(seen, trial->requests->pdata[i]);
+    for (guint i = 0; i < request->to->len; i++) {
+        const Side *side = side_of(trial, request, i);
+        destination_subscription(seen, side->cut->datasource)->status = status_of(side);
+    }
     assert_true(rules_check_unchanged(seen, trial->destination, request, after, NULL));
     trial->deltas++;
     trial->repeats += request->repeats != NULL;
@@ -140,7 +161,7 @@ static void follow_settlement(Trial *trial, const Request *request)
         Side *side = side_of(trial, request, i);
         if (side->newest != request)
             continue;
-        if (request->status == STATUS_RED && request->mode == REQUEST_INIT_NO_DATA) {
+        if (request->status == STATUS_RED && request_is_init(request) && --side->inits == 0) {
             g_clear_pointer(&side->held, pointer_free);
             side->newest = NULL;
         } else {
@@ -191,7 +212,7 @@ static void run_trial(Trial *trial, uint32_t seed)
         g_ptr_array_new_with_free_func((GDestroyNotify)request_free);
     for (size_t i = 0; i < DATASOURCES; i++)
         trial->sides[i] = (Side){.cut = pointer_new(datasources[i], "")};
-    void (*const actions[])(Trial *) = {publish, publish, init, delta, delta, settle, settle};
+    void (*const actions[])(Trial *) = {publish, publish, init_or_repair, delta, delta, settle, settle};
     for (int step = 0; step < STEPS; step++) {
         actions[pick(trial, G_N_ELEMENTS(actions))](trial);
         assert_nothing_needed_can_be_trimmed(trial);
@@ -207,7 +228,8 @@ static void no_history_loses_or_doubles_an_luw(G_GNUC_UNUSED void **state)
     Trial trial = {0};
     for (uint32_t seed = 1; seed <= SEEDS; seed++)
         run_trial(&trial, seed);
-    assert_true(trial.deltas > SEEDS && trial.repeats > SEEDS && trial.refusals > SEEDS);
+    assert_true(trial.deltas > SEEDS && trial.repeats > SEEDS && trial.further_states > SEEDS &&
+                trial.refusals > SEEDS);
 }
 
 int main(void)
