@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Loads an application's next delta into PostgreSQL, exactly once. After any failure, just run it again.
+"""Loads an application into PostgreSQL, exactly once: an init, then deltas. After a failure, run it again.
 
 psql finds the database by the PG* variables, and deltaq its configuration by $DELTAQ_CONFIG.
 """
@@ -18,7 +18,6 @@ from typing import Any
 from tables import LoadError, Tables, escaped
 
 CHUNK_BYTES = 1 << 20
-EXIT_REFUSED = 3
 
 BEGIN = """
     BEGIN;
@@ -37,26 +36,22 @@ READ_POINTER = """
     );
     SELECT pointer FROM deltaq_pointers WHERE application = :'application';
 """
+# One of these comes first, so that its lock makes racing loaders take turns before any has copied a row.
 INSERT_POINTER = """
     INSERT INTO deltaq_pointers (application, pointer, request)
-    VALUES (:'application', :'pointer', :'request');
+    VALUES (:'application', :'pointer', :'request') ON CONFLICT DO NOTHING;
 """
-# It comes first, so that the row's lock makes racing loaders take turns before any has copied a row.
 REPLACE_POINTER = """
     UPDATE deltaq_pointers SET pointer = :'pointer', request = :'request', booked_at = now()
     WHERE application = :'application' AND pointer = :'after';
+"""
+REQUIRE_POINTER = """
     \\if :ROW_COUNT
     \\else
         DO $$ BEGIN RAISE 'the stored pointer has changed since this load began'
             USING HINT = 'Another load came first, or the database was restored.'; END $$;
     \\endif
 """
-
-
-class DeltaqError(LoadError):
-    def __init__(self, status: int, log: str) -> None:
-        super().__init__(f"deltaq failed:\n{log.rstrip()}")
-        self.status = status
 
 
 def transact(script: Iterable[bytes], **variables: str) -> str:
@@ -85,24 +80,30 @@ class Loader:
         self._tables = [Tables(each) for each in self._ask("describe", application)["datasources"]]
 
     def load(self, booking_command: list[str]) -> int:
-        """Has deltaq spool all that lies after the stored pointer and then call `book`."""
-        pointer = transact([READ_POINTER.encode()], application=self._application) or self._start()
+        """Has deltaq spool the state, or all that lies after the stored pointer, and then call `book`."""
+        pointer = transact([READ_POINTER.encode()], application=self._application)
+        start = self._prepare_delta(pointer) if pointer else self._prepare_init()
         booking = shlex.join([*booking_command, f"--book-after={pointer}"])
-        options = [f"--after={pointer}", "--format=csv", f"--exec=exec {booking}"]
+        options = [start, "--format=csv", f"--exec=exec {booking}"]
         status = subprocess.call([self._deltaq, *self._request, *options])
         if status < 0:
             raise LoadError(f"deltaq was ended by signal {-status}; run the loader again")
         return status
 
     def book(self, after: str) -> None:
-        """Books the spooled rows and their pointer, unless the stored pointer is no longer `after`."""
+        """Books the spooled rows and their pointer, unless the stored pointer is no longer `after`.
+
+        That is empty for an init, which also makes the tables.
+        """
         pointer, request = os.environ["DELTAQ_POINTER"], os.environ["DELTAQ_REQUEST"]
-        script = self._booking(Path(os.environ["DELTAQ_DIR"]))
+        script = self._booking(Path(os.environ["DELTAQ_DIR"]), is_init=not after)
         transact(script, application=self._application, after=after, pointer=pointer, request=request)
 
-    def _booking(self, folder: Path) -> Iterator[bytes]:
-        yield REPLACE_POINTER.encode()
+    def _booking(self, folder: Path, *, is_init: bool) -> Iterator[bytes]:
+        yield ((INSERT_POINTER if is_init else REPLACE_POINTER) + REQUIRE_POINTER).encode()
         for tables in self._tables:
+            if is_init:
+                yield tables.create().encode()
             with (folder / f"{tables.datasource}.csv").open("rb") as file:
                 header = file.readline()
                 yield tables.copy(header.decode().rstrip().split(",")).encode()
@@ -111,39 +112,39 @@ class Loader:
                     yield escaped(chunk)
             yield b"\\.\n" + tables.book().encode()
 
-    def _start(self) -> str:
-        """Makes the tables together with their first pointer, and returns that."""
-        init = self._init()
-        script = INSERT_POINTER + "".join(tables.create() for tables in self._tables)
-        pointer: str = init["pointer"]
-        transact([script.encode()], application=self._application, pointer=pointer, request=init["id"])
-        return pointer
+    def _prepare_init(self) -> str:
+        """An earlier init that is still yellow was not booked here. Should it yet be, only one can commit."""
+        inits = self._inits()
+        if "green" in inits.values():
+            raise LoadError(
+                f"{self._destination} has an init of {self._application}, but this database has no pointer\n"
+                "hint: check the PG* variables; to fill a new database, name a new --destination"
+            )
+        for init in inits:
+            self._ask("fail", init, "--reason=the database has not booked it")
+        return "--mode=init"
 
-    def _init(self) -> dict[str, Any]:
-        """The destination's init: a new one, or one that an earlier run made and did not live to store."""
-        try:
-            return self._ask(*self._request, "--mode=init-no-data", "--from=earliest")
-        except DeltaqError as error:
-            if error.status != EXIT_REFUSED:
-                raise
-            history: list[dict[str, Any]] = self._ask("requests")["requests"]
-            ours = (self._destination, self._application)
-            history = [each for each in history if (each["destination"], each["target"]) == ours]
-            if not history:
-                raise
-        if (history[-1]["mode"], history[-1]["status"]) == ("init-no-data", "green"):
-            return history[-1]
-        raise LoadError(
-            f"{self._destination} has taken deltas of {self._application}, but this database has no pointer\n"
-            "hint: check the PG* variables; to fill a new database, name a new --destination"
-        )
+    def _prepare_delta(self, pointer: str) -> str:
+        """An init whose loader did not live to report its commit is booked, yet red and so removed."""
+        after = f"--after={pointer}"
+        if not self._inits():
+            self._ask(*self._request, "--mode=init-no-data", after)
+        return after
+
+    def _inits(self) -> dict[str, str]:
+        """The status of each init that the destination has for this application."""
+        ours = {(self._destination, tables.datasource) for tables in self._tables}
+        inits = self._ask("init", "list")["inits"]
+        return {
+            each["id"]: each["status"] for each in inits if (each["destination"], each["datasource"]) in ours
+        }
 
     def _ask(self, *arguments: str) -> dict[str, Any]:
         call = subprocess.run(
             [self._deltaq, *arguments, "--json"], capture_output=True, text=True, check=False
         )
         if call.returncode != 0:
-            raise DeltaqError(call.returncode, call.stderr)
+            raise LoadError(f"deltaq failed:\n{call.stderr.rstrip()}")
         return dict(json.loads(call.stdout))
 
 

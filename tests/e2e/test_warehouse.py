@@ -12,6 +12,7 @@ import pytest
 from harness import Application, Datasource, Shop, note, notes, retail, sales, samples
 from harness.paths import ROOT
 from harness.postgres import postgres
+from harness.setups import set_up
 from test_values import EXTREME, PLAIN
 
 # The loader has booked `orders` by the time that it needs this table.
@@ -146,11 +147,44 @@ def test_real_invoices_arrive_with_their_control_totals_and_follow_their_changes
     business.assert_recovers()
 
 
-def test_a_first_load_that_ends_between_the_init_and_its_pointer_is_taken_up(business):
+def test_the_first_load_brings_documents_from_before_the_bridge(business):
+    business.shop.postings(50)
+    business.site.run()
+    set_up(business.site, business.shop)
+    business.assert_recovers()
+    business.assert_recovers()
+
+
+@pytest.mark.parametrize(
+    ("fault", "statuses"),
+    [
+        pytest.param("change_committed:1", ["red", "green"], id="before it is booked"),
+        pytest.param("change_sent:2", ["yellow", "green"], id="before green"),
+    ],
+)
+def test_deltaq_is_killed_in_the_first_load(business, fault, statuses):
     business.trade()
-    business.start_load("kill:change_committed:1").finish(1)
-    assert business.statuses() == ["green"]
-    assert business.database.rows("TABLE deltaq_pointers") == []
+    business.start_load(f"kill:{fault}").finish(1)
+    business.assert_recovers()
+    assert business.statuses() == statuses
+
+
+def test_an_init_that_is_red_and_yet_booked_is_not_booked_again(business):
+    business.trade()
+    business.start_load("kill:change_decided:2").finish(1)
+    business.site.call("fail", business.site.ask("init", "list")["inits"][0]["id"])
+    assert business.is_booked()
+    business.assert_recovers()
+    assert business.statuses() == ["red", "green", "green"]
+
+
+def test_of_two_racing_first_loads_only_one_books(business):
+    business.trade()
+    first = business.start_load("stall:change_committed:1")
+    first.wait_for_stall("change_committed")
+    business.assert_recovers()
+    first.release("change_committed")
+    assert "the stored pointer has changed" in first.finish(1).log
     business.assert_recovers()
 
 
@@ -167,7 +201,7 @@ def test_deltaq_is_killed_around_its_commits(going, fault, booked, left):
     assert "signal 9" in going.start_load(f"kill:{fault}").finish(1).log
     assert going.is_booked() == booked
     going.assert_recovers()
-    assert going.statuses() == ["green", "green", *left, "green"]
+    assert going.statuses() == ["green", *left, "green"]
 
 
 def test_each_process_is_killed_in_the_middle_of_the_database_transaction(going):
@@ -181,7 +215,7 @@ def test_each_process_is_killed_in_the_middle_of_the_database_transaction(going)
         assert going.is_booked() == booked, victims
         going.trade()
     going.assert_recovers()
-    assert going.statuses()[2:] == ["yellow", "red", "yellow", "green"]
+    assert going.statuses()[1:] == ["yellow", "red", "yellow", "green"]
 
 
 def test_a_commit_that_the_loader_does_not_live_to_see_is_red_and_yet_not_booked_again(going):
@@ -220,7 +254,7 @@ def test_a_database_that_is_restored_from_an_older_dump_catches_up(going):
 
 def test_another_database_cannot_take_a_destination_over(going, server):
     assert "this database has no pointer" in start_load(going.site, server.create_sibling()).finish(1).log
-    assert going.statuses() == ["green", "green"]
+    assert going.statuses() == ["green"]
 
 
 def test_every_type_arrives_exactly_and_text_stays_text(deploy, database):
