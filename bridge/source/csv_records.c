@@ -68,7 +68,7 @@ static void end_cell(void *data, size_t size, void *context)
 
 static int64_t count_line_breaks(Slice text)
 {
-    if (memchr(text.data, '\n', text.size) == NULL && memchr(text.data, '\r', text.size) == NULL)
+    if (text.data == NULL || (!memchr(text.data, '\n', text.size) && !memchr(text.data, '\r', text.size)))
         return 0;
     int64_t count = 0;
     for (size_t i = 0; i < text.size; i++)

@@ -39,7 +39,7 @@ static bool check_columns(const Table *table, size_t field, Error **error)
 
 static bool read_header(Table *table, const CsvRecord *record, Error **error)
 {
-    table->fields = g_new(int, record->count);
+    table->fields = g_new0(int, record->count);
     for (size_t i = 0; i < record->count; i++) {
         table->fields[i] = row_builder_find(table->builder, record->cells[i]);
         if (table->fields[i] < 0)

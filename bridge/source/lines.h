@@ -18,6 +18,8 @@ bool line_reader_locate(const LineReader *reader, Error **error);
 /* Without the blanks at both ends. */
 static inline Slice line_trim(Slice text)
 {
+    if (text.data == NULL)
+        return (Slice){0};
     while (text.size > 0 && g_ascii_isspace(text.data[text.size - 1]))
         text.size--;
     while (text.size > 0 && g_ascii_isspace(text.data[0]))

@@ -83,7 +83,7 @@ static bool is_ambiguous(const Numeral *numeral)
 static size_t separator_bytes(Slice text, char decimal_mark)
 {
     static const char *const separators[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
-    size_t size = text.data[0] == other_mark(decimal_mark);
+    size_t size = text.data[0] == (uint8_t)other_mark(decimal_mark);
     for (size_t i = 0; size == 0 && i < G_N_ELEMENTS(separators); i++)
         size = prefix_bytes(text, separators[i]);
     return size;
