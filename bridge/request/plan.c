@@ -57,9 +57,10 @@ static char *balance_fields(const Datasource *datasource, Error **error)
 static bool add_feed(Errand *errand, const Datasource *datasource, Error **error)
 {
     ViewOptions view = errand->options->view;
-    g_autofree char *balance_by = NULL;
-    if (errand->options->mode == REQUEST_OPENING_BALANCE && view.by == NULL &&
-        (view.by = balance_by = balance_fields(datasource, error)) == NULL)
+    bool by_default = errand->options->mode == REQUEST_OPENING_BALANCE && view.by == NULL;
+    g_autofree char *balance_by = by_default ? balance_fields(datasource, error) : NULL;
+    view.by = by_default ? balance_by : view.by;
+    if (by_default && balance_by == NULL)
         return false;
     Feed *feed = feed_new(datasource, &view, errand->request->id, &errand->progress, error);
     if (feed == NULL)
@@ -106,9 +107,11 @@ static bool apply_inits(const Errand *errand, Feed *feed, Error **error)
 static bool plan_range(Errand *errand, const DeltaQueue *queue, const Pointer *after, Error **error)
 {
     const RequestOptions *options = errand->options;
-    g_autoptr(Pointer) earliest = NULL;
-    if (options->from_earliest && (after = earliest = floor_earliest(errand->ledger, queue, error)) == NULL)
+    g_autoptr(Pointer) earliest =
+        options->from_earliest ? floor_earliest(errand->ledger, queue, error) : NULL;
+    if (options->from_earliest && earliest == NULL)
         return false;
+    after = earliest ? earliest : after;
     if (options->mode == REQUEST_DELTA)
         return rules_plan_delta(errand->planned, errand->request, queue->cut, after, options->repeat, error);
     return rules_plan_state(errand->planned, errand->request, queue->cut, after, error);
