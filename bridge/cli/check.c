@@ -1,12 +1,9 @@
 #include <inttypes.h>
 
+#include "base/limits.h"
 #include "cli/check_file.h"
 #include "cli/tree.h"
 #include "request/request.h"
-
-enum {
-    SHOWN_ROWS_MAX = 10000
-};
 
 /* The rows are JSON already, and no library may round their numbers. */
 static void print_json(Invocation *call, const GPtrArray *previews, int64_t rows, int64_t luws)
@@ -51,7 +48,8 @@ static bool check_request(Invocation *call, Error **error)
     gint64 rows_max;
     if (!invocation_choice(call, "mode", names, &mode, error))
         return false;
-    if (!g_ascii_string_to_signed(invocation_text(call, "rows"), 10, 0, SHOWN_ROWS_MAX, &rows_max, NULL))
+    if (!g_ascii_string_to_signed(invocation_text(call, "rows"), 10, 0, CHECKED_ROWS_SHOWN_MAX, &rows_max,
+                                  NULL))
         return invocation_misused(call, "--rows takes a number from 0 to 10000", error);
     const char *destination = invocation_text(call, "destination");
     RequestOptions options = {

@@ -4,6 +4,7 @@
 
 #include "cli/table.h"
 #include "journal/event.h"
+#include "request/inits.h"
 #include "request/reinit.h"
 
 static void list_differences(const Application *application, const GPtrArray *differences, json_t *list)
@@ -44,6 +45,8 @@ static bool check_application(const Bridge *bridge, const Application *applicati
         return false;
     g_autoptr(GPtrArray) differences =
         versions_compare(versions, versions->list->len, application->datasources, application->encoding);
+    if (versions->list->len > 0 && !inits_judge(bridge, application, differences, error))
+        return false;
     if (differences_breach(differences, NULL) != NULL)
         json_object_set_new(report, "compatible", json_false());
     list_differences(application, differences, json_object_get(report, "changes"));

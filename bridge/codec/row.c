@@ -1,9 +1,9 @@
 #include "codec/row.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "base/calendar.h"
+#include "codec/real.h"
 #include "codec/scan.h"
 #include "codec/text.h"
 #include "codec/value.h"
@@ -19,24 +19,10 @@ bool row_value_null(const Structure *structure, size_t field, Slice value)
     return !value_open(&structure_fields(structure)[field], value, &cursor);
 }
 
-/* The fewest digits that read back as the same value. */
-static void put_finite(double real, bool narrow, Buffer *out)
-{
-    bool subnormal = fabs(real) < (narrow ? FLT_MIN : DBL_MIN);
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    for (int digits = subnormal ? 1 : narrow ? FLT_DIG : DBL_DIG;; digits++) {
-        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10), 'g', '\0'};
-        double back = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, real), NULL);
-        if ((narrow ? (float)back : back) == real)
-            break;
-    }
-    buffer_append_text(out, text);
-}
-
 static void put_real(const ValueType *type, double real, Buffer *out)
 {
     if (isfinite(real))
-        put_finite(real, type->form == FORM_FLOAT, out);
+        out->size += real_write((char *)buffer_reserve(out, REAL_CHARS_MAX), real, type->form == FORM_FLOAT);
     else
         buffer_append_text(out, isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity");
 }

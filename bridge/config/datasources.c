@@ -129,10 +129,6 @@ static bool check_name(const Loader *loader, const char *name, Error **error)
     /* It is a field of the postings' Avro schema. */
     if (!loader_check_name(name, "_", NAME_CHARS_MAX, error))
         return false;
-    if (g_ascii_isdigit(name[0])) {
-        error_set(error, ERROR_USAGE, "'%s' starts with a digit, which an Avro name may not", name);
-        return error_hint(error, "put a letter or '_' before it");
-    }
     const Application *other = NULL;
     if (config_datasource(loader->config, name, &other, NULL) != NULL) {
         error_set(error, ERROR_USAGE, "'%s' is also a datasource of the application '%s'", name, other->name);

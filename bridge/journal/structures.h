@@ -8,7 +8,7 @@
 Ledger *catalog_open(const Bridge *bridge, Error **error);
 
 /* Where the datasource's last incompatible change was accepted: LUWs before that cannot be read with the
- * present structure. At the very start if there was none. */
+ * present structure. It has no edges if there was none. */
 Pointer *structures_barrier(const Ledger *catalog, const Application *application, const char *datasource,
                             Error **error);
 

@@ -9,7 +9,7 @@ typedef struct {
     const RequestOptions *options;
     const Application *application;
     Ledger *ledger;
-    Ledger *catalog;      /* only for a request that folds */
+    Ledger *catalog;
     Destination *planned; /* as it was when the request was planned */
     Request *request;
     bool recorded;

@@ -1,5 +1,7 @@
 #include "request/inits.h"
 
+#include "model/compatibility.h"
+#include "model/selection.h"
 #include "request/rules.h"
 
 static void list_subscription(const Destination *destination, const Subscription *subscription, json_t *list)
@@ -71,4 +73,30 @@ bool inits_delete(const Bridge *bridge, const char *id, Error **error)
     LedgerChange change = {
         .timeout_us = LEDGER_TIMEOUT_US, .apply = delete_init, .context = &(Deletion){id, name}};
     return destination_change(ledger, bridge->config, name, change, error);
+}
+
+static void judge_subscription(const Destination *destination, const Datasource *datasource,
+                               GPtrArray *differences)
+{
+    const Subscription *subscription = destination_subscription(destination, datasource->name);
+    for (guint i = 0; subscription != NULL && i < subscription->inits->len; i++) {
+        const Init *init = subscription->inits->pdata[i];
+        g_autoptr(Error) misfit = NULL;
+        g_autoptr(Selection) selection = selection_parse(datasource, init->conditions, &misfit);
+        if (selection == NULL)
+            differences_add(differences, datasource->name, NULL, false,
+                            "the selection of %s would fail (%s): keep the field, or `deltaq init delete %s`",
+                            destination->name, misfit->message, init->id);
+    }
+}
+
+bool inits_judge(const Bridge *bridge, const Application *application, GPtrArray *differences, Error **error)
+{
+    g_autoptr(Ledger) ledger = requests_open(bridge, error);
+    g_autoptr(GPtrArray) destinations = ledger ? destination_list(ledger, error) : NULL;
+    for (guint i = 0; destinations != NULL && i < destinations->len; i++) {
+        for (guint k = 0; k < application->datasources->len; k++)
+            judge_subscription(destinations->pdata[i], application->datasources->pdata[k], differences);
+    }
+    return destinations != NULL;
 }

@@ -9,3 +9,5 @@
 json_t *inits_list(const Bridge *bridge, const char *destination, Error **error);
 /* Deltas leave its rows out from then on. With its last init, a destination stops taking that datasource. */
 bool inits_delete(const Bridge *bridge, const char *id, Error **error);
+/* Adds an incompatible Difference for each init whose selection the configured structures would not take. */
+bool inits_judge(const Bridge *bridge, const Application *application, GPtrArray *differences, Error **error);

@@ -134,13 +134,30 @@ static bool check_given(const Errand *errand, const Pointer *after, Error **erro
 
 static bool find_origin(const Errand *errand, Feed *feed, const Pointer *to, Error **error)
 {
-    if (origin_find(errand->catalog, errand->application, feed->queue, to, &feed->origin, error))
+    /* Under another setup, the rows that a killed init has written would be others. */
+    if (origin_find(errand->catalog, errand->application, feed->queue, to, &feed->origin, error) &&
+        (!errand->recorded || feed->origin.at_us <= errand->request->started_at_us ||
+         error_set(error, ERROR_REFUSED, "the setup of %s has changed since the init began",
+                   feed->datasource->name)))
         return true;
     if (errand->recorded && error != NULL && (*error)->kind == ERROR_REFUSED)
         error_hint(error,
                    "the killed init cannot go on: `deltaq fail %s`, and run it again to an empty topic",
                    errand->request->id);
     return false;
+}
+
+/* LUWs from before an incompatible change may have other keys or key figures, which no conversion can see. */
+static bool check_barrier(const Errand *errand, const Pointer *from, Error **error)
+{
+    g_autoptr(Pointer) barrier =
+        structures_barrier(errand->catalog, errand->application, from->datasource, error);
+    if (barrier == NULL || pointer_luws_between(from, barrier) == 0)
+        return barrier != NULL;
+    error_set(error, ERROR_REFUSED,
+              "that would give LUWs of %s from before its incompatible change of structure",
+              from->datasource);
+    return error_hint(error, "start the destination afresh, with a new setup and --mode init");
 }
 
 static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, Error **error)
@@ -155,6 +172,7 @@ static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, E
     return apply_inits(errand, feed, error) &&
            (errand->recorded || plan_range(errand, feed->queue, after, error)) &&
            delta_queue_check(feed->queue, request->from->pdata[index], error) &&
+           check_barrier(errand, request->from->pdata[index], error) &&
            (after == NULL || request->mode != REQUEST_DELTA || check_given(errand, after, error)) &&
            (!request_folds(request) || find_origin(errand, feed, request->to->pdata[index], error));
 }
@@ -204,7 +222,7 @@ bool errand_plan(Errand *errand, Error **error)
     if (!destination_check_name(options->destination, error) || !make_feeds(errand, error) ||
         (options->after &&
          (after = pointers_parse(errand->bridge->config->name, options->after, error)) == NULL) ||
-        (request_folds(errand->request) && (errand->catalog = catalog_open(errand->bridge, error)) == NULL))
+        (errand->catalog = catalog_open(errand->bridge, error)) == NULL)
         return false;
     errand->ledger = options->dry_run ? requests_open(errand->bridge, error)
                                       : requests_open_for(errand->bridge, options->destination,

@@ -49,7 +49,11 @@ bool rules_plan_delta(const Destination *destination, Request *request, const Po
                           "init --out FILE`",
                           cut->datasource, destination->name);
     }
-    if (after == NULL && !check_status(destination, subscription, repeat, error))
+    /* A further init has the pointer of the request before it, so no pointer tells whether it was booked. */
+    const GPtrArray *inits = subscription->inits;
+    bool init_open = inits->len > 1 &&
+                     g_str_equal(((const Init *)inits->pdata[inits->len - 1])->id, subscription->request);
+    if ((after == NULL || init_open) && !check_status(destination, subscription, repeat, error))
         return false;
     if (subscription->status == STATUS_RED && request->repeats == NULL)
         request->repeats = g_strdup(subscription->request);

@@ -33,7 +33,10 @@ static bool succeed(Setup *setup, void *context, Error **error)
         return error_hint(error, "see `deltaq setup list`, and try again");
     }
     result->number = result->refreshed ? ++setup->last_number : setup->open.number;
+    generation_assign(&setup->previous, &setup->current);
     generation_assign(&setup->current, result);
+    if (!result->refreshed)
+        setup->last_finished = result->number;
     if (!result->refreshed)
         generation_reset(&setup->open);
     return true;
@@ -44,6 +47,9 @@ static bool fold_datasource(const SetupJob *job, const Setup *setup, const Delta
 {
     if (!result->refreshed) {
         const Pointer *begun = pointers_find(setup->open.cut, queue->datasource->name);
+        /* A datasource that was added since the begin has all its LUWs after it. */
+        g_autoptr(Pointer) start = pointer_new(queue->datasource->name, queue->cut->topic_id);
+        begun = begun ? begun : start;
         return delta_queue_check(queue, begun, error) &&
                fold_into(job, (Fold){.queue = queue, .loads = setup->open.parts, .from = begun}, result,
                          error);
@@ -108,7 +114,8 @@ bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
     if (setup == NULL)
         return false;
     /* A finish that was killed just after its commit is run again. */
-    if (setup->open.number == 0 && setup->current.number > 0 && !setup->current.refreshed)
+    if (setup->open.number == 0 && setup->current.number > 0 && setup->last_finished > 0 &&
+        setup->last_finished == setup->last_begun)
         return true;
     return check_loaded(job->application, &setup->open, error) && publish_all(job, timeout_us, error) &&
            make_current(job, setup, false, error);

@@ -15,7 +15,10 @@ static void setup_wire(Wire *wire, void *record)
 {
     Setup *setup = record;
     wire_long(wire, &setup->last_number);
+    wire_long(wire, &setup->last_begun);
+    wire_long(wire, &setup->last_finished);
     generation_wire(wire, &setup->current);
+    generation_wire(wire, &setup->previous);
     generation_wire(wire, &setup->open);
 }
 
@@ -59,6 +62,7 @@ Setup *setup_get(const Ledger *catalog, const Application *application, Error **
 {
     g_autofree char *key = key_of(application);
     g_autoptr(Setup) setup = g_new0(Setup, 1);
+    generation_init(&setup->previous);
     generation_init(&setup->current);
     generation_init(&setup->open);
     Slice bytes = ledger_get(catalog, key);
@@ -70,6 +74,7 @@ void setup_free(Setup *setup)
 {
     if (setup == NULL)
         return;
+    generation_clear(&setup->previous);
     generation_clear(&setup->current);
     generation_clear(&setup->open);
     g_free(setup);
@@ -119,11 +124,13 @@ bool origin_find(const Ledger *catalog, const Application *application, const De
     const Pointer *cut = pointers_find(setup->current.cut, name);
     origin->base = cut ? part_copy(parts_find(setup->current.parts, name)) : NULL;
     origin->from = cut ? pointer_copy(cut) : pointer_new(name, queue->cut->topic_id);
+    origin->at_us = setup->current.at_us;
     PointerFault fault;
     int32_t lane;
     if (!delta_queue_judge(queue, origin->from, &fault, &lane, error))
         return false;
-    if (fault != POINTER_SOUND || pointer_luws_between(origin->from, barrier) > 0)
+    if (fault != POINTER_SOUND || (cut == NULL && barrier->edges->len > 0) ||
+        pointer_luws_between(origin->from, barrier) > 0)
         return refuse_without_history(application, name, error);
     if (pointer_luws_between(to, origin->from) == 0)
         return true;

@@ -14,8 +14,11 @@ typedef struct {
 
 typedef struct {
     int64_t last_number;
-    Generation current; /* the state at its cut: one part for each datasource */
-    Generation open;    /* being loaded: a part for each load, and the cut before the first */
+    int64_t last_begun; /* the numbers of generations that were loaded, not refreshed */
+    int64_t last_finished;
+    Generation previous; /* only kept for those who may still be reading it */
+    Generation current;  /* the state at its cut: one part for each datasource */
+    Generation open;     /* being loaded: a part for each load, and the cut before the first */
 } Setup;
 
 /* An empty one if the catalog has none. */
@@ -38,6 +41,7 @@ void generation_assign(Generation *generation, const Generation *from);
 typedef struct {
     Part *base; /* NULL with no setup */
     Pointer *from;
+    int64_t at_us; /* when the base was made */
 } Origin;
 
 /* ERROR_REFUSED if the state at `to` cannot be had: history is gone, or the setup is newer. */

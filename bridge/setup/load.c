@@ -10,7 +10,7 @@ static bool open_generation(Setup *setup, void *context, Error **error)
 {
     Generation *opening = context;
     if (setup->open.number == 0) {
-        opening->number = ++setup->last_number;
+        opening->number = setup->last_begun = ++setup->last_number;
         generation_assign(&setup->open, opening);
     }
     if (setup->open.at_us == opening->at_us)
@@ -114,7 +114,7 @@ bool setup_load(const SetupJob *job, const Datasource *datasource, RowSource sou
     g_autoptr(Setup) setup = setup_get(job->catalog, job->application, error);
     if (setup == NULL)
         return false;
-    if (pointers_find(setup->open.cut, datasource->name) == NULL) {
+    if (setup->open.number == 0) {
         error_set(error, ERROR_REFUSED, "no setup is begun for %s", datasource->name);
         return error_hint(error, "run `deltaq setup begin %s` first, and take the export after that",
                           job->application->name);

@@ -42,17 +42,20 @@ bool setup_trim(const SetupJob *job, int64_t before_us, Error **error)
 {
     g_autoptr(Setup) setup =
         ledger_refresh(job->catalog, error) ? setup_get(job->catalog, job->application, error) : NULL;
-    if (setup == NULL || setup->open.number > 0 || setup->current.at_us >= before_us)
+    if (setup == NULL || setup->open.number > 0)
         return setup != NULL;
     for (guint i = 0; i < setup->current.parts->len; i++) {
         const Part *part = setup->current.parts->pdata[i];
         g_autofree char *topic = topic_setup(job->bridge->config, part->datasource);
+        const Part *previous = parts_find(setup->previous.parts, part->datasource);
+        int64_t start = previous != NULL && setup->current.at_us >= before_us
+                            ? MIN(previous->start, part->start)
+                            : part->start;
         OffsetRange log;
         if (config_datasource(job->bridge->config, part->datasource, NULL, NULL) == NULL)
             continue;
         if (!kafka_offsets(job->bridge->kafka, topic, 0, &log, error) ||
-            (log.start < part->start &&
-             !kafka_delete_before(job->bridge->kafka, topic, 0, part->start, error)))
+            (log.start < start && !kafka_delete_before(job->bridge->kafka, topic, 0, start, error)))
             return false;
     }
     return true;

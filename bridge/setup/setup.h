@@ -26,6 +26,6 @@ bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error);
 bool setup_refresh(const SetupJob *job, Error **error);
 /* Unless `force`, it refuses to delete a current generation that the deltas could not give back. */
 bool setup_delete(const SetupJob *job, bool only_unfinished, bool force, Error **error);
-/* Deletes the packages of earlier generations and failed loads, if the current one is from before
- * `before_us`. */
+/* Deletes the packages of earlier generations and failed loads, but those of the last one only if the current
+ * one is from before `before_us`. */
 bool setup_trim(const SetupJob *job, int64_t before_us, Error **error);

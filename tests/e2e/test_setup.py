@@ -1,9 +1,11 @@
 """Setups are loaded while postings go on, count only once finished, and let trimming move on."""
 
+import json
 import zlib
 
 import pytest
-from harness import Destination, Shop, note, notes, sales, wait_until
+from harness import Application, Destination, Shop, note, notes, sales, wait_until
+from harness.paths import TEST_SCHEMAS
 from harness.requests import publish, read_rows
 from harness.setups import SALES, assert_books_to, export, full, generations, load, load_shop, set_up
 
@@ -262,3 +264,54 @@ def test_serve_refreshes_by_its_schedule(deploy):
 
     wait_until(refreshed, "a refresh")
     assert_books_to(site, full(site), shop.rows("order_lines"))
+
+
+def test_a_finish_is_refused_once_its_generation_is_deleted(memos):
+    load(memos, "notes", [])
+    memos.call("setup", "finish", "memos")
+    memos.call("setup", "refresh", "memos")
+    memos.call("setup", "finish", "memos")
+    memos.call("setup", "begin", "memos")
+    memos.call("setup", "delete", "memos", "--unfinished")
+    memos.call("setup", "finish", "memos", status=3)
+
+
+def test_frequent_refreshes_leave_two_generations(memos):
+    load(memos, "notes", [{"id": 1}])
+    memos.call("setup", "finish", "memos")
+    for _ in range(3):
+        memos.call("setup", "refresh", "memos")
+    memos.call("trim")
+    assert len(memos.kafka.read(memos.topic("setup.notes"))) == 2
+
+
+def test_a_datasource_can_be_added_while_a_generation_is_open(deploy):
+    site, shop, both = deploy(sales()), old_shop(), sales()
+    site.reconfigure(Application("sales", both.datasources[:1]))
+    bridge = site.serve()
+    site.run()
+    site.call("setup", "begin", "sales")
+    bridge.stop()
+    site.reconfigure(both)
+    site.serve()
+    site.run()
+
+    load_shop(site, shop)
+    site.call("setup", "finish", "sales")
+
+    assert_books_to(site, full(site), shop.rows("order_lines"))
+
+
+def test_no_pointer_overrides_a_further_init_that_is_yellow(memos):
+    warehouse = Destination(memos, "notes")
+    pointer = warehouse.ask("--mode", "init", "--select", "id=1", "--exec", "true")["pointer"]
+    warehouse.ask("--mode", "init", "--select", "id=2", "--out", warehouse.path())
+    assert "is yellow" in warehouse.refused("--after", pointer)
+
+
+def test_schema_check_names_an_init_that_selects_on_a_dropped_field(memos, tmp_path):
+    Destination(memos, "notes").ask("--mode", "init", "--select", "tone=CALM", "--exec", "true")
+    schema = json.loads((TEST_SCHEMAS / "notes.avsc").read_text())
+    (tmp_path / "notes.avsc").write_text(json.dumps(schema | {"fields": schema["fields"][:-1]}))
+    memos.reconfigure(notes({"schema": str(tmp_path / "notes.avsc")}))
+    assert "init delete" in memos.call("schema", "check", status=3).output

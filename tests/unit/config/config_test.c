@@ -141,7 +141,7 @@ static const char *const mistakes[][4] = {
     {"retail", "r\nmemory: 256", ":2: memory: '256' is not a size", "256MiB"},
     {"retail", "r\nhttp: 9480", ":2: http:", "127.0.0.1:9480"},
     {"bootstrap.servers", "client.id", ":2: kafka: 'bootstrap.servers' is missing", "brokers"},
-    {"item:", "2lis:", ":8: '2lis' starts with a digit", "letter"},
+
     {"item.avsc", "none.avsc", ":9: schema: cannot read", "relative"},
     {"\"country\",", "\"country\"", "item.avsc: the schema is not valid JSON: line 3", ""},
     {"country", "_mode", "item.avsc: field '_mode'", "another name"},

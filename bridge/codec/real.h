@@ -1,0 +1,15 @@
+/* Floating-point numbers as text. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+G_BEGIN_DECLS
+
+#define REAL_CHARS_MAX 32
+
+/* Writes the fewest digits that read back as the same finite value, as a float if `narrow`, and gives their
+ * count. */
+size_t real_write(char *text, double real, bool narrow);
+
+G_END_DECLS
