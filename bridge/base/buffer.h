@@ -26,6 +26,14 @@ static inline Slice slice_of_text(const char *text)
     return slice_of(text, text ? strlen(text) : 0);
 }
 
+/* Absent for NULL. */
+static inline Slice slice_of_bytes(GBytes *bytes)
+{
+    size_t size = 0;
+    const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+    return slice_of(data, size);
+}
+
 static inline bool slice_equal(Slice a, Slice b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);

@@ -267,3 +267,11 @@ void calendar_put_period(Period period, Buffer *out)
     decimal_put_text(period.milliseconds, 3, out);
     buffer_append_byte(out, 'S');
 }
+
+bool calendar_parse_instant(const char *text, int64_t *instant_us)
+{
+    int64_t days;
+    if (calendar_parse_date(slice_of_text(text), &days) == CALENDAR_OK)
+        return !__builtin_mul_overflow(days, calendar_units_per_day(6), instant_us);
+    return calendar_parse_timestamp(slice_of_text(text), 6, false, instant_us) == CALENDAR_OK;
+}

@@ -25,6 +25,8 @@ CalendarResult calendar_parse_date(Slice text, int64_t *days);
 CalendarResult calendar_parse_time(Slice text, int places, int64_t *units);
 /* A date, "T" or a blank, a time and, unless `local`, perhaps "Z" or an offset. No offset means UTC. */
 CalendarResult calendar_parse_timestamp(Slice text, int places, bool local, int64_t *units);
+/* For an option: a timestamp, or a date for its start in UTC. */
+bool calendar_parse_instant(const char *text, int64_t *instant_us);
 /* "P1Y2M3DT4H5M6.789S", or any of its parts. */
 CalendarResult calendar_parse_period(Slice text, Period *period);
 

@@ -77,3 +77,17 @@
 #define AVRO_BLOCK_BYTES_MAX (64 * MIB)
 /* `check` may not be asked to show more rows. */
 #define CHECKED_ROWS_SHOWN_MAX 10000
+
+/* A batch ends early once so much waits to go into the lane's journal. */
+#define JOURNAL_CHANGES_BYTES_MAX (8 * MIB)
+/* A rejection's reason is cut short. */
+#define REASON_BYTES_MAX (4 * KIB)
+/* Documents whose Kafka keys agree this far are held together. */
+#define HELD_KEY_BYTES_MAX KIB
+/* Where postings are confirmed, one with a longer `id` is rejected. */
+#define POSTING_ID_BYTES_MAX 256
+/* `max_held` may not be set higher: a lane keeps about 200 bytes in memory for each. */
+#define HELD_MAX 1000000
+/* A confirmation whose posting has not come is forgotten after this, or after `confirm_timeout` if that is
+ * longer. */
+#define EARLY_CONFIRMATION_US ((int64_t)24 * 3600 * 1000 * 1000)

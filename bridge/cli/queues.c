@@ -34,17 +34,16 @@ static bool list_lane(const Bridge *bridge, json_t *queues, const Application *a
         !count_unstaged(bridge->kafka, checkpoint, &unstaged, error))
         return false;
     bool stopped = status->state == LANE_STOPPED;
-    int64_t next_us =
-        first->lanes > 0 ? schedule_next(application->schedule, first->runs.scheduled_at_us) : INSTANT_NEVER;
+    int64_t next_us = checkpoint_next_run(first, application);
     json_array_append_new(
         queues,
-        json_pack("{ss si ss? ss sI sI so sI si so ss?}", "application", application->name, "lane", lane,
+        json_pack("{ss si ss? ss sI sI so sI sI so ss?}", "application", application->name, "lane", lane,
                   "owner", owner, "state",
                   (owner && checkpoint->lanes > 0) || stopped ? lane_state_name(status->state) : "unowned",
                   "postings", (json_int_t)status->postings, "bytes", (json_int_t)status->bytes, "oldest",
                   instant_json(status->postings > 0 ? status->oldest_us : INSTANT_NEVER), "unstaged",
-                  (json_int_t)unstaged, "held", 0, "next_run", instant_json(next_us), "problem",
-                  status->problem));
+                  (json_int_t)unstaged, "held", (json_int_t)status->held, "next_run", instant_json(next_us),
+                  "problem", status->problem));
     return true;
 }
 

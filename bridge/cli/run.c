@@ -1,3 +1,5 @@
+#include "cli/run.h"
+
 #include <stdio.h>
 
 #include "cli/table.h"
@@ -13,9 +15,9 @@ static json_int_t number_of(const json_t *event, const char *member)
 static void print_event(const json_t *event)
 {
     printf("Run %" JSON_INTEGER_FORMAT " %s. Postings: %" JSON_INTEGER_FORMAT
-           ", rejected: %" JSON_INTEGER_FORMAT ".\n",
+           ", rejected: %" JSON_INTEGER_FORMAT ", held: %" JSON_INTEGER_FORMAT ".\n",
            number_of(event, "run"), event_text(event, "problem") ? "failed" : "ended",
-           number_of(event, "postings"), number_of(event, "rejected"));
+           number_of(event, "postings"), number_of(event, "rejected"), number_of(event, "held"));
     g_autoptr(Table) table = table_new("DATASOURCE", ">LUWS", ">ROWS", "FIRST TID", "LAST TID", NULL);
     const char *name;
     json_t *entry;
@@ -24,6 +26,19 @@ static void print_event(const json_t *event)
         table_add_members(table, entry, "luws", "rows", "first_tids", "last_tids", NULL);
     }
     table_print(table, stdout);
+}
+
+bool run_report(Invocation *call, json_t *event, Error **error)
+{
+    if (invocation_json(call))
+        invocation_print_json(call, json_incref(event));
+    else
+        print_event(event);
+    const char *problem = event_text(event, "problem");
+    if (problem == NULL)
+        return true;
+    error_set(error, ERROR_INCONSISTENT, "%s", problem);
+    return error_hint(error, "the other lanes have published; `deltaq queues` shows each lane's state");
 }
 
 /* A broker that is away is waited for, but a topic that is missing would not come by waiting. */
@@ -44,26 +59,16 @@ static bool run(Invocation *call, Error **error)
         return false;
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
     g_autoptr(json_t) event = lane_call(&to, &command, error);
-    if (event == NULL)
-        return false;
-    if (invocation_json(call))
-        invocation_print_json(call, json_incref(event));
-    else
-        print_event(event);
-    const char *problem = event_text(event, "problem");
-    if (problem == NULL)
-        return true;
-    error_set(error, ERROR_INCONSISTENT, "%s", problem);
-    return error_hint(error, "the other lanes have published; `deltaq queues` shows each lane's state");
+    return event != NULL && run_report(call, event, error);
 }
 
 const Command run_command = {
     .name = "run",
     .summary = "start a collective run, and wait for its end",
-    .details =
-        "The run publishes all that was posted before the call. The command waits through a start, a "
-        "takeover or a broker's restart, and prints the run's event. Rejected postings do not fail it; a "
-        "stopped lane does, with exit code 4.",
+    .details = "The run publishes all that was posted before the call. The command waits through a start, a "
+               "takeover or a broker's restart, and prints the run's event. Rejected or held postings do not "
+               "fail it; a "
+               "stopped lane does, with exit code 4.",
     .arguments = {{"APPLICATION", "the application to run"}},
     .options = {{"timeout", OPTION_DURATION, "DURATION", "10m",
                  "how long to wait; the run goes on regardless"}},

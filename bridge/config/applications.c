@@ -26,7 +26,11 @@ static bool read_topic(const Setting *setting, Error **error)
         error_set(error, ERROR_USAGE, "'%s' is a name that the bridge keeps for its own topics", topic);
         return error_hint(error, "name the topic that producers post to, or change the bridge's 'name'");
     }
-    setting->loader->application->topic = g_strdup(topic);
+    if (g_strcmp0(topic, setting->loader->application->topic) == 0) {
+        error_set(error, ERROR_USAGE, "'%s' is the posting topic", topic);
+        return error_hint(error, "confirmations need a topic of their own");
+    }
+    *(char **)setting_target(setting) = g_strdup(topic);
     return true;
 }
 
@@ -48,14 +52,20 @@ static bool read_schedule(const Setting *setting, Error **error)
 
 static const char *const inputs[] = {[INPUT_CHANGES] = "changes", NULL};
 static const char *const encodings[] = {[ENCODING_JSON] = "json", [ENCODING_AVRO] = "avro", NULL};
-static const char *const update_modes[] = {[UPDATE_QUEUED] = "queued", NULL};
+static const char *const update_modes[] = {[UPDATE_QUEUED] = "queued",
+                                           [UPDATE_DIRECT] = "direct",
+                                           [UPDATE_SERIALIZED] = "serialized",
+                                           [UPDATE_UNSERIALIZED] = "unserialized",
+                                           NULL};
 static const char *const unknown_fields[] = {
     [UNKNOWN_FIELDS_IGNORE] = "ignore", [UNKNOWN_FIELDS_REJECT] = "reject", NULL};
+
+static const char *const on_errors[] = {[ON_ERROR_HOLD] = "hold", [ON_ERROR_STOP] = "stop", NULL};
 
 const Key application_keys[] = {
     {"number", NODE_TEXT, setting_read_number, offsetof(Application, number), .low = 0, .high = 9999,
      .help = "the number in the name of a run's end event, as in `MCEX_11`"},
-    {"topic", NODE_TEXT, read_topic, .required = true,
+    {"topic", NODE_TEXT, read_topic, offsetof(Application, topic), .required = true,
      .help = "the topic that producers post to, which the bridge never creates"},
     {"input", NODE_TEXT, setting_read_choice, offsetof(Application, input), .otherwise = "changes",
      .choices = inputs, .help = "what a posting holds"},
@@ -77,6 +87,16 @@ const Key application_keys[] = {
     {"unknown_fields", NODE_TEXT, setting_read_choice, offsetof(Application, unknown_fields),
      .otherwise = "ignore", .choices = unknown_fields,
      .help = "whether a field that the schema lacks is left out, or rejects its posting"},
+    {"on_error", NODE_TEXT, setting_read_choice, offsetof(Application, on_error), .otherwise = "hold",
+     .choices = on_errors,
+     .help = "whether a rejected posting holds up only its document's later postings, or its whole lane"},
+    {"max_held", NODE_TEXT, setting_read_number, offsetof(Application, max_held), .otherwise = "100000",
+     .low = 1, .high = HELD_MAX, .help = "with so many postings held, a lane takes no more"},
+    {"confirmations", NODE_TEXT, read_topic, offsetof(Application, confirmations),
+     .help = "the topic of confirmations that postings wait for in `serialized` and `unserialized`"},
+    {"confirm_timeout", NODE_TEXT, setting_read_duration, offsetof(Application, confirm_timeout_us),
+     .otherwise = "1h",
+     .help = "how long after its arrival a posting with no confirmation is left to an operator"},
     {"datasources", NODE_MAPPING, setting_read_datasources, .required = true,
      .help = "the datasources, each under its name"},
     {0},

@@ -9,7 +9,8 @@
 
 typedef struct {
     const LaneCall *call;
-    const LaneCommand *command;
+    const LaneCommand *command; /* NULL to wait for a run's end */
+    int64_t after_run;
     KafkaReader *events;
     int64_t event_offset; /* -1 until the command is sent */
     bool listening;
@@ -36,11 +37,20 @@ static bool send_command(Exchange *exchange, const char *events_topic, Error **e
     return true;
 }
 
+static bool is_answer(const Exchange *exchange, const json_t *event)
+{
+    if (exchange->command != NULL)
+        return event_answers(event, exchange->command->id);
+    const char *kind = event_text(event, "event");
+    return (g_strcmp0(kind, "run_ended") == 0 || g_strcmp0(kind, "run_failed") == 0) &&
+           json_integer_value(json_object_get(event, "run")) > exchange->after_run;
+}
+
 static void take_event(Exchange *exchange, const Message *message)
 {
     json_t *event = json_loadb((const char *)message->value.data, message->value.size, 0, NULL);
     if (g_strcmp0(event_text(event, "application"), exchange->call->application->name) == 0) {
-        if (exchange->answer == NULL && event_answers(event, exchange->command->id))
+        if (exchange->answer == NULL && is_answer(exchange, event))
             exchange->answer = json_incref(event);
         else if (g_strcmp0(event_text(event, "event"), "run_waiting") == 0 && event_text(event, "problem"))
             log_info("%s", event_text(event, "problem"));
@@ -77,21 +87,25 @@ static bool fail_timed_out(const Exchange *exchange, Error **obstacle, Error **e
         error_pass(error, obstacle);
         return error_prefix(error, "gave up after %s", timeout);
     }
+    if (exchange->command == NULL) {
+        error_set(error, ERROR_FAILED, "timed out: no run ended within %s", timeout);
+        return error_hint(error, "`deltaq job list` shows when the next is due");
+    }
     error_set(error, ERROR_FAILED, "timed out: no answer from the bridge within %s", timeout);
     return error_hint(error,
                       "the command stays queued; `deltaq queues` shows whether a node serves the lanes, "
                       "and what they wait for");
 }
 
-json_t *lane_call(const LaneCall *call, LaneCommand *command, Error **error)
+static json_t *await_answer(Exchange exchange, Error **error)
 {
+    const LaneCall *call = exchange.call;
     g_auto(Waker) waker;
     waker_init(&waker);
     g_autoptr(KafkaReader) events = kafka_reader_new(call->kafka, &(ReaderOptions){MIB, &waker}, error);
     if (events == NULL)
         return NULL;
-    command->id = g_uuid_string_random();
-    Exchange exchange = {.call = call, .command = command, .events = events, .event_offset = -1};
+    exchange.events = events;
     int64_t since_us = g_get_monotonic_time();
     for (bool warned = false;;) {
         g_autoptr(Error) obstacle = NULL;
@@ -111,4 +125,16 @@ json_t *lane_call(const LaneCall *call, LaneCommand *command, Error **error)
         }
         g_usleep(POLL_US);
     }
+}
+
+json_t *lane_call(const LaneCall *call, LaneCommand *command, Error **error)
+{
+    g_free(command->id);
+    command->id = g_uuid_string_random();
+    return await_answer((Exchange){.call = call, .command = command, .event_offset = -1}, error);
+}
+
+json_t *lane_await_run(const LaneCall *call, int64_t offset, int64_t after, Error **error)
+{
+    return await_answer((Exchange){.call = call, .after_run = after, .event_offset = offset}, error);
 }

@@ -15,3 +15,5 @@ typedef struct {
 /* Gives the command its id. Waits through a start, a takeover or a broker's restart, and meanwhile logs what
  * it waits for. The caller owns the event. */
 json_t *lane_call(const LaneCall *call, LaneCommand *command, Error **error);
+/* The end of the first run with a number above `after`, reading the events from `offset`. */
+json_t *lane_await_run(const LaneCall *call, int64_t offset, int64_t after, Error **error);

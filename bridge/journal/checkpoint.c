@@ -3,8 +3,6 @@
 #include "base/limits.h"
 #include "journal/topic_plan.h"
 
-#define CHECKPOINT_KEY "checkpoint"
-
 extern const char checkpoint_avsc[];
 
 static void topic_wire(Wire *wire, void *record)
@@ -13,6 +11,7 @@ static void topic_wire(Wire *wire, void *record)
     wire_text(wire, &topic->name);
     wire_text(wire, &topic->id);
     wire_int(wire, &topic->partitions, INT32_MAX);
+    wire_bool(wire, &topic->confirmations);
 }
 
 static void topic_free(void *record)
@@ -49,6 +48,7 @@ static void output_wire(Wire *wire, void *record)
     wire_long(wire, &output->luw);
     wire_long(wire, &output->tid);
     wire_long(wire, &output->end);
+    wire_long(wire, &output->unordered);
 }
 
 static void output_free(void *record)
@@ -67,6 +67,7 @@ static void share_wire(Wire *wire, Share *share)
 {
     wire_long(wire, &share->run);
     wire_bool(wire, &share->open);
+    wire_long(wire, &share->opened_at_us);
     tally_wire(wire, &share->tally);
 }
 
@@ -81,6 +82,8 @@ static void runs_wire(Wire *wire, Runs *runs)
     wire_texts(wire, &runs->callers);
     wire_texts(wire, &runs->next_callers);
     wire_bool(wire, &runs->wanted);
+    wire_bool(wire, &runs->paused);
+    wire_optional_text(wire, &runs->last_event);
 }
 
 static void status_wire(Wire *wire, LaneStatus *status)
@@ -88,6 +91,7 @@ static void status_wire(Wire *wire, LaneStatus *status)
     wire_int(wire, &status->state, LANE_STOPPED);
     wire_long(wire, &status->postings);
     wire_long(wire, &status->bytes);
+    wire_long(wire, &status->held);
     wire_long(wire, &status->oldest_us);
     wire_optional_text(wire, &status->problem);
 }
@@ -98,6 +102,12 @@ static void checkpoint_wire(Wire *wire, void *record)
     wire_int(wire, &checkpoint->lanes, LANES_MAX);
     wire_text(wire, &checkpoint->command_topic_id);
     wire_long(wire, &checkpoint->command_offset);
+    wire_long(wire, &checkpoint->mirror);
+    wire_bool(wire, &checkpoint->has_records);
+    wire_long(wire, &checkpoint->last_hold);
+    wire_long(wire, &checkpoint->overtaken_hold);
+    wire_long(wire, &checkpoint->discarded);
+    wire_long(wire, &checkpoint->discarded_at_us);
     wire_list(wire, &checkpoint->topics, &topic_item);
     wire_list(wire, &checkpoint->inputs, &input_item);
     wire_list(wire, &checkpoint->outputs, &output_item);
@@ -131,6 +141,7 @@ void checkpoint_free(Checkpoint *checkpoint)
     tally_clear(&checkpoint->share.tally);
     tally_clear(&checkpoint->runs.tally);
     g_free(checkpoint->runs.problem);
+    g_free(checkpoint->runs.last_event);
     g_ptr_array_unref(checkpoint->runs.callers);
     g_ptr_array_unref(checkpoint->runs.next_callers);
     g_free(checkpoint->status.problem);
@@ -169,9 +180,10 @@ GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *applicat
     return g_steal_pointer(&checkpoints);
 }
 
-bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Error **error)
+bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Landing *landing,
+                       Error **error)
 {
-    return journal_append(writer, journal, CHECKPOINT_KEY, &checkpoint_type, checkpoint, error);
+    return journal_append(writer, journal, CHECKPOINT_KEY, &checkpoint_type, checkpoint, landing, error);
 }
 
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name)
@@ -202,6 +214,13 @@ OutputMark *checkpoint_output(const Checkpoint *checkpoint, const char *datasour
             return output;
     }
     return NULL;
+}
+
+int64_t checkpoint_next_run(const Checkpoint *first, const Application *application)
+{
+    return first->lanes == 0 || first->runs.paused
+               ? INSTANT_NEVER
+               : schedule_next(application->schedule, first->runs.scheduled_at_us);
 }
 
 const char *lane_state_name(LaneState state)

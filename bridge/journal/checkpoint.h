@@ -6,10 +6,13 @@
 #include "journal/journal.h"
 #include "journal/tally.h"
 
+#define CHECKPOINT_KEY "checkpoint"
+
 typedef struct {
     char *name;
     char *id;
     int32_t partitions;
+    bool confirmations;
 } TopicMark;
 
 typedef struct {
@@ -27,12 +30,14 @@ typedef struct {
     int64_t luw;
     int64_t tid;
     int64_t end;
+    int64_t unordered;
 } OutputMark;
 
 /* A lane's part of a collective run. */
 typedef struct {
     int64_t run;
     bool open;
+    int64_t opened_at_us;
     Tally tally;
 } Share;
 
@@ -47,6 +52,8 @@ typedef struct {
     GPtrArray *callers;
     GPtrArray *next_callers;
     bool wanted;
+    bool paused;
+    char *last_event;
 } Runs;
 
 typedef enum {
@@ -61,6 +68,7 @@ typedef struct {
     int32_t state; /* a LaneState */
     int64_t postings;
     int64_t bytes;
+    int64_t held;
     int64_t oldest_us;
     char *problem;
 } LaneStatus;
@@ -69,6 +77,12 @@ typedef struct {
     int32_t lanes; /* 0 if the lane has never committed */
     char *command_topic_id;
     int64_t command_offset;
+    int64_t mirror;
+    bool has_records;
+    int64_t last_hold;
+    int64_t overtaken_hold;
+    int64_t discarded;
+    int64_t discarded_at_us;
     GPtrArray *topics;
     GPtrArray *inputs;
     GPtrArray *outputs;
@@ -84,12 +98,16 @@ void checkpoint_free(Checkpoint *checkpoint);
 Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
 /* For those who do not own the lanes: each lane's newest checkpoint that can be read without waiting. */
 GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error);
-bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Error **error);
+bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Landing *landing,
+                       Error **error);
 
 /* Each gives NULL if there is none. */
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name);
 InputMark *checkpoint_input(const Checkpoint *checkpoint, const char *topic, int32_t partition);
 OutputMark *checkpoint_output(const Checkpoint *checkpoint, const char *datasource);
+
+/* When lane 0's schedule is next due, or INSTANT_NEVER. */
+int64_t checkpoint_next_run(const Checkpoint *first, const Application *application);
 
 const char *lane_state_name(LaneState state);
 

@@ -1,6 +1,6 @@
 #include "journal/lane_command.h"
 
-extern const char run_avsc[], publish_avsc[], report_avsc[], accept_avsc[];
+extern const char run_avsc[], publish_avsc[], report_avsc[], accept_avsc[], settle_avsc[], job_avsc[];
 
 static void position_wire(Wire *wire, void *record)
 {
@@ -47,11 +47,33 @@ static void accept_wire(Wire *wire, void *record)
     wire_text(wire, &command->problem);
 }
 
+static void settle_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    wire_text(wire, &command->id);
+    wire_int(wire, &command->action, SETTLE_DISCARD);
+    wire_long(wire, &command->last_hold);
+    held_filter_wire(wire, &command->filter);
+    Slice value = buffer_slice(&command->value);
+    wire_bytes(wire, &value);
+    if (wire->out == NULL)
+        buffer_append(&command->value, value);
+}
+
+static void job_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    wire_text(wire, &command->id);
+    wire_bool(wire, &command->paused);
+}
+
 static RecordType types[] = {
     [COMMAND_RUN] = {.name = "run", .schema = run_avsc, .wire = run_wire},
     [COMMAND_PUBLISH] = {.name = "publish", .schema = publish_avsc, .wire = publish_wire},
     [COMMAND_REPORT] = {.name = "report", .schema = report_avsc, .wire = report_wire},
     [COMMAND_ACCEPT] = {.name = "accept", .schema = accept_avsc, .wire = accept_wire},
+    [COMMAND_SETTLE] = {.name = "settle", .schema = settle_avsc, .wire = settle_wire},
+    [COMMAND_JOB] = {.name = "job", .schema = job_avsc, .wire = job_wire},
 };
 
 void lane_command_clear(LaneCommand *command)
@@ -60,6 +82,8 @@ void lane_command_clear(LaneCommand *command)
     g_clear_pointer(&command->cut, g_ptr_array_unref);
     tally_clear(&command->tally);
     g_free(command->problem);
+    held_filter_clear(&command->filter);
+    buffer_release(&command->value);
     *command = (LaneCommand){0};
 }
 
@@ -77,7 +101,7 @@ bool lane_command_send(KafkaWriter *writer, Journal to, int32_t sender, const La
 {
     RecordType *type = &types[command->kind];
     g_autofree char *key = g_strdup_printf("%s/%d", type->name, sender);
-    return journal_append(writer, to, key, type, command, error);
+    return journal_append(writer, to, key, type, command, NULL, error);
 }
 
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)

@@ -2,6 +2,7 @@
  * schemas/records. The offset of the next one is in the checkpoint, so a command commits with its effect. */
 #pragma once
 
+#include "journal/held.h"
 #include "journal/journal.h"
 #include "journal/tally.h"
 
@@ -10,6 +11,8 @@ typedef enum {
     COMMAND_PUBLISH,
     COMMAND_REPORT,
     COMMAND_ACCEPT,
+    COMMAND_SETTLE,
+    COMMAND_JOB,
 } CommandKind;
 
 typedef struct {
@@ -26,6 +29,11 @@ typedef struct {
     GPtrArray *cut; /* of CutPosition */
     Tally tally;
     char *problem;
+    int32_t action; /* a SettleAction */
+    int64_t last_hold;
+    HeldFilter filter;
+    Buffer value;
+    bool paused;
 } LaneCommand;
 
 void lane_command_clear(LaneCommand *command);

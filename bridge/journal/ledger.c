@@ -99,11 +99,7 @@ bool ledger_refresh(Ledger *ledger, Error **error)
 
 Slice ledger_get(const Ledger *ledger, const char *key)
 {
-    Slice value = {0};
-    GBytes *bytes = g_tree_lookup(ledger->records, key);
-    if (bytes != NULL)
-        value.data = g_bytes_get_data(bytes, &value.size);
-    return value;
+    return slice_of_bytes(g_tree_lookup(ledger->records, key));
 }
 
 GPtrArray *ledger_names(const Ledger *ledger, const char *prefix)
@@ -137,7 +133,7 @@ bool ledger_change(Ledger *ledger, const LedgerChange *change, Error **error)
 
 bool ledger_put(Ledger *ledger, const char *key, RecordType *type, const void *record, Error **error)
 {
-    return journal_append(ledger->writer, (Journal){ledger->topic, 0}, key, type, record, error);
+    return journal_append(ledger->writer, (Journal){ledger->topic, 0}, key, type, record, NULL, error);
 }
 
 bool ledger_delete(Ledger *ledger, const char *key, Error **error)

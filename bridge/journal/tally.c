@@ -32,6 +32,8 @@ void tally_wire(Wire *wire, Tally *tally)
 {
     wire_long(wire, &tally->postings);
     wire_long(wire, &tally->rejected);
+    wire_long(wire, &tally->released);
+    wire_long(wire, &tally->held);
     wire_long(wire, &tally->unknown_fields);
     wire_list(wire, &tally->outputs, &output_item);
 }
@@ -61,6 +63,8 @@ void tally_add(Tally *tally, const Tally *later)
 {
     tally->postings += later->postings;
     tally->rejected += later->rejected;
+    tally->released += later->released;
+    tally->held += later->held;
     tally->unknown_fields += later->unknown_fields;
     for (guint i = 0; later->outputs != NULL && i < later->outputs->len; i++)
         tally_add_output(tally, later->outputs->pdata[i]);

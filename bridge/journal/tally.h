@@ -13,8 +13,10 @@ typedef struct {
 } OutputTally;
 
 typedef struct {
-    int64_t postings; /* rejected ones too */
+    int64_t postings; /* taken from the queue: rejected and held ones too */
     int64_t rejected;
+    int64_t released; /* held earlier, and published now */
+    int64_t held;     /* when the lane reported */
     int64_t unknown_fields;
     GPtrArray *outputs; /* of OutputTally, by lane; NULL until the first */
 } Tally;

@@ -50,7 +50,8 @@ char *topic_requests(const Config *config)
 bool topic_is_in_use(const Config *config, const char *topic)
 {
     for (guint i = 0; i < config->applications->len; i++) {
-        if (g_str_equal(((const Application *)config->applications->pdata[i])->topic, topic))
+        const Application *application = config->applications->pdata[i];
+        if (g_str_equal(application->topic, topic) || g_strcmp0(application->confirmations, topic) == 0)
             return true;
     }
     return config_is_own_topic(config->name, topic);
@@ -114,11 +115,15 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
         add_topic(plan, topic_rejected(config, application), lanes, "postings that do not fit");
     take_postings_of(rejected, application, 0);
     rejected->may_expire = true;
-    compacted(add_topic(plan, topic_state(config, application), lanes, "the lanes' journals"));
+    PlannedTopic *state =
+        compacted(add_topic(plan, topic_state(config, application), lanes, "the lanes' journals"));
+    set_number(state, "max.message.bytes", 5 * MIB);
+    set_number(state, "delete.retention.ms", JOURNAL_DELETE_RETENTION_US / MILLISECOND_US);
     /* Compacted, so that a lane finds the last command of each kind however long it was away. */
     PlannedTopic *commands =
         add_topic(plan, topic_commands(config, application), lanes, "commands to the lanes");
     set_number(compacted(commands), "min.compaction.lag.ms", 7 * DAY_MS);
+    set_number(commands, "max.message.bytes", POSTING_BYTES_MAX + MIB);
 }
 
 GPtrArray *topic_plan(const Config *config)
@@ -150,8 +155,12 @@ GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings
         if (value != NULL && !g_str_equal(value, g_hash_table_lookup(topic->settings, *name)))
             g_ptr_array_add(unsafe, (char *)*name);
     }
-    if (kafka_setting_number(settings, "max.message.bytes", MIB) < MIB)
-        g_ptr_array_add(unsafe, "max.message.bytes");
+    const char *at_least[] = {"max.message.bytes", "delete.retention.ms", NULL};
+    for (const char **name = at_least; *name != NULL; name++) {
+        if (kafka_setting_number(settings, *name, INT64_MAX) <
+            kafka_setting_number(topic->settings, *name, 0))
+            g_ptr_array_add(unsafe, (char *)*name);
+    }
     return unsafe;
 }
 

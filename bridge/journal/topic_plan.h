@@ -4,6 +4,9 @@
 #include "config/config.h"
 #include "kafka/kafka.h"
 
+/* For so long a compacted topic keeps the record that deletes a key. */
+#define JOURNAL_DELETE_RETENTION_US DAY_US
+
 /* The caller frees each name. */
 char *topic_delta(const Config *config, const char *datasource);
 char *topic_setup(const Config *config, const char *datasource);

@@ -9,6 +9,8 @@
 typedef struct {
     /* In the lane's checkpoint. Its `offset` is the head's and its `staged` the queue's end. */
     InputMark *mark;
+    bool has_confirmations; /* rather than postings */
+    bool needs_keys;        /* its topic has several partitions */
     Queue *queue;
     int64_t postings; /* in the queue, from the head on */
     int64_t bytes;
@@ -30,6 +32,11 @@ typedef struct {
 
 Backlog *backlog_open(Store *store, InputMark *mark, Error **error);
 void backlog_free(Backlog *backlog);
+
+static inline int64_t backlog_oldest_us(const Backlog *backlog)
+{
+    return CLAMP(backlog->oldest_ms, 0, INT64_MAX / SECOND_US) * MILLISECOND_US;
+}
 
 /* Moves what is gathered to the queue. */
 bool backlog_store(Backlog *backlog, uint64_t layout, Error **error);

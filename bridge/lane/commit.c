@@ -13,6 +13,10 @@ static LaneState state_of(const Tenure *tenure, char **problem)
         *problem = g_strjoin("; ", stop->message, stop->hint, NULL);
         return LANE_STOPPED;
     }
+    if (holds_halt(tenure)) {
+        *problem = holds_halt_text(tenure);
+        return LANE_STOPPED;
+    }
     if (tenure->waiting != NULL) {
         *problem = g_strdup(tenure->waiting);
         return LANE_WAITING;
@@ -27,28 +31,37 @@ static LaneState state_of(const Tenure *tenure, char **problem)
     return tenure->paused ? LANE_PAUSED : LANE_IDLE;
 }
 
-static void note_status(Tenure *tenure)
+const LaneStatus *tenure_status(Tenure *tenure)
 {
     LaneStatus *status = &tenure->checkpoint->status;
     g_free(status->problem);
-    *status = (LaneStatus){0};
+    *status =
+        (LaneStatus){.held = tenure->waiting_list ? waiting_list_count(tenure->waiting_list) : status->held};
     status->state = (int32_t)state_of(tenure, &status->problem);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
-        int64_t oldest_us = CLAMP(backlog->oldest_ms, 0, INT64_MAX / MILLISECOND_US) * MILLISECOND_US;
+        if (backlog->has_confirmations)
+            continue;
+        int64_t oldest_us = backlog_oldest_us(backlog);
         if (backlog->postings > 0 && (status->postings == 0 || oldest_us < status->oldest_us))
             status->oldest_us = oldest_us;
         status->postings += backlog->postings;
         status->bytes += backlog->bytes;
     }
+    return status;
 }
 
 bool tenure_commit(Tenure *tenure, Error **error)
 {
-    note_status(tenure);
+    tenure_status(tenure);
+    Records *records = tenure->records;
     Journal journal = {tenure->state_topic, tenure->lane.number};
-    if (!checkpoint_append(tenure->writer, journal, tenure->checkpoint, error) ||
-        !kafka_writer_commit(tenure->writer, error))
+    tenure->landing = (Landing){0};
+    if ((records != NULL && !records_append(records, tenure->writer, error)) ||
+        !checkpoint_append(tenure->writer, journal, tenure->checkpoint, &tenure->landing, error) ||
+        !kafka_writer_commit(tenure->writer, error) ||
+        (records != NULL &&
+         !records_committed(records, tenure->landing.last_offset + 1, tenure->now_us, error)))
         return false;
     tenure->changed = false;
     tenure->committed_at_us = tenure->now_us;

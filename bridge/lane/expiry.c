@@ -19,22 +19,28 @@ static double largest_input_bytes(const Tenure *tenure)
 static bool is_near_expiry(Tenure *tenure)
 {
     Retention retention = tenure->retention;
-    const LaneStatus *status = &tenure->checkpoint->status;
-    if (status->postings == 0 && !tenure->paused)
+    int64_t oldest_us = INSTANT_NEVER;
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        const Backlog *backlog = tenure->backlogs->pdata[i];
+        if (backlog->postings > 0)
+            oldest_us = MIN(oldest_us, backlog_oldest_us(backlog));
+    }
+    if (oldest_us == INSTANT_NEVER && !tenure->paused) {
+        tenure->staging_since_us = 0;
         return false;
+    }
     if (tenure->staging_since_us == 0)
         tenure->staging_since_us = tenure->now_us;
     if (retention.partition_bytes >= 0 && largest_input_bytes(tenure) > (double)retention.partition_bytes / 2)
         return true;
-    int64_t oldest_us =
-        status->postings > 0 ? MIN(status->oldest_us, tenure->staging_since_us) : tenure->staging_since_us;
+    oldest_us = MIN(oldest_us, tenure->staging_since_us);
     return retention.age_us >= 0 && tenure->now_us - oldest_us >= retention.age_us / 2 &&
            tenure_elapsed(tenure, tenure->staging_since_us, MIN(EXPIRY_GRACE_US, retention.age_us / 4));
 }
 
 Step expiry_step(Tenure *tenure, Error **error)
 {
-    if (tenure->stop != NULL || tenure->checkpoint->share.open || tenure->run_asked ||
+    if (tenure->stop != NULL || tenure->checkpoint->share.open || tenure->run_asked || holds_halt(tenure) ||
         !is_near_expiry(tenure))
         return STEP_IDLE;
     log_info("%s asks for a run, before postings can expire from their topic", tenure->label);

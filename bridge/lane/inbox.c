@@ -97,6 +97,10 @@ static bool accept_stop(Tenure *tenure, const LaneCommand *command, Error **erro
         return false;
     const Error *refusal = allowed ? remaining : tenure->stop;
     const Error *problem = refusal ? refusal : tenure->stop;
+    if (tenure->stop == NULL && holds_halt(tenure)) {
+        error_set(&remaining, ERROR_REFUSED, "%s", tenure_status(tenure)->problem);
+        problem = refusal = remaining;
+    }
     json_t *event = tenure_event(tenure, refusal ? "lane_stopped" : "lane_resumed");
     json_object_update_new(event, json_pack("{ss? s[s]}", "problem", problem ? problem->message : NULL,
                                             "commands", command->id));
@@ -121,6 +125,10 @@ static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
         return runs_take_report(tenure, command, error);
     case COMMAND_ACCEPT:
         return accept_stop(tenure, command, error);
+    case COMMAND_SETTLE:
+        return settle_answer(tenure, command, error);
+    case COMMAND_JOB:
+        return runs_set_paused(tenure, command, error);
     }
     g_assert_not_reached();
 }
@@ -142,8 +150,11 @@ Step inbox_step(Tenure *tenure, Error **error)
         if (tenure->checkpoint->share.open)
             return share_step(tenure, error);
         if (tenure->stop_cause == STOP_AT_INPUTS && has_postings_to_save(tenure))
-            return step_of(batch_publish(tenure, tenure->checkpoint->share.run + 1, error));
+            return step_of(batch_publish(tenure, error));
     }
+    Step settling = kind == COMMAND_SETTLE ? settle_step(tenure, &letter->command, error) : STEP_IDLE;
+    if (settling != STEP_IDLE)
+        return settling;
     tenure->checkpoint->command_offset = letter->offset + 1;
     tenure->changed = true;
     bool done = carry_out(tenure, &letter->command, error);

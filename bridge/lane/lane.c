@@ -11,8 +11,7 @@
 struct Lane {
     LaneOptions options;
     char *label;
-    PostingReader *posting_reader;
-    bool unknown_logged;
+    Intake *intake;
     bool recovered;
     Tenure tenure;
     History history;
@@ -28,11 +27,12 @@ Lane *lane_new(const LaneOptions *options)
     *lane = (Lane){
         .options = *options,
         .label = g_strdup_printf("%s lane %d", options->application->name, options->number),
-        .posting_reader = posting_reader_new(options->application, options->application->encoding),
     };
+    PostingReader *reader = posting_reader_new(options->application, options->application->encoding);
+    lane->intake = intake_new(options->application, reader, lane->label);
     g_autoptr(GPtrArray) earlier = versions_in_use(options->versions);
     for (guint i = 0; i < earlier->len; i++)
-        posting_reader_admit(lane->posting_reader, earlier->pdata[i]);
+        posting_reader_admit(reader, earlier->pdata[i]);
     return lane;
 }
 
@@ -41,7 +41,7 @@ void lane_free(Lane *lane)
     tenure_clear(&lane->tenure);
     error_free(lane->history.damage);
     g_free(lane->history.setback);
-    posting_reader_free(lane->posting_reader);
+    intake_free(lane->intake);
     g_free(lane->label);
     g_free(lane->logged);
     g_free(lane);
@@ -51,13 +51,26 @@ static Step survey_if_due(Tenure *tenure, Error **error)
 {
     if (!tenure_elapsed(tenure, tenure->surveyed_at_us, SURVEY_INTERVAL_US))
         return STEP_IDLE;
+    /* In `direct` there may be no run and no quiet moment for these. */
+    if (tenure->lane.application->update_mode == UPDATE_DIRECT) {
+        tenure_share_positions(tenure);
+        store_reclaim(tenure->lane.store);
+    }
     return step_of(survey_again(tenure, error));
+}
+
+static Step publish_directly(Tenure *tenure, Error **error)
+{
+    bool due = tenure->lane.application->update_mode == UPDATE_DIRECT && tenure->stop == NULL &&
+               batch_available(tenure);
+    return due ? step_of(batch_publish(tenure, error)) : STEP_IDLE;
 }
 
 static Step work(Tenure *tenure, Error **error)
 {
     static Step (*const parts[])(Tenure *, Error **) = {
-        survey_if_due, inbox_step, runs_step, tenure_commit_changes, share_step, expiry_step,
+        survey_if_due,         inbox_step,  runs_step, share_step, publish_directly,
+        tenure_commit_changes, expiry_step,
     };
     Step step = STEP_IDLE;
     for (size_t i = 0; step == STEP_IDLE && i < G_N_ELEMENTS(parts); i++)
@@ -74,8 +87,7 @@ static Step recover(Lane *lane, int64_t now_us, Error **error)
     lane->tenure = (Tenure){
         .lane = lane->options,
         .label = lane->label,
-        .posting_reader = lane->posting_reader,
-        .unknown_logged = &lane->unknown_logged,
+        .intake = lane->intake,
         .now_us = now_us,
     };
     lane->recovered = tenure_recover(&lane->tenure, &lane->history, error);

@@ -23,6 +23,8 @@ struct Outputs {
     uint64_t layout;
     GArray *routes; /* of Route, for that layout */
     Rejections rejections;
+    int64_t postings;
+    bool overtaken; /* in this batch */
 };
 
 static void output_clear(void *output)
@@ -115,16 +117,16 @@ static bool load_layout(Outputs *outputs, uint64_t id, Error **error)
     return true;
 }
 
-bool outputs_add(Outputs *outputs, const InputMark *source, const Staged *posting, uint64_t layout,
-                 int64_t run, Error **error)
+bool outputs_reject(Outputs *outputs, const InputMark *source, const Staged *posting, Error **error)
 {
-    Tally *tally = &outputs->checkpoint->share.tally;
-    tally->postings++;
-    tally->unknown_fields += posting->unknown_fields;
-    if (staged_rejected(posting)) {
-        tally->rejected++;
-        return rejections_append(&outputs->rejections, source, posting, error);
-    }
+    outputs->checkpoint->share.tally.rejected++;
+    return rejections_append(&outputs->rejections, source, posting, error);
+}
+
+bool outputs_add(Outputs *outputs, const Staged *posting, uint64_t layout, int64_t run, Error **error)
+{
+    outputs->postings++;
+
     if (layout != outputs->layout && !load_layout(outputs, layout, error))
         return false;
     Cursor body = cursor_of(posting->body);
@@ -133,7 +135,7 @@ bool outputs_add(Outputs *outputs, const InputMark *source, const Staged *postin
         if (body.broken || group.datasource >= outputs->routes->len)
             return fail_damaged(error);
         const Route *route = &g_array_index(outputs->routes, Route, group.datasource);
-        if (!luw_writer_add(route->luws, route->schema, &group, tally->postings, run, error))
+        if (!luw_writer_add(route->luws, route->schema, &group, outputs->postings, run, error))
             return false;
     }
     return true;
@@ -152,23 +154,36 @@ static bool note_luws(Outputs *outputs, const Output *output, Error **error)
     mark->luw += written.luws;
     mark->tid = written.last_tid;
     mark->end = written.end;
+    if (outputs->overtaken)
+        mark->unordered = mark->luw;
     tally_add_output(&outputs->checkpoint->share.tally,
                      &(OutputTally){mark->datasource, outputs->lane->number, written.luws, written.rows,
                                     written.first_tid, written.last_tid});
     return true;
 }
 
-bool outputs_flush(Outputs *outputs, Error **error)
+void outputs_note_disorder(Outputs *outputs)
+{
+    outputs->overtaken = true;
+}
+
+bool outputs_end_luws(Outputs *outputs, Error **error)
 {
     for (guint i = 0; i < outputs->outputs->len; i++) {
         if (!luw_writer_close(g_array_index(outputs->outputs, Output, i).luws, error))
             return false;
     }
-    if (!kafka_writer_flush(outputs->writer, error))
+    return true;
+}
+
+bool outputs_flush(Outputs *outputs, Error **error)
+{
+    if (!outputs_end_luws(outputs, error) || !kafka_writer_flush(outputs->writer, error))
         return false;
     for (guint i = 0; i < outputs->outputs->len; i++) {
         if (!note_luws(outputs, &g_array_index(outputs->outputs, Output, i), error))
             return false;
     }
+    outputs->overtaken = false;
     return true;
 }

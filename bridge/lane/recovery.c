@@ -21,13 +21,13 @@ static bool fence(Tenure *tenure, Error **error)
 }
 
 /* To the high watermark after fencing: the stable offset may hide the newest checkpoint. */
-static bool read_journal(Tenure *tenure, Error **error)
+static bool read_journal(Tenure *tenure, bool with_records, Error **error)
 {
     const LaneOptions *lane = &tenure->lane;
     Journal journal = {tenure->state_topic, lane->number};
     OffsetRange range;
     g_autoptr(KafkaReader) reader =
-        kafka_reader_new(lane->kafka, &(ReaderOptions){.queue_bytes = MIB}, error);
+        kafka_reader_new(lane->kafka, &(ReaderOptions){.queue_bytes = lane->memory_bytes / 4}, error);
     if (reader == NULL || !kafka_offsets(lane->kafka, journal.topic, journal.partition, &range, error))
         return false;
     tenure->checkpoint = checkpoint_read(reader, journal, range, error);
@@ -36,8 +36,13 @@ static bool read_journal(Tenure *tenure, Error **error)
     if (tenure->checkpoint->lanes == 0) {
         tenure->checkpoint->lanes = lane->application->lanes;
         tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
+        tenure->checkpoint->mirror = new_store_id();
     }
-    return true;
+    if (!with_records)
+        return true;
+    tenure->records =
+        records_recover(lane->store, reader, journal, range, tenure->checkpoint, tenure->now_us, error);
+    return tenure->records != NULL && holds_recover(tenure, error);
 }
 
 static bool open_backlogs(Tenure *tenure, Error **error)
@@ -46,6 +51,8 @@ static bool open_backlogs(Tenure *tenure, Error **error)
         Backlog *backlog = backlog_open(tenure->lane.store, tenure->checkpoint->inputs->pdata[i], error);
         if (backlog == NULL)
             return false;
+        backlog->has_confirmations =
+            checkpoint_topic(tenure->checkpoint, backlog->mark->topic)->confirmations;
         g_ptr_array_add(tenure->backlogs, backlog);
     }
     return true;
@@ -86,7 +93,8 @@ bool tenure_recover(Tenure *tenure, History *history, Error **error)
     tenure->command_topic = topic_commands(tenure->lane.config, tenure->lane.application);
     tenure->setback = g_strdup(history->setback);
     tenure->backlogs = g_ptr_array_new_with_free_func((GDestroyNotify)backlog_free);
-    if (!fence(tenure, error) || !read_journal(tenure, error) || !find_reason_to_stop(tenure, history, error))
+    if (!fence(tenure, error) || !read_journal(tenure, history->damage == NULL, error) ||
+        !find_reason_to_stop(tenure, history, error))
         return false;
 
     /* Another owner may have published, since this journal was read, the very postings that seem lost. */
@@ -114,6 +122,8 @@ void tenure_clear(Tenure *tenure)
     kafka_reader_free(tenure->postings);
     inbox_clear(tenure);
     g_clear_pointer(&tenure->backlogs, g_ptr_array_unref);
+    waiting_list_free(tenure->waiting_list);
+    records_free(tenure->records);
     checkpoint_free(tenure->checkpoint);
     error_free(tenure->stop);
     g_free(tenure->waiting);

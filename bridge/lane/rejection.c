@@ -6,7 +6,6 @@
 
 /* Kafka's framing, our own headers, and the reason. */
 #define OVERHEAD_BYTES (16 * KIB)
-#define REASON_BYTES_MAX (4 * KIB)
 
 static void add_header(GArray *headers, const char *name, Slice value)
 {
@@ -24,10 +23,8 @@ static bool append(Rejections *rejections, Slice key, Slice value, const GArray 
 /* The original headers go before ours, which `headers` holds. */
 static bool append_whole(Rejections *rejections, Slice message, GArray *headers, Error **error)
 {
-    Wire wire = {.in = cursor_of(message)};
-    Slice key = {0}, value = {0};
-    wire_optional_bytes(&wire, &key);
-    wire_optional_bytes(&wire, &value);
+    Slice key, value;
+    Wire wire = {.in = staged_get_message(message, &key, &value)};
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (int64_t left = cursor_long(&wire.in); left > 0 && !wire.in.broken; left--) {
         Slice name = cursor_bytes(&wire.in);
@@ -70,13 +67,12 @@ bool rejections_append(Rejections *rejections, const InputMark *source, const St
 {
     if (rejections->message_bytes == 0 && !read_limit(rejections, error))
         return false;
-    Cursor body = cursor_of(posting->body);
-    Slice reason = cursor_bytes(&body);
-    Slice message = cursor_fixed(&body, cursor_left(&body));
+    Slice reason, message;
+    staged_get_rejection(posting->body, &reason, &message);
     g_autofree char *partition = g_strdup_printf("%d", source->partition);
     g_autofree char *offset = g_strdup_printf("%" PRId64, posting->offset);
     g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
-    add_header(headers, "deltaq.reason", slice_of(reason.data, MIN(reason.size, (size_t)REASON_BYTES_MAX)));
+    add_header(headers, "deltaq.reason", reason);
     add_header(headers, "deltaq.topic", slice_of_text(source->topic));
     add_header(headers, "deltaq.partition", slice_of_text(partition));
     add_header(headers, "deltaq.offset", slice_of_text(offset));

@@ -29,10 +29,13 @@ static bool end_run(Tenure *tenure, Error **error)
     json_t *event = event_of_run(application, runs, tenure->now_us);
     g_autofree char *took = duration_text(MAX(tenure->now_us - runs->started_at_us, 0));
     g_autofree char *summary =
-        g_strdup_printf("%s run %" PRId64 " %s after %s: %" PRId64 " postings, %" PRId64 " of them rejected",
+        g_strdup_printf("%s run %" PRId64 " %s after %s: %" PRId64 " postings, %" PRId64
+                        " of them rejected, %" PRId64 " held",
                         application->name, runs->number, runs->problem ? "failed" : "ended", took,
-                        runs->tally.postings, runs->tally.rejected);
+                        runs->tally.postings, runs->tally.rejected, runs->tally.held);
     tally_clear(&runs->tally);
+    g_free(runs->last_event);
+    runs->last_event = json_dumps(event, JSON_COMPACT);
     g_clear_pointer(&runs->problem, g_free);
     g_ptr_array_set_size(runs->callers, 0);
     if (!event_append(tenure->writer, tenure->lane.config, event, error) || !tenure_commit(tenure, error))
@@ -53,9 +56,8 @@ bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error)
 }
 
 /* High watermarks, not stable offsets: a run is over all that was posted before it. */
-static bool take_cut(const Tenure *tenure, LaneCommand *publish, Error **error)
+static bool take_cut(const Tenure *tenure, const char *topic, LaneCommand *publish, Error **error)
 {
-    const char *topic = tenure->lane.application->topic;
     TopicInfo info;
     if (!kafka_describe_topic(tenure->lane.kafka, topic, &info, error))
         return false;
@@ -72,7 +74,9 @@ static bool start_run(Tenure *tenure, Error **error)
 {
     Runs *runs = &tenure->checkpoint->runs;
     g_auto(LaneCommand) publish = {.kind = COMMAND_PUBLISH, .run = ++runs->number};
-    if (!take_cut(tenure, &publish, error))
+    const Application *application = tenure->lane.application;
+    if (!take_cut(tenure, application->topic, &publish, error) ||
+        (application_confirms(application) && !take_cut(tenure, application->confirmations, &publish, error)))
         return false;
     runs->started_at_us = tenure->now_us;
     runs->unreported = tenure->checkpoint->lanes;
@@ -87,6 +91,16 @@ static bool start_run(Tenure *tenure, Error **error)
     return tenure_commit(tenure, error);
 }
 
+bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error)
+{
+    tenure->checkpoint->runs.paused = job->paused;
+    log_info("the schedule of %s is %s", tenure->lane.application->name, job->paused ? "paused" : "resumed");
+    json_t *event =
+        event_new(job->paused ? "job_paused" : "job_resumed", tenure->lane.application, tenure->now_us);
+    json_object_set_new(event, "commands", json_pack("[s]", job->id));
+    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+}
+
 Step runs_step(Tenure *tenure, Error **error)
 {
     Runs *runs = &tenure->checkpoint->runs;
@@ -96,7 +110,7 @@ Step runs_step(Tenure *tenure, Error **error)
         tenure->due_at_us =
             schedule_next(tenure->lane.application->schedule, MIN(runs->scheduled_at_us, tenure->now_us));
     /* The schedule counts on from now, so any number of missed times make one run. */
-    if (tenure->now_us >= tenure->due_at_us) {
+    if (tenure->now_us >= tenure->due_at_us && !runs->paused) {
         runs->scheduled_at_us = tenure->now_us;
         tenure->due_at_us = 0;
         runs->wanted = true;

@@ -12,6 +12,7 @@ void share_open(Tenure *tenure, const LaneCommand *publish)
     Checkpoint *checkpoint = tenure->checkpoint;
     checkpoint->share.run = publish->run;
     checkpoint->share.open = true;
+    checkpoint->share.opened_at_us = tenure->now_us;
     for (guint i = 0; i < checkpoint->inputs->len; i++)
         ((InputMark *)checkpoint->inputs->pdata[i])->cut = 0;
     for (guint i = 0; i < publish->cut->len; i++) {
@@ -28,14 +29,19 @@ typedef struct {
     int64_t postings; /* staged, and surely before the cut */
     const Backlog
         *lacking; /* one that is not staged up to its cut; if possible, one that has more to fetch */
+    bool reached; /* nothing before the cut is left to publish */
 } Progress;
 
 static Progress progress_of(const Tenure *tenure)
 {
-    Progress progress = {0};
+    Progress progress = {.reached = true};
+    bool halted = holds_halt(tenure);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
         const InputMark *mark = backlog->mark;
+        if (halted && !backlog->has_confirmations)
+            continue;
+        progress.reached &= mark->offset >= mark->cut;
         if (mark->staged <= mark->cut)
             progress.postings += backlog->postings;
         bool fetching = !backlog->at_end || backlog->position > mark->staged;
@@ -50,16 +56,21 @@ bool share_lacks_postings(const Tenure *tenure)
     if (!tenure->checkpoint->share.open)
         return false;
     Progress progress = progress_of(tenure);
-    return progress.lacking != NULL && progress.postings < tenure->lane.application->luw_documents;
+    /* A merge needs every partition's head, and a posting should not be held for a confirmation that is on
+     * its way. */
+    const Application *application = tenure->lane.application;
+    bool needs_all = application->update_mode == UPDATE_SERIALIZED || application_confirms(application);
+    return progress.lacking != NULL && (needs_all || progress.postings < application->luw_documents);
 }
 
 static bool report(Tenure *tenure, Error **error)
 {
     Share *share = &tenure->checkpoint->share;
     g_auto(LaneCommand) command = {.kind = COMMAND_REPORT, .run = share->run, .tally = share->tally};
-    if (tenure->stop != NULL)
-        command.problem =
-            g_strdup_printf("%s is stopped: %s", tenure->label, tenure->checkpoint->status.problem);
+    const LaneStatus *status = tenure_status(tenure);
+    command.tally.held = status->held;
+    if (status->state == LANE_STOPPED)
+        command.problem = g_strdup_printf("%s is stopped: %s", tenure->label, status->problem);
     *share = (Share){.run = share->run};
     g_clear_pointer(&tenure->waiting, g_free);
     g_clear_pointer(&tenure->setback, g_free);
@@ -98,12 +109,17 @@ Step share_step(Tenure *tenure, Error **error)
     const Share *share = &tenure->checkpoint->share;
     if (!share->open)
         return STEP_IDLE;
-    const Backlog *lacking = progress_of(tenure).lacking;
-    if (tenure->stop != NULL || (lacking == NULL && !batch_available(tenure)))
+    if (tenure->stop != NULL)
         return step_of(report(tenure, error));
+    Progress progress = progress_of(tenure);
+    if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL)
+        return step_of(
+            confirmations_expire(tenure, error) &&
+            (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));
+    const Backlog *lacking = progress.lacking;
     bool blocked = lacking != NULL && is_blocked(tenure, lacking);
     if (batch_available(tenure) && (blocked || tenure->paused || !share_lacks_postings(tenure)))
-        return step_of(batch_publish(tenure, share->run, error));
+        return step_of(batch_publish(tenure, error));
     if (blocked && tenure->waiting == NULL)
         return step_of(announce_wait(tenure, lacking->mark, error));
     return STEP_IDLE;

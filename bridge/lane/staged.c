@@ -1,17 +1,46 @@
 #include "lane/staged.h"
 
+#include "base/instant.h"
+#include "base/limits.h"
 #include "codec/wire.h"
 
-/* The body's size has a fixed width, so that it can be filled in once the body is written. */
-static size_t put_head(Buffer *chunk, const Message *message, int64_t unknown_fields, int64_t group_count)
+enum {
+    HEAD_NUMBERS = 7
+};
+
+Staged staged_of(const Message *message, StagedKind kind)
 {
-    uint8_t *at = buffer_reserve(chunk, (size_t)4 * BINARY_LONG_BYTES_MAX + sizeof(uint32_t));
-    at = binary_write_long(at, message->offset);
-    at = binary_write_long(at, message->timestamp_ms);
-    at = binary_write_long(at, unknown_fields);
-    at = binary_write_long(at, group_count);
-    chunk->size = (size_t)(at - chunk->data) + sizeof(uint32_t);
-    return chunk->size;
+    int64_t posted_at_us = CLAMP(message->timestamp_ms, 0, INT64_MAX / MILLISECOND_US) * MILLISECOND_US;
+    return (Staged){kind, message->offset, message->timestamp_ms, posted_at_us, .key = message->key};
+}
+
+/* An absent one has the length -1. */
+static void put_optional(Buffer *chunk, Slice bytes)
+{
+    binary_put_long(chunk, bytes.data ? (int64_t)bytes.size : -1);
+    buffer_append(chunk, bytes);
+}
+
+static Slice get_optional(Cursor *chunk)
+{
+    int64_t size = cursor_long(chunk);
+    return size < 0 ? (Slice){0} : cursor_fixed(chunk, (size_t)size);
+}
+
+/* The body's size has a fixed width, so that it can be filled in once the body is written. */
+static size_t put_head(Buffer *chunk, const Staged *head)
+{
+    const int64_t numbers[HEAD_NUMBERS] = {head->kind,         head->offset,       head->timestamp_ms,
+                                           head->posted_at_us, head->staged_at_us, head->unknown_fields,
+                                           head->group_count};
+    uint8_t *at = buffer_reserve(chunk, (size_t)HEAD_NUMBERS * BINARY_LONG_BYTES_MAX);
+    for (size_t i = 0; i < HEAD_NUMBERS; i++)
+        at = binary_write_long(at, numbers[i]);
+    chunk->size = (size_t)(at - chunk->data);
+    put_optional(chunk, head->key);
+    put_optional(chunk, head->id);
+    buffer_reserve(chunk, sizeof(uint32_t));
+    return chunk->size += sizeof(uint32_t);
 }
 
 static void put_body_size(Buffer *chunk, size_t body_start)
@@ -20,21 +49,24 @@ static void put_body_size(Buffer *chunk, size_t body_start)
     memcpy(chunk->data + body_start - sizeof size, &size, sizeof size);
 }
 
-void staged_put(Buffer *chunk, const Message *message, const Posting *posting, int64_t unknown_fields)
+void staged_put(Buffer *chunk, const Staged *head, const RowGroup *groups)
 {
-    size_t body_start = put_head(chunk, message, unknown_fields, (int64_t)posting->group_count);
-    for (const RowGroup *group = posting->groups; group < posting->groups + posting->group_count; group++) {
-        binary_put_long(chunk, group->datasource);
-        binary_put_long(chunk, group->rows);
-        binary_put_bytes(chunk, group->bytes);
+    size_t body_start = put_head(chunk, head);
+    for (int64_t i = 0; i < head->group_count; i++) {
+        binary_put_long(chunk, groups[i].datasource);
+        binary_put_long(chunk, groups[i].rows);
+        binary_put_bytes(chunk, groups[i].bytes);
     }
     put_body_size(chunk, body_start);
 }
 
 void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const char *reason)
 {
-    size_t body_start = put_head(chunk, message, 0, -1);
-    binary_put_bytes(chunk, slice_of_text(reason));
+    Staged head = staged_of(message, STAGED_REJECTED);
+    size_t body_start = put_head(chunk, &head);
+    const char *end;
+    g_utf8_validate(reason, (gssize)MIN(strlen(reason), (size_t)REASON_BYTES_MAX), &end);
+    binary_put_bytes(chunk, slice_of(reason, (size_t)(end - reason)));
     Wire wire = {.out = chunk};
     Message whole = *message;
     wire_optional_bytes(&wire, &whole.key);
@@ -53,10 +85,15 @@ void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *he
 Staged staged_get(Cursor *chunk)
 {
     Staged staged;
+    staged.kind = (StagedKind)cursor_long(chunk);
     staged.offset = cursor_long(chunk);
     staged.timestamp_ms = cursor_long(chunk);
+    staged.posted_at_us = cursor_long(chunk);
+    staged.staged_at_us = cursor_long(chunk);
     staged.unknown_fields = cursor_long(chunk);
     staged.group_count = cursor_long(chunk);
+    staged.key = get_optional(chunk);
+    staged.id = get_optional(chunk);
     uint32_t size = 0;
     Slice size_bytes = cursor_fixed(chunk, sizeof size);
     if (!chunk->broken)
@@ -72,6 +109,22 @@ RowGroup staged_get_group(Cursor *body)
     group.rows = (uint32_t)cursor_long(body);
     group.bytes = cursor_bytes(body);
     return group;
+}
+
+void staged_get_rejection(Slice body, Slice *reason, Slice *message)
+{
+    Cursor cursor = cursor_of(body);
+    *reason = cursor_bytes(&cursor);
+    *message = cursor_fixed(&cursor, cursor_left(&cursor));
+}
+
+Cursor staged_get_message(Slice message, Slice *key, Slice *value)
+{
+    Wire wire = {.in = cursor_of(message)};
+    *key = *value = (Slice){0};
+    wire_optional_bytes(&wire, key);
+    wire_optional_bytes(&wire, value);
+    return wire.in;
 }
 
 void layout_put(Buffer *out, const Application *application)

@@ -1,29 +1,42 @@
-/* How a posting lies in a chunk of the extraction queue: converted to rows, or else whole with the reason. */
+/* How a message lies in a chunk of the extraction queue. */
 #pragma once
 
 #include "codec/binary.h"
 #include "posting/posting.h"
 
+typedef enum {
+    STAGED_ROWS,      /* the body is the posting's groups */
+    STAGED_REJECTED,  /* the reason, then the message by schemas/records/message.avsc */
+    STAGED_CONFIRMED, /* a confirmation of the posting `id`; no body */
+    STAGED_FAILED,
+} StagedKind;
+
 typedef struct {
+    StagedKind kind;
     int64_t offset;
     int64_t timestamp_ms;
+    int64_t posted_at_us;
+    int64_t staged_at_us; /* 0 unless it needs a confirmation */
     int64_t unknown_fields;
-    int64_t group_count; /* -1 if it was rejected */
-    Slice body;          /* the groups; or the reason, then the message by schemas/records/message.avsc */
+    int64_t group_count;
+    Slice key;
+    Slice id;
+    Slice body;
 } Staged;
 
-void staged_put(Buffer *chunk, const Message *message, const Posting *posting, int64_t unknown_fields);
+/* The head of a message; the caller sets the rest, but for the body. */
+Staged staged_of(const Message *message, StagedKind kind);
+void staged_put(Buffer *chunk, const Staged *head, const RowGroup *groups);
 /* `headers` is an array of MessageHeader. */
 void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const char *reason);
 
 /* Reading sets the cursor's `broken` on damage. */
 Staged staged_get(Cursor *chunk);
 RowGroup staged_get_group(Cursor *body);
-
-static inline bool staged_rejected(const Staged *staged)
-{
-    return staged->group_count < 0;
-}
+/* Of a rejected one's body. */
+void staged_get_rejection(Slice body, Slice *reason, Slice *message);
+/* The key and value of such a message; the cursor is left at its headers. */
+Cursor staged_get_message(Slice message, Slice *key, Slice *value);
 
 /* A layout: for each datasource that a chunk's groups count from, its name and the schema of its rows. */
 void layout_put(Buffer *out, const Application *application);

@@ -17,6 +17,7 @@ bool staging_start(Tenure *tenure, Error **error)
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         Backlog *backlog = tenure->backlogs->pdata[i];
         const InputMark *mark = backlog->mark;
+        backlog->needs_keys = checkpoint_topic(tenure->checkpoint, mark->topic)->partitions > 1;
         if (!kafka_reader_add(tenure->postings, mark->topic, mark->partition, backlog->position, backlog,
                               error))
             return false;
@@ -24,31 +25,17 @@ bool staging_start(Tenure *tenure, Error **error)
     return true;
 }
 
-static int64_t count_unknown_fields(const Tenure *tenure)
+static void gather_message(const Tenure *tenure, Backlog *backlog, const Fetched *fetched)
 {
-    const char *first = NULL;
-    int64_t count = posting_reader_take_unknown(tenure->posting_reader, &first);
-    if (count > 0 && !*tenure->unknown_logged) {
-        log_warning("%s ignores the unknown field %s; each run's event counts such fields", tenure->label,
-                    first);
-        *tenure->unknown_logged = true;
-    }
-    return count;
-}
-
-static void gather_posting(const Tenure *tenure, Buffer *chunk, const Fetched *fetched)
-{
-    Posting posting;
+    const Message *message = &fetched->message;
     Error *reason = NULL;
-    bool fits = posting_read(tenure->posting_reader, &fetched->message, &posting, &reason);
-    int64_t unknown_fields = count_unknown_fields(tenure);
-    if (fits) {
-        staged_put(chunk, &fetched->message, &posting, unknown_fields);
+    if (backlog->has_confirmations ? intake_confirmation(tenure->intake, message, &backlog->gathered, &reason)
+                                   : intake_posting(tenure->intake, message, backlog->needs_keys,
+                                                    tenure->now_us, &backlog->gathered, &reason))
         return;
-    }
     g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
     kafka_fetched_headers(fetched, headers);
-    staged_put_rejected(chunk, &fetched->message, headers, reason->message);
+    staged_put_rejected(&backlog->gathered, message, headers, reason->message);
     error_free(reason);
 }
 
@@ -65,7 +52,7 @@ static void gather(Tenure *tenure, const Fetched *fetched)
     if (fetched->at_end)
         return;
     size_t size = backlog->gathered.size;
-    gather_posting(tenure, &backlog->gathered, fetched);
+    gather_message(tenure, backlog, fetched);
     backlog->gathered_postings++;
     tenure->fetched_bytes += (int64_t)(fetched->message.key.size + fetched->message.value.size);
     tenure->gathered_bytes += (int64_t)(backlog->gathered.size - size);
@@ -86,8 +73,10 @@ static bool check_topic_ids(const Tenure *tenure, Error **error)
     return true;
 }
 
-static bool store_layout(Tenure *tenure, Error **error)
+bool staging_keep_layout(Tenure *tenure, Error **error)
 {
+    if (tenure->layout != 0)
+        return true;
     g_auto(Buffer) layout = {0};
     layout_put(&layout, tenure->lane.application);
     tenure->layout = fingerprint_of_bytes(buffer_slice(&layout));
@@ -98,7 +87,7 @@ bool staging_store(Tenure *tenure, Error **error)
 {
     if (tenure->gathered_at_us == 0)
         return true;
-    if (!check_topic_ids(tenure, error) || (tenure->layout == 0 && !store_layout(tenure, error)))
+    if (!check_topic_ids(tenure, error) || !staging_keep_layout(tenure, error))
         return false;
     size_t kept_bytes = (size_t)tenure->lane.memory_bytes / 8 / tenure->backlogs->len;
     for (guint i = 0; i < tenure->backlogs->len; i++) {
@@ -127,19 +116,36 @@ static void watch_disk(Tenure *tenure)
     tenure->changed = true;
 }
 
+/* Whether the lane would publish now, had it more staged. */
+static bool is_awaited(const Tenure *tenure)
+{
+    if (tenure->lane.application->update_mode == UPDATE_DIRECT)
+        return !holds_halt(tenure) && !batch_available(tenure);
+    return share_lacks_postings(tenure);
+}
+
+/* `serialized` has a chunk of every input in memory at once. */
+static int64_t chunk_bytes_max(const Tenure *tenure)
+{
+    bool merged = tenure->lane.application->update_mode == UPDATE_SERIALIZED && tenure->backlogs->len > 0;
+    return merged ? MIN(CHUNK_BYTES_MAX, tenure->lane.memory_bytes / 4 / tenure->backlogs->len)
+                  : CHUNK_BYTES_MAX;
+}
+
 /* The disk's reserve is there so that a run can still pass its postings through, a batch at a time. */
 static bool may_fetch(Tenure *tenure)
 {
     if (tenure->gathered_at_us == 0)
         watch_disk(tenure);
-    return !tenure->paused || share_lacks_postings(tenure);
+    return !tenure->paused || is_awaited(tenure);
 }
 
 static bool gather_all(Tenure *tenure, const Fetched *fetched, size_t count, Error **error)
 {
+    int64_t bytes_max = chunk_bytes_max(tenure);
     for (size_t i = 0; i < count; i++) {
         gather(tenure, &fetched[i]);
-        if (tenure->gathered_bytes >= CHUNK_BYTES_MAX && !staging_store(tenure, error))
+        if (tenure->gathered_bytes >= bytes_max && !staging_store(tenure, error))
             return false;
     }
     return true;
@@ -155,7 +161,7 @@ Step staging_step(Tenure *tenure, Error **error)
         return STEP_FAILED;
     if (!gather_all(tenure, fetched, count, error))
         return STEP_FAILED;
-    bool awaited = count == 0 && share_lacks_postings(tenure);
+    bool awaited = count == 0 && is_awaited(tenure);
     if (tenure->gathered_at_us != 0 && (awaited || tenure_elapsed(tenure, tenure->gathered_at_us, GATHER_US)))
         return step_of(staging_store(tenure, error));
     return count > 0 ? STEP_WORKED : STEP_IDLE;

@@ -55,16 +55,12 @@ static void adopt_id(char **known, const char *seen)
     *known = g_strdup(seen);
 }
 
-static int64_t new_queue_id(void)
-{
-    return (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
-}
-
 static void forget_topic(Tenure *tenure, TopicMark *topic)
 {
     GPtrArray *inputs = tenure->checkpoint->inputs;
     for (guint i = inputs->len; i-- > 0;) {
         if (g_str_equal(((InputMark *)inputs->pdata[i])->topic, topic->name)) {
+            queue_drop(((Backlog *)tenure->backlogs->pdata[i])->queue, INT64_MAX - 1);
             g_ptr_array_remove_index(tenure->backlogs, i);
             g_ptr_array_remove_index(inputs, i);
         }
@@ -80,13 +76,15 @@ static bool add_input(Survey *survey, const char *topic, int32_t partition, bool
         return false;
     InputMark *mark = g_new(InputMark, 1);
     *mark =
-        (InputMark){g_strdup(topic), partition, .offset = from_zero ? 0 : log.start, .queue = new_queue_id()};
+        (InputMark){g_strdup(topic), partition, .offset = from_zero ? 0 : log.start, .queue = new_store_id()};
     g_ptr_array_add(tenure->checkpoint->inputs, mark);
     Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
-    if (backlog != NULL)
-        g_ptr_array_add(tenure->backlogs, backlog);
+    if (backlog == NULL)
+        return false;
+    backlog->has_confirmations = checkpoint_topic(tenure->checkpoint, topic)->confirmations;
+    g_ptr_array_add(tenure->backlogs, backlog);
     survey->grew = true;
-    return backlog != NULL;
+    return true;
 }
 
 static bool announce_partitions(Tenure *tenure, const TopicMark *topic, int32_t partitions, Error **error)
@@ -143,9 +141,15 @@ static bool survey_backlog(Survey *survey, const Backlog *backlog, bool same_top
                         ": it was cut short or made again",
                         mark->topic, mark->partition, log.end, mark->staged)) {
         mark->offset = mark->staged = same_topic ? log.end : log.start;
-        mark->queue = new_queue_id();
+        mark->queue = new_store_id();
     }
     return true;
+}
+
+/* A negative one is none. */
+static int64_t lower_limit(int64_t a, int64_t b)
+{
+    return a < 0 || b < 0 ? MAX(a, b) : MIN(a, b);
 }
 
 static bool read_retention(Survey *survey, const char *topic, Error **error)
@@ -154,10 +158,10 @@ static bool read_retention(Survey *survey, const char *topic, Error **error)
     if (settings == NULL)
         return false;
     int64_t age_ms = kafka_setting_number(settings, "retention.ms", -1);
-    survey->tenure->retention = (Retention){
-        .age_us = age_ms < 0 || age_ms > INT64_MAX / SECOND_US ? -1 : age_ms * MILLISECOND_US,
-        .partition_bytes = kafka_setting_number(settings, "retention.bytes", -1),
-    };
+    Retention *least = &survey->tenure->retention;
+    least->age_us = lower_limit(least->age_us, age_ms > INT64_MAX / SECOND_US ? -1 : age_ms * MILLISECOND_US);
+    least->partition_bytes =
+        lower_limit(least->partition_bytes, kafka_setting_number(settings, "retention.bytes", -1));
     return true;
 }
 
@@ -175,17 +179,19 @@ static char *unstaged_ranges(const Tenure *tenure, const char *topic)
 }
 
 /* The mark to go on with, or NULL if the lane must stop. */
-static TopicMark *mark_of_topic(Survey *survey, const char *name, const TopicInfo *info)
+static TopicMark *mark_of_topic(Survey *survey, const char *name, bool confirmations, const TopicInfo *info)
 {
     static const char *const consequence = "publishes what is staged and reads the new topic from its start";
     GPtrArray *topics = survey->tenure->checkpoint->topics;
     for (guint i = topics->len; i-- > 0;) {
         TopicMark *known = topics->pdata[i];
         g_autofree char *lost = unstaged_ranges(survey->tenure, known->name);
-        if (!g_str_equal(known->name, name)) {
+        if (known->confirmations != confirmations && !g_str_equal(known->name, name))
+            continue;
+        if (known->confirmations != confirmations || !g_str_equal(known->name, name)) {
             if (!accepted(survey, consequence,
-                          "the posting topic is now %s, so whatever is not staged of %s would stay unread%s",
-                          name, known->name, lost))
+                          "the topic is now %s, so whatever is not staged of %s would stay unread%s", name,
+                          known->name, lost))
                 return NULL;
         } else if (topic_ids_differ(known->id, info->id) || info->partitions < known->partitions) {
             if (!accepted(survey, consequence,
@@ -202,31 +208,68 @@ static TopicMark *mark_of_topic(Survey *survey, const char *name, const TopicInf
     if (topic == NULL) {
         topic = g_new0(TopicMark, 1);
         topic->name = g_strdup(name);
+        topic->confirmations = confirmations;
         g_ptr_array_add(topics, topic);
     }
     adopt_id(&topic->id, info->id);
     return topic;
 }
 
-static bool survey_inputs(Survey *survey, Error **error)
+static bool survey_topic(Survey *survey, const char *name, bool confirmations, Error **error)
 {
     Tenure *tenure = survey->tenure;
-    const char *name = tenure->lane.application->topic;
     TopicInfo info;
     if (!kafka_describe_topic(survey->kafka, name, &info, error))
         return false;
     if (info.partitions == 0)
         return !topic_missing_postings(name, problem_slot(survey));
-    TopicMark *topic = mark_of_topic(survey, name, &info);
+    TopicMark *topic = mark_of_topic(survey, name, confirmations, &info);
     if (topic == NULL)
         return true;
     if (!survey_partitions(survey, topic, info.partitions, error))
         return false;
     for (guint i = 0; checks_offsets(survey) && i < tenure->backlogs->len; i++) {
-        if (!survey_backlog(survey, tenure->backlogs->pdata[i], info.id[0] != '\0', error))
+        const Backlog *backlog = tenure->backlogs->pdata[i];
+        if (backlog->has_confirmations == confirmations &&
+            !survey_backlog(survey, backlog, info.id[0] != '\0', error))
             return false;
     }
     return read_retention(survey, name, error);
+}
+
+/* With several lanes, a confirmation must reach the lane of its posting. */
+static void check_partitioned_alike(Survey *survey)
+{
+    const Application *application = survey->tenure->lane.application;
+    const TopicMark *postings = checkpoint_topic(survey->tenure->checkpoint, application->topic);
+    const TopicMark *confirmations = checkpoint_topic(survey->tenure->checkpoint, application->confirmations);
+    if (survey->problem != NULL || application->lanes == 1 ||
+        postings->partitions == confirmations->partitions)
+        return;
+    error_set(&survey->problem, ERROR_REFUSED, "%s has %d partitions, but %s has %d", confirmations->name,
+              confirmations->partitions, postings->name, postings->partitions);
+    error_hint(&survey->problem, "confirmations must be partitioned like the postings");
+}
+
+static bool survey_inputs(Survey *survey, Error **error)
+{
+    Tenure *tenure = survey->tenure;
+    const Application *application = tenure->lane.application;
+    tenure->retention = (Retention){-1, -1};
+    if (!survey_topic(survey, application->topic, false, error))
+        return false;
+    if (application_confirms(application)) {
+        if (!survey_topic(survey, application->confirmations, true, error))
+            return false;
+        check_partitioned_alike(survey);
+        return true;
+    }
+    GPtrArray *topics = tenure->checkpoint->topics;
+    for (guint i = topics->len; i-- > 0;) {
+        if (((TopicMark *)topics->pdata[i])->confirmations)
+            forget_topic(tenure, topics->pdata[i]);
+    }
+    return true;
 }
 
 static void add_output(Survey *survey, const char *datasource, const char *topic, const TopicInfo *info,

@@ -5,7 +5,10 @@
 #include "journal/event.h"
 #include "journal/lane_command.h"
 #include "lane/backlog.h"
+#include "lane/intake.h"
 #include "lane/outputs.h"
+#include "lane/records.h"
+#include "lane/waiting_list.h"
 
 /* When the posting topic drops messages; -1 for never. */
 typedef struct {
@@ -19,18 +22,25 @@ typedef enum {
     STOP_AT_INPUTS,
 } StopCause;
 
+/* How far an operator's command on held postings has come. */
+typedef struct {
+    int64_t next_number;
+    int64_t chosen;
+    int64_t still_held;
+} Settling;
+
 typedef struct {
     LaneOptions lane;
     const char *label; /* for the log */
-    PostingReader *posting_reader;
-    bool *unknown_logged;
+    Intake *intake;
     int64_t now_us;
 
     char *state_topic;
     char *command_topic;
     KafkaWriter *writer;
     Checkpoint *checkpoint;
-    bool changed; /* since the last commit */
+    Landing landing; /* of the last one */
+    bool changed;    /* since the last commit */
     int64_t committed_at_us;
     int64_t positions_shared; /* their sum, when the consumer group last got them */
 
@@ -58,6 +68,12 @@ typedef struct {
     int64_t waiting_since_us;
     char *setback; /* see History */
 
+    Records *records;          /* NULL after damage in the store */
+    WaitingList *waiting_list; /* likewise */
+    int64_t layout_kept;       /* the last that was put in the journal */
+    int64_t swept_at_us;       /* for old confirmations */
+    Settling settling;
+
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */
 } Tenure;
@@ -66,6 +82,12 @@ typedef struct {
 static inline bool tenure_elapsed(const Tenure *tenure, int64_t since_us, int64_t interval_us)
 {
     return tenure->now_us - since_us >= interval_us || tenure->now_us < since_us;
+}
+
+/* For a queue or a mirror in the store. */
+static inline int64_t new_store_id(void)
+{
+    return (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
 }
 
 /* The result of a part of a step. */
@@ -94,6 +116,8 @@ void tenure_clear(Tenure *tenure);
 
 /* commit.c */
 
+/* Brings the checkpoint's status up to date. */
+const LaneStatus *tenure_status(Tenure *tenure);
 /* Ends the transaction with the checkpoint, which gets the lane's present status. */
 bool tenure_commit(Tenure *tenure, Error **error);
 /* Commits now and then, if anything has changed. */
@@ -118,14 +142,59 @@ bool survey_accept(Tenure *tenure, Error **problem, Error **error);
 
 bool staging_start(Tenure *tenure, Error **error);
 Step staging_step(Tenure *tenure, Error **error);
+/* Sets `layout`, and sees that the store has it. */
+bool staging_keep_layout(Tenure *tenure, Error **error);
 bool staging_store(Tenure *tenure, Error **error);
 
 /* batch.c */
 
-/* Whether anything is staged before the inputs' cuts. */
+/* Whether a batch would have anything to do. */
 bool batch_available(const Tenure *tenure);
-/* Publishes, in one transaction, one batch of the postings that are staged before the inputs' cuts. */
-bool batch_publish(Tenure *tenure, int64_t run, Error **error);
+/* Publishes, in one transaction, held postings that may flow and then those that are staged before the
+ * inputs' cuts; in `direct`, whatever is staged. */
+bool batch_publish(Tenure *tenure, Error **error);
+
+/* holds.c */
+
+/* A held posting with the bytes that it borrows. */
+typedef struct {
+    HeldPosting posting;
+    Buffer record;
+    Buffer body;
+} HeldCopy;
+
+void held_copy_clear(HeldCopy *copy);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HeldCopy, held_copy_clear)
+
+/* With its reason; not for HOLD_REJECTED. */
+void held_set_state(HeldPosting *posting, HoldState state);
+/* Borrows the content. If that is a rejection, it sets the state and reason too. */
+void held_set_staged(HeldPosting *posting, const Staged *staged, uint64_t layout);
+
+bool holds_recover(Tenure *tenure, Error **error);
+/* Gives it its number. */
+bool holds_add(Tenure *tenure, HeldPosting *posting, Error **error);
+bool holds_read(Tenure *tenure, int64_t number, HeldCopy *copy, Error **error);
+bool holds_update(Tenure *tenure, const HeldPosting *posting, Error **error);
+bool holds_change_state(Tenure *tenure, int64_t number, HoldState state, Error **error);
+void holds_remove(Tenure *tenure, const HeldPosting *posting);
+/* Whether what is held keeps the lane from taking more postings; and why, for the caller to free. */
+bool holds_halt(const Tenure *tenure);
+char *holds_halt_text(const Tenure *tenure);
+
+/* confirmation.c */
+
+bool confirmation_take(Tenure *tenure, const Staged *confirmation, Error **error);
+/* The state of a posting with this id, as far as confirmations go. It uses up one that came early. */
+bool confirmation_claim(Tenure *tenure, Slice id, HoldState *state, Error **error);
+/* At the end of a run. If that leaves the records crowded, commit and call it again. */
+bool confirmations_expire(Tenure *tenure, Error **error);
+
+/* settle.c */
+
+/* Idle once there is nothing left to do but answer. */
+Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error);
+bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error);
 
 /* share.c: this lane's part of a run. */
 
@@ -144,6 +213,7 @@ void runs_want(Tenure *tenure, const char *caller);
 /* Commands of the open run may be lost, so the next one takes its place. */
 void runs_start_over(Tenure *tenure);
 bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
+bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error);
 Step runs_step(Tenure *tenure, Error **error);
 
 /* inbox.c: commands. */

@@ -13,6 +13,7 @@ static bool add_lane(DeltaQueue *queue, int32_t lane, const OutputMark *mark, Er
     if (!kafka_offsets(queue->bridge->kafka, queue->topic, lane, &log, error))
         return false;
     queue->log_starts[lane] = log.start;
+    pointer_set_edge(queue->unordered, lane, (Edge){.luw = mark ? mark->unordered : 0});
     pointer_set_edge(queue->cut, lane, mark ? (Edge){mark->luw, mark->tid, mark->end} : EDGE_AT_START);
     if (mark != NULL && mark->end > 0 &&
         (mark->end > log.end || topic_ids_differ(mark->topic_id, queue->cut->topic_id))) {
@@ -32,7 +33,7 @@ DeltaQueue *delta_queue_at(const Bridge *bridge, const Datasource *datasource, c
                           topic_delta(bridge->config, datasource->name),
                           (int32_t)checkpoints->len,
                           g_new0(int64_t, checkpoints->len),
-                          NULL};
+                          .unordered = pointer_new(datasource->name, "")};
     TopicInfo info;
     if (!topic_require_own(bridge->kafka, queue->topic, &info, error))
         return NULL;
@@ -72,6 +73,7 @@ void delta_queue_free(DeltaQueue *queue)
     g_free(queue->topic);
     g_free(queue->log_starts);
     pointer_free(queue->cut);
+    pointer_free(queue->unordered);
     g_free(queue);
 }
 
@@ -214,6 +216,20 @@ bool delta_queue_check(const DeltaQueue *queue, const Pointer *pointer, Error **
                       "unless there is another pointer to go on from, only a new init can mend that; "
                       "see `deltaq diagnose %s`",
                       name);
+}
+
+bool delta_queue_check_order(const DeltaQueue *queue, const Pointer *from, const char *what, Error **error)
+{
+    const Application *application;
+    config_datasource(queue->bridge->config, queue->datasource->name, &application, NULL);
+    bool unserialized = application->update_mode == UPDATE_UNSERIALIZED;
+    if (!unserialized && pointer_luws_between(from, queue->unordered) == 0)
+        return true;
+    error_set(error, ERROR_REFUSED,
+              "%s needs each document in order, but %s %s `unserialized`: an older state could come last",
+              what, application->name, unserialized ? "is" : "published some of these LUWs as");
+    return error_hint(error, "sums need no order: use deltas --as images or net; or choose another "
+                             "update_mode and load a new setup");
 }
 
 LuwReader *delta_queue_read(const DeltaQueue *queue, int32_t lane, Edge from, Edge to)

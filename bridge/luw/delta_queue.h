@@ -12,6 +12,8 @@ typedef struct {
     int32_t lanes;
     int64_t *log_starts; /* by lane */
     Pointer *cut;
+    Pointer
+        *unordered; /* only its LUW numbers count: up to them, a document's postings may be out of order */
 } DeltaQueue;
 
 /* `checkpoints` has one for each lane, and gives the cut. Queues at the same checkpoints agree. */
@@ -45,6 +47,9 @@ bool delta_queue_judge(const DeltaQueue *queue, const Pointer *pointer, PointerF
                        Error **error);
 /* The same, with any fault as ERROR_REFUSED. */
 bool delta_queue_check(const DeltaQueue *queue, const Pointer *pointer, Error **error);
+
+/* Whether the LUWs after `from` have each document in order. If not, `what` is ERROR_REFUSED. */
+bool delta_queue_check_order(const DeltaQueue *queue, const Pointer *from, const char *what, Error **error);
 
 /* The LUWs between two edges, each of which must be there. */
 LuwReader *delta_queue_read(const DeltaQueue *queue, int32_t lane, Edge from, Edge to);

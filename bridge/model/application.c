@@ -21,6 +21,7 @@ void application_free(Application *application)
         return;
     g_free(application->name);
     g_free(application->topic);
+    g_free(application->confirmations);
     schedule_free(application->schedule);
     schedule_free(application->setup_refresh);
     g_ptr_array_unref(application->datasources);

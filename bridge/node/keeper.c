@@ -92,7 +92,7 @@ static bool refresh_if_due(Round *round, Error **error)
     bool due =
         round->refresh_frees > 0 || schedule_next(keeper->application->setup_refresh, last_us) <= now_us;
     keeper->refresh_at_us = schedule_next(keeper->application->setup_refresh, due ? now_us : last_us);
-    if (!due || keeper->dismissed)
+    if (!due || keeper->dismissed || keeper->application->update_mode == UPDATE_UNSERIALIZED)
         return true;
     keeper->refresh_tried_at_us = now_us;
     if (!setup_refresh(&round->setup, error))

@@ -80,7 +80,7 @@ bool exam_read_logs(Exam *exam, Error **error);
 /* Holds the checkpoints against the topic, and so completes the queue. */
 bool exam_take_cut(Exam *exam, Error **error);
 bool exam_check_settings(Exam *exam, Error **error);
-/* Stopped lanes and rejected postings. */
+/* Stopped lanes; rejected, held and discarded postings. */
 bool exam_check_runs(Exam *exam, Error **error);
 
 /* diagnosis_walk.c */

@@ -69,9 +69,13 @@ static const struct {
                              "{destination} --repeat` with the usual sink"},
     [FINDING_LANE_STOPPED] = {"lane_stopped", "the lane publishes nothing, and its postings wait",
                               "mend the cause, or give up what is lost: `deltaq lanes accept {application}`"},
-    [FINDING_POSTINGS_REJECTED] = {"postings_rejected", "their changes are in no LUW",
-                                   "correct them as their `deltaq.reason` header says, then `deltaq post "
-                                   "{application} FILE`"},
+    [FINDING_POSTINGS_DISCARDED] =
+        {"postings_discarded", "later postings start from changes that are in no LUW, so sums are wrong",
+         "load a new setup with `deltaq setup begin {application}`, and give each destination a new init"},
+    [FINDING_POSTINGS_REJECTED] = {"postings_rejected", "a producer sent what does not fit the configuration",
+                                   "`deltaq held list {application}` shows those that are not settled"},
+    [FINDING_POSTINGS_HELD] = {"postings_held", "their changes are in no LUW until they flow",
+                               "`deltaq held list {application}` shows what each waits for"},
     [FINDING_HELD_BACK] = {"held_back", "trimming keeps all that the destination has not booked",
                            "let it catch up, or give it up: `deltaq destination delete {destination} "
                            "--datasource {datasource}`"},

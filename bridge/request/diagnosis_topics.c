@@ -6,6 +6,7 @@
 #include "journal/event.h"
 #include "journal/topic_plan.h"
 #include "request/diagnosis_exam.h"
+#include "setup/generation.h"
 
 bool exam_read_logs(Exam *exam, Error **error)
 {
@@ -167,6 +168,24 @@ static bool count_rejected(const Exam *exam, int64_t *rejected, Error **error)
     return false;
 }
 
+static bool check_holds(Exam *exam, Error **error)
+{
+    g_autoptr(Ledger) catalog = catalog_open(exam->bridge, error);
+    g_autoptr(Setup) setup = catalog ? setup_get(catalog, exam->application, error) : NULL;
+    for (int32_t lane = 0; setup != NULL && lane < exam->queue->lanes; lane++) {
+        const Checkpoint *checkpoint = exam->checkpoints->pdata[lane];
+        if (checkpoint->status.held > 0)
+            findings_add(&exam->findings, (Finding){.code = FINDING_POSTINGS_HELD, .lane = lane},
+                         "postings held: %" PRId64, checkpoint->status.held);
+        if (checkpoint->discarded_at_us > setup->loaded_at_us &&
+            exam->queue->datasource->images == IMAGES_BOTH)
+            findings_add(&exam->findings, (Finding){.code = FINDING_POSTINGS_DISCARDED, .lane = lane},
+                         "held postings were discarded, %" PRId64 " in all, and no setup was loaded since",
+                         checkpoint->discarded);
+    }
+    return setup != NULL;
+}
+
 bool exam_check_runs(Exam *exam, Error **error)
 {
     for (int32_t lane = 0; lane < exam->queue->lanes; lane++) {
@@ -176,7 +195,7 @@ bool exam_check_runs(Exam *exam, Error **error)
                          "the lane is stopped: %s", status->problem ? status->problem : "no reason given");
     }
     int64_t rejected = 0;
-    if (!count_rejected(exam, &rejected, error))
+    if (!check_holds(exam, error) || !count_rejected(exam, &rejected, error))
         return false;
     g_autofree char *topic = topic_rejected(exam->bridge->config, exam->application);
     if (rejected > 0)

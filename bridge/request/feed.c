@@ -140,6 +140,9 @@ static bool pass_lane(Passage *passage, int32_t lane, Pointer *position, Edge to
 static bool feed_deltas(Feed *feed, Pointer *position, const Pointer *to, int64_t bytes_max, RowSink *sink,
                         Error **error)
 {
+    if (feed->shape->view == VIEW_LATEST &&
+        !delta_queue_check_order(feed->queue, position, "--as latest", error))
+        return false;
     g_auto(Passage) passage;
     passage_init(&passage, feed, sink, feed->queue->bridge->config->memory_bytes / 2);
     for (int32_t lane = 0; bytes_max > 0 && lane < feed->queue->lanes; lane++) {

@@ -38,16 +38,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rewind, rewind_clear)
 
 static bool parse_goal(const char *bridge, const char *text, Goal *goal, Error **error)
 {
-    int64_t days;
+
     if (pointers_text_like(text))
         return (goal->pointers = pointers_parse(bridge, text, error)) != NULL;
-    if (calendar_parse_date(slice_of_text(text), &days) == CALENDAR_OK && ABS(days) < INT64_MAX / DAY_US) {
-        goal->instant_us = days * DAY_US;
-        return true;
-    }
+
     goal->is_tid = tid_parse(text, &goal->tid, NULL);
-    if (goal->is_tid ||
-        calendar_parse_timestamp(slice_of_text(text), 6, false, &goal->instant_us) == CALENDAR_OK)
+    if (goal->is_tid || calendar_parse_instant(text, &goal->instant_us))
         return true;
     error_set(error, ERROR_USAGE, "\"%s\" is no pointer, TID or time", text);
     return error_hint(error,

@@ -37,8 +37,10 @@ static bool succeed(Setup *setup, void *context, Error **error)
     generation_assign(&setup->current, result);
     if (!result->refreshed)
         setup->last_finished = result->number;
-    if (!result->refreshed)
+    if (!result->refreshed) {
+        setup->loaded_at_us = setup->open.at_us;
         generation_reset(&setup->open);
+    }
     return true;
 }
 
@@ -51,6 +53,7 @@ static bool fold_datasource(const SetupJob *job, const Setup *setup, const Delta
         g_autoptr(Pointer) start = pointer_new(queue->datasource->name, queue->cut->topic_id);
         begun = begun ? begun : start;
         return delta_queue_check(queue, begun, error) &&
+               delta_queue_check_order(queue, begun, "a setup", error) &&
                fold_into(job, (Fold){.queue = queue, .loads = setup->open.parts, .from = begun}, result,
                          error);
     }
@@ -104,6 +107,11 @@ static bool publish_all(const SetupJob *job, int64_t timeout_us, Error **error)
     const char *problem = event_text(event, "problem");
     bool published =
         event != NULL && (problem == NULL || error_set(error, ERROR_INCONSISTENT, "%s", problem));
+    if (published && json_integer_value(json_object_get(event, "held")) > 0) {
+        error_set(error, ERROR_REFUSED, "postings of %s are held, and the export may have seen their changes",
+                  job->application->name);
+        published = error_hint(error, "settle them first: see `deltaq held list %s`", job->application->name);
+    }
     json_decref(event);
     return published;
 }

@@ -15,6 +15,7 @@ static void setup_wire(Wire *wire, void *record)
 {
     Setup *setup = record;
     wire_long(wire, &setup->last_number);
+    wire_long(wire, &setup->loaded_at_us);
     wire_long(wire, &setup->last_begun);
     wire_long(wire, &setup->last_finished);
     generation_wire(wire, &setup->current);
@@ -127,7 +128,8 @@ bool origin_find(const Ledger *catalog, const Application *application, const De
     origin->at_us = setup->current.at_us;
     PointerFault fault;
     int32_t lane;
-    if (!delta_queue_judge(queue, origin->from, &fault, &lane, error))
+    if (!delta_queue_check_order(queue, origin->from, "working out a state", error) ||
+        !delta_queue_judge(queue, origin->from, &fault, &lane, error))
         return false;
     if (fault != POINTER_SOUND || (cut == NULL && barrier->edges->len > 0) ||
         pointer_luws_between(origin->from, barrier) > 0)

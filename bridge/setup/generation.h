@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     int64_t last_number;
-    int64_t last_begun; /* the numbers of generations that were loaded, not refreshed */
+    int64_t loaded_at_us; /* when the last generation that came from an export was begun */
+    int64_t last_begun;   /* the numbers of generations that were loaded, not refreshed */
     int64_t last_finished;
     Generation previous; /* only kept for those who may still be reading it */
     Generation current;  /* the state at its cut: one part for each datasource */

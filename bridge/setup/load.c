@@ -32,8 +32,12 @@ bool setup_begin(const SetupJob *job, Error **error)
     g_auto(Generation) opening;
     generation_init(&opening);
     opening.at_us = g_get_real_time();
-    for (guint i = 0; i < queues->len; i++)
-        g_ptr_array_add(opening.cut, pointer_copy(((const DeltaQueue *)queues->pdata[i])->cut));
+    for (guint i = 0; i < queues->len; i++) {
+        const DeltaQueue *queue = queues->pdata[i];
+        if (!delta_queue_check_order(queue, queue->cut, "a setup", error))
+            return false;
+        g_ptr_array_add(opening.cut, pointer_copy(queue->cut));
+    }
     if (!setup_change(job->catalog, bridge->config, job->application, open_generation, &opening, error))
         return false;
     for (guint i = 0; i < queues->len; i++) {

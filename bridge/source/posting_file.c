@@ -109,3 +109,33 @@ Outbox *posting_file_read(const Application *application, const char *path, Erro
     warn(&pass);
     return g_steal_pointer(&pass.outbox);
 }
+
+static bool join_lines(LineReader *lines, Buffer *text, Error **error)
+{
+    for (Slice line; text->size <= POSTING_BYTES_MAX;) {
+        if (!line_reader_next(lines, &line, error))
+            return false;
+        if (line.data == NULL)
+            break;
+        buffer_append_text(text, text->size > 0 ? "\n" : "");
+        buffer_append(text, line);
+    }
+    return true;
+}
+
+bool posting_file_read_one(const Application *application, const char *path, Buffer *value, Error **error)
+{
+    g_autoptr(Input) input = input_open(path, NULL, error);
+    g_auto(Buffer) json = {0};
+    buffer_reserve(&json, 0);
+    if (input == NULL || !join_lines(&(LineReader){input, POSTING_BYTES_MAX, 0}, &json, error))
+        return false;
+    g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
+    Message message = {.key = slice_of_text("its own"), .value = buffer_slice(&json)};
+    if (!posting_read(reader, &message, &(Posting){0}, error))
+        return error_prefix(error, "%s", input_name(input));
+    if (application->encoding == ENCODING_AVRO)
+        return posting_encode_avro(reader, message.value, value, error);
+    buffer_append(value, message.value);
+    return true;
+}

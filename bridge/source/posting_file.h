@@ -6,3 +6,7 @@
 /* Checks every line, and gives the postings in the application's encoding. "-" is standard input. An error
  * names the line. Postings that the bridge will reject are kept, and one warning is logged for them all. */
 Outbox *posting_file_read(const Application *application, const char *path, Error **error);
+
+/* A file that is one JSON posting, on any number of lines, and that the application takes. Sets `value` to it
+ * in the application's encoding. */
+bool posting_file_read_one(const Application *application, const char *path, Buffer *value, Error **error);

@@ -5,6 +5,9 @@
  *             l LAYOUT         a layout
  *             h QUEUE          the queue's head: chunks that end here or before are dropped
  *             q QUEUE END      a chunk's entry
+ *             m MIRROR KEY     a record of a lane's journal
+ *             o MIRROR         the journal's offset up to which the mirror has them
+ *             t MIRROR         and when that was
  *   chunks    SEQUENCE         a chunk's postings
  *
  * Sequence numbers only rise, so the files of `chunks` do not overlap and are moved, not rewritten. */
@@ -57,10 +60,18 @@ static inline uint64_t number_at(const char *bytes)
     return GUINT64_FROM_BE(number);
 }
 
+static inline void batch_put_number(rocksdb_writebatch_t *batch, Key key, uint64_t number)
+{
+    Key value = key_of_number(number);
+    rocksdb_writebatch_put(batch, KEY_ARGS(key), KEY_ARGS(value));
+}
+
 /* Frees RocksDB's `status`, and is true if there was none. */
 bool store_check(const Store *store, char *status, Error **error);
 bool store_damaged(const Store *store, const char *what, Error **error);
 bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error);
+/* Sets `value`, which is empty if the key is not there. */
+bool store_get(Store *store, Slice key, Buffer *value, Error **error);
 /* Leaves `number` alone if the key is not there. */
 bool store_get_number(Store *store, Key key, uint64_t *number, Error **error);
 

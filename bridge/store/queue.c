@@ -95,12 +95,6 @@ static void put_entry(rocksdb_writebatch_t *batch, uint64_t queue, const Entry *
     rocksdb_writebatch_put(batch, KEY_ARGS(key), (const char *)value, (size_t)(end - value));
 }
 
-static void put_number(rocksdb_writebatch_t *batch, Key key, uint64_t number)
-{
-    Key value = key_of_number(number);
-    rocksdb_writebatch_put(batch, KEY_ARGS(key), KEY_ARGS(value));
-}
-
 /* Of the chunks that end after `after` and not after `through`. */
 static bool delete_chunks(Queue *queue, rocksdb_writebatch_t *batch, int64_t after, int64_t through,
                           Error **error)
@@ -159,8 +153,8 @@ bool queue_append(Queue *queue, const Chunk *chunk, Error **error)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->sequence_lock);
     Entry entry = {.chunk = *chunk, .sequence = store->next_sequence++};
     put_entry(batch, queue->id, &entry);
-    put_number(batch, key_add(key_of('h'), queue->id), (uint64_t)queue->head);
-    put_number(batch, key_of('n'), store->next_sequence);
+    batch_put_number(batch, key_add(key_of('h'), queue->id), (uint64_t)queue->head);
+    batch_put_number(batch, key_of('n'), store->next_sequence);
     Key sequence = key_of_number(entry.sequence);
     rocksdb_writebatch_put_cf(batch, store->chunks, KEY_ARGS(sequence), (const char *)chunk->bytes.data,
                               chunk->bytes.size);
@@ -202,7 +196,7 @@ void queue_drop(Queue *queue, int64_t position)
     if (position <= queue->head)
         return;
     g_autoptr(rocksdb_writebatch_t) batch = rocksdb_writebatch_create();
-    put_number(batch, key_add(key_of('h'), queue->id), (uint64_t)position);
+    batch_put_number(batch, key_add(key_of('h'), queue->id), (uint64_t)position);
     if (delete_chunks(queue, batch, queue->head, position, NULL) && store_write(queue->store, batch, NULL))
         queue->head = position;
 }

@@ -51,11 +51,11 @@ static bool put(Store *store, Key key, Slice value, Error **error)
     return store_check(store, status, error);
 }
 
-static bool get(Store *store, Key key, Buffer *value, Error **error)
+bool store_get(Store *store, Slice key, Buffer *value, Error **error)
 {
     char *status = NULL;
     size_t size = 0;
-    char *bytes = rocksdb_get(store->db, store->reading, KEY_ARGS(key), &size, &status);
+    char *bytes = rocksdb_get(store->db, store->reading, (const char *)key.data, key.size, &size, &status);
     value->size = 0;
     buffer_append(value, slice_of(bytes, bytes ? size : 0));
     rocksdb_free(bytes);
@@ -65,7 +65,7 @@ static bool get(Store *store, Key key, Buffer *value, Error **error)
 bool store_get_number(Store *store, Key key, uint64_t *number, Error **error)
 {
     g_auto(Buffer) value = {0};
-    if (!get(store, key, &value, error))
+    if (!store_get(store, slice_of(KEY_ARGS(key)), &value, error))
         return false;
     if (value.size == sizeof *number)
         *number = number_at((const char *)value.data);
@@ -195,6 +195,7 @@ bool store_put_layout(Store *store, uint64_t id, Slice layout, Error **error)
 
 bool store_get_layout(Store *store, uint64_t id, Buffer *layout, Error **error)
 {
-    return get(store, key_add(key_of('l'), id), layout, error) &&
+    Key key = key_add(key_of('l'), id);
+    return store_get(store, slice_of(KEY_ARGS(key)), layout, error) &&
            (layout->size > 0 || store_damaged(store, "a chunk's layout is missing", error));
 }

@@ -1,4 +1,4 @@
-foreach(yardstick IN ITEMS copy read)
+foreach(yardstick IN ITEMS copy latency read)
   add_executable(bench_${yardstick} bench/${yardstick}.c)
   target_link_libraries(bench_${yardstick} PRIVATE libraries)
   set_target_properties(bench_${yardstick} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -10,6 +10,7 @@ typedef struct {
     rd_kafka_queue_t *input;
     rd_kafka_topic_t *output;
     rd_kafka_topic_partition_list_t *position;
+    bool eager; /* a transaction takes whatever has arrived, and no more */
 } Copy;
 
 static void open_input(Copy *copy, const char *brokers, const char *topic, const char *group)
@@ -27,6 +28,7 @@ static void open_output(Copy *copy, const char *brokers, const char *topic)
         {"bootstrap.servers", brokers},
         {"transactional.id", topic},
         {"linger.ms", "20"},
+        {"socket.nagle.disable", "true"},
     };
     copy->producer = client_new(RD_KAFKA_PRODUCER, settings, G_N_ELEMENTS(settings));
     copy->output = rd_kafka_topic_new(copy->producer, topic, NULL);
@@ -37,8 +39,10 @@ static void open_output(Copy *copy, const char *brokers, const char *topic)
 static int64_t forward(Copy *copy, int64_t wanted)
 {
     rd_kafka_message_t *messages[FETCH_MESSAGES];
-    ssize_t count =
-        rd_kafka_consume_batch_queue(copy->input, TIMEOUT_MS, messages, MIN(wanted, FETCH_MESSAGES));
+    size_t most = MIN(wanted, FETCH_MESSAGES);
+    ssize_t count = rd_kafka_consume_batch_queue(copy->input, TIMEOUT_MS, messages, copy->eager ? 1 : most);
+    if (copy->eager && count == 1 && most > 1)
+        count += rd_kafka_consume_batch_queue(copy->input, 0, messages + 1, most - 1);
     if (count <= 0)
         fail("the input has too few messages");
     for (ssize_t i = 0; i < count; i++) {
@@ -53,15 +57,19 @@ static int64_t forward(Copy *copy, int64_t wanted)
     return count;
 }
 
-static void transact(Copy *copy, int64_t messages)
+/* Returns how many it copied. */
+static int64_t transact(Copy *copy, int64_t wanted)
 {
     check(rd_kafka_begin_transaction(copy->producer));
-    while (messages > 0)
-        messages -= forward(copy, messages);
+    int64_t messages = 0;
+    do
+        messages += forward(copy, wanted - messages);
+    while (!copy->eager && messages < wanted);
     rd_kafka_consumer_group_metadata_t *group = rd_kafka_consumer_group_metadata(copy->consumer);
     check(rd_kafka_send_offsets_to_transaction(copy->producer, copy->position, group, TIMEOUT_MS));
     rd_kafka_consumer_group_metadata_destroy(group);
     check(rd_kafka_commit_transaction(copy->producer, TIMEOUT_MS));
+    return messages;
 }
 
 static void close_clients(Copy *copy)
@@ -77,14 +85,14 @@ static void close_clients(Copy *copy)
 int main(int argc, char **argv)
 {
     gint64 messages = 0;
-    if (argc != 5 || !g_ascii_string_to_signed(argv[4], 10, 1, G_MAXINT64, &messages, NULL))
-        fail("usage: bench_copy BROKERS FROM TO MESSAGES");
+    if (argc < 5 || !g_ascii_string_to_signed(argv[4], 10, 1, G_MAXINT64, &messages, NULL))
+        fail("usage: bench_copy BROKERS FROM TO MESSAGES [eager]");
 
-    Copy copy = {0};
+    Copy copy = {.eager = argc > 5};
     open_input(&copy, argv[1], argv[2], argv[3]);
     open_output(&copy, argv[1], argv[3]);
-    for (; messages > 0; messages -= TRANSACTION_MESSAGES)
-        transact(&copy, MIN(messages, TRANSACTION_MESSAGES));
+    while (messages > 0)
+        messages -= transact(&copy, MIN(messages, TRANSACTION_MESSAGES));
     close_clients(&copy);
     return 0;
 }

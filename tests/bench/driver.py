@@ -6,13 +6,14 @@ import platform
 import signal
 import sys
 
+import direct
 import init
 import request
 import staging
 from harness import open_bench
 
 # A benchmark is a module whose run(bench) prints its figures and says whether they meet their targets.
-BENCHMARKS = {"staging": staging, "request": request, "init": init}
+BENCHMARKS = {"staging": staging, "request": request, "init": init, "direct": direct}
 
 
 def positive(text):

@@ -63,10 +63,15 @@ def proxy(kafka):
 
 
 @pytest.fixture(scope="session")
-def retail_days():
+def real_data():
     if not os.environ.get("DELTAQ_DATA"):
         pytest.skip("$DELTAQ_DATA does not name the real input")
-    return retail.read_days(Path(os.environ["DELTAQ_DATA"]) / "online-retail")
+    return Path(os.environ["DELTAQ_DATA"])
+
+
+@pytest.fixture(scope="session")
+def retail_days(real_data):
+    return retail.read_days(real_data / "online-retail")
 
 
 @pytest.fixture(scope="session")

@@ -95,6 +95,14 @@ class Site:
             path.unlink()
         self._configure("store")
 
+    def change_settings(self, datasource_settings=None, **settings):
+        """Of the first application, for the programs that start from now on."""
+        application = self._application(None)
+        application.settings |= settings
+        for datasource in application.datasources:
+            datasource.settings = datasource.settings | (datasource_settings or {})
+        self.reconfigure(*self._applications.values())
+
     def delete_store(self):
         shutil.rmtree(self.folder / "store")
 

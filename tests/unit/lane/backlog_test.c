@@ -17,8 +17,7 @@ static void stage_some(Trial *trial)
     Backlog *backlog = trial->backlog;
     for (int left = g_rand_int_range(trial->random, 0, 4); left > 0; left--) {
         int64_t offset = backlog->position + g_rand_int_range(trial->random, 0, 2);
-        staged_put(&backlog->gathered, &(Message){.offset = offset, .timestamp_ms = offset}, &(Posting){0},
-                   0);
+        staged_put(&backlog->gathered, &(Staged){.offset = offset, .timestamp_ms = offset}, NULL);
         backlog->gathered_postings++;
         backlog->position = offset + 1;
         g_queue_push_tail(&trial->offsets, g_memdup2(&offset, sizeof offset));

@@ -1,0 +1,93 @@
+#include "journal/held.h"
+
+#include <inttypes.h>
+
+extern const char held_avsc[];
+
+JournalKey held_key(const char *prefix, int64_t number)
+{
+    JournalKey key;
+    g_snprintf(key.text, sizeof key.text, "%s%016" PRIx64, prefix, (uint64_t)number);
+    return key;
+}
+
+JournalKey held_piece_key(int64_t number, int64_t piece)
+{
+    JournalKey key;
+    g_snprintf(key.text, sizeof key.text, PIECE_KEY "%016" PRIx64 "/%" PRId64, (uint64_t)number, piece);
+    return key;
+}
+
+static void held_wire(Wire *wire, void *record)
+{
+    HeldPosting *posting = record;
+    wire_long(wire, &posting->number);
+    wire_int(wire, &posting->state, HOLD_BEHIND);
+    wire_bytes(wire, &posting->reason);
+    wire_long(wire, &posting->held_at_us);
+    wire_bytes(wire, &posting->topic);
+    wire_int(wire, &posting->partition, INT32_MAX);
+    wire_long(wire, &posting->offset);
+    wire_long(wire, &posting->timestamp_ms);
+    wire_optional_bytes(wire, &posting->key);
+    wire_optional_bytes(wire, &posting->id);
+    wire_long(wire, &posting->staged_at_us);
+    wire_long(wire, &posting->layout);
+    wire_long(wire, &posting->group_count);
+    wire_bytes(wire, &posting->body);
+    wire_long(wire, &posting->pieces);
+}
+
+RecordType held_type = {.name = "held posting", .schema = held_avsc, .wire = held_wire};
+
+void held_filter_wire(Wire *wire, HeldFilter *filter)
+{
+    wire_optional_text(wire, &filter->document);
+    wire_optional_text(wire, &filter->reason);
+    wire_long(wire, &filter->since_us);
+    wire_long(wire, &filter->partition);
+    wire_long(wire, &filter->first_offset);
+    wire_long(wire, &filter->last_offset);
+}
+
+void held_filter_clear(HeldFilter *filter)
+{
+    g_clear_pointer(&filter->document, g_free);
+    g_clear_pointer(&filter->reason, g_free);
+}
+
+static bool has_words(Slice text, const char *words)
+{
+    g_autofree char *copy = g_strndup((const char *)text.data, text.size);
+    return strcasestr(copy, words) != NULL;
+}
+
+bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting)
+{
+    return (filter->document == NULL || slice_equal(posting->key, slice_of_text(filter->document))) &&
+           posting->held_at_us >= filter->since_us &&
+           (filter->partition < 0 ||
+            (posting->partition == filter->partition && posting->offset >= filter->first_offset &&
+             posting->offset <= filter->last_offset)) &&
+           (filter->reason == NULL || has_words(posting->reason, filter->reason));
+}
+
+bool held_filter_settles(const HeldFilter *filter, SettleAction action, const HeldPosting *posting)
+{
+    bool by_offset = filter->partition >= 0;
+    if (posting->state == HOLD_BEHIND && (action == SETTLE_RETRY || !by_offset))
+        return false;
+    return (posting->state != HOLD_UNCONFIRMED || by_offset) && held_filter_matches(filter, posting);
+}
+
+const char *hold_state_name(HoldState state)
+{
+    static const char *const names[] = {"rejected", "unconfirmed", "overdue", "failed", "behind"};
+    return names[state];
+}
+
+const char *settle_action_name(SettleAction action)
+{
+    static const char *const names[] = {"retry", "replace", "discard"};
+    return names[action];
+}

@@ -1,0 +1,71 @@
+/* A held posting, as its lane's journal keeps it, and the choice of some by an operator. */
+#pragma once
+
+#include "journal/record.h"
+
+/* The journal's keys: then come the hold's number, or the layout's id, as 16 hexadecimal digits. */
+#define HELD_KEY "held/"
+#define PIECE_KEY "piece/"
+#define LAYOUT_KEY "layout/"
+
+typedef struct {
+    char text[48];
+} JournalKey;
+
+JournalKey held_key(const char *prefix, int64_t number);
+JournalKey held_piece_key(int64_t number, int64_t piece);
+
+typedef enum {
+    HOLD_REJECTED,    /* it does not fit */
+    HOLD_UNCONFIRMED, /* its confirmation may still come */
+    HOLD_OVERDUE,     /* it did not come in time */
+    HOLD_FAILED,      /* it said "failed" */
+    HOLD_BEHIND, /* nothing is wrong with it: it waits for an earlier posting of its document, or for a run */
+} HoldState;
+
+/* The slices borrow from the record's bytes. schemas/records/held.avsc explains the fields. */
+typedef struct {
+    int64_t number;
+    int32_t state; /* a HoldState */
+    Slice reason;
+    int64_t held_at_us;
+    Slice topic;
+    int32_t partition;
+    int64_t offset;
+    int64_t timestamp_ms;
+    Slice key;
+    Slice id;
+    int64_t staged_at_us;
+    int64_t layout;
+    int64_t group_count;
+    Slice body;
+    int64_t pieces;
+} HeldPosting;
+
+extern RecordType held_type;
+
+typedef enum {
+    SETTLE_RETRY,
+    SETTLE_REPLACE,
+    SETTLE_DISCARD,
+} SettleAction;
+
+/* Every part that is given must hold. */
+typedef struct {
+    char *document;    /* the Kafka key, or NULL */
+    char *reason;      /* a part of it in any case, or NULL */
+    int64_t since_us;  /* held then or later; 0 for any */
+    int64_t partition; /* -1 for any; else the offsets count too */
+    int64_t first_offset;
+    int64_t last_offset;
+} HeldFilter;
+
+void held_filter_wire(Wire *wire, HeldFilter *filter);
+void held_filter_clear(HeldFilter *filter);
+bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting);
+/* Whether the action applies to the posting. One that merely waits is left alone unless it is named by its
+ * offset, so that `--all` neither discards good postings nor overrules confirmations that may still come. */
+bool held_filter_settles(const HeldFilter *filter, SettleAction action, const HeldPosting *posting);
+
+const char *hold_state_name(HoldState state);
+const char *settle_action_name(SettleAction action);

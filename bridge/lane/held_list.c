@@ -1,0 +1,160 @@
+#include "lane/held_list.h"
+
+#include "codec/row.h"
+#include "journal/event.h"
+#include "journal/topic_plan.h"
+#include "kafka/scan.h"
+#include "lane/staged.h"
+
+struct HeldList {
+    int32_t lane;
+    bool contents;
+    GTree *records; /* key to GBytes; the keys of holds sort by their numbers */
+    GTreeNode *next;
+};
+
+static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return strcmp(a, b);
+}
+
+static bool take_record(HeldList *list, const HeldFilter *filter, const Message *message, Error **error)
+{
+    g_autofree char *key = g_strndup((const char *)message->key.data, message->key.size);
+    bool is_hold = key != NULL && g_str_has_prefix(key, HELD_KEY);
+    if (!is_hold && !(list->contents && key != NULL &&
+                      (g_str_has_prefix(key, PIECE_KEY) || g_str_has_prefix(key, LAYOUT_KEY))))
+        return true;
+    Slice value = message->value;
+    g_auto(Buffer) brief = {0};
+    if (is_hold && value.data != NULL) {
+        HeldPosting posting = {0};
+        if (!record_decode(&held_type, value, &posting, error))
+            return false;
+        posting.body.size = list->contents ? posting.body.size : 0;
+        record_encode(&held_type, &posting, &brief);
+        value = held_filter_matches(filter, &posting) ? buffer_slice(&brief) : (Slice){0};
+    }
+    if (value.data == NULL)
+        g_tree_remove(list->records, key);
+    else
+        g_tree_replace(list->records, g_steal_pointer(&key), g_bytes_new(value.data, value.size));
+    return true;
+}
+
+HeldList *held_list_read(const Bridge *bridge, const Application *application, int32_t lane,
+                         const HeldFilter *filter, bool contents, Error **error)
+{
+    g_autoptr(HeldList) list = g_new(HeldList, 1);
+    *list = (HeldList){lane, contents,
+                       g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref), NULL};
+    g_autofree char *topic = topic_state(bridge->config, application);
+    OffsetRange stable;
+    if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
+        return NULL;
+    Scan scan = scan_of(bridge->reader, topic, lane, stable);
+    for (const Fetched *record; scan_next(&scan, &record, error);) {
+        if (record == NULL) {
+            list->next = g_tree_lower_bound(list->records, HELD_KEY);
+            return g_steal_pointer(&list);
+        }
+        if (!take_record(list, filter, &record->message, error))
+            break;
+    }
+    return NULL;
+}
+
+void held_list_free(HeldList *list)
+{
+    if (list != NULL)
+        g_tree_unref(list->records);
+    g_free(list);
+}
+
+bool held_list_next(HeldList *list, HeldPosting *posting)
+{
+    if (list->next == NULL || !g_str_has_prefix(g_tree_node_key(list->next), HELD_KEY))
+        return false;
+    *posting = (HeldPosting){0};
+    record_decode(&held_type, slice_of_bytes(g_tree_node_value(list->next)), posting, NULL);
+    list->next = g_tree_node_next(list->next);
+    return true;
+}
+
+static json_t *text_json(Slice bytes)
+{
+    if (bytes.data == NULL)
+        return json_null();
+    g_autofree char *text = g_utf8_make_valid((const char *)bytes.data, (gssize)bytes.size);
+    return json_string(text);
+}
+
+static void add_value(json_t *object, Slice message)
+{
+    Slice key, value;
+    staged_get_message(message, &key, &value);
+    if (value.data == NULL || g_utf8_validate_len((const char *)value.data, value.size, NULL)) {
+        json_object_set_new(object, "value", text_json(value));
+        return;
+    }
+    g_autofree char *base64 = g_base64_encode(value.data, value.size);
+    json_object_set_new(object, "value_base64", json_string(base64));
+}
+
+static void add_group(json_t *by_datasource, Slice layout, const RowGroup *group)
+{
+    Slice name = {0}, schema = {0};
+    Cursor entries = cursor_of(layout);
+    for (uint32_t i = 0; i <= group->datasource && !entries.broken; i++) {
+        name = cursor_bytes(&entries);
+        schema = cursor_bytes(&entries);
+    }
+    g_autoptr(Structure) structure = entries.broken ? NULL : structure_parse(schema, NULL);
+    if (structure == NULL)
+        return;
+    g_autofree char *datasource = g_strndup((const char *)name.data, name.size);
+    g_autofree Slice *values = g_new(Slice, structure_field_count(structure));
+    if (json_object_get(by_datasource, datasource) == NULL)
+        json_object_set_new(by_datasource, datasource, json_array());
+    for (Cursor rows = cursor_of(group->bytes);
+         cursor_left(&rows) > 0 && row_split(structure, &rows, values, NULL);) {
+        g_auto(Buffer) text = {0};
+        buffer_append_byte(&text, '{');
+        row_put_json_members(structure, values, &text);
+        buffer_append_byte(&text, '}');
+        json_array_append_new(json_object_get(by_datasource, datasource),
+                              json_loadb((const char *)text.data, text.size, JSON_ALLOW_NUL, NULL));
+    }
+}
+
+static void add_contents(const HeldList *list, const HeldPosting *posting, json_t *object)
+{
+    g_auto(Buffer) body = {0};
+    buffer_append(&body, posting->body);
+    for (int64_t piece = 1; piece <= posting->pieces; piece++)
+        buffer_append(
+            &body, slice_of_bytes(g_tree_lookup(list->records, held_piece_key(posting->number, piece).text)));
+    if (posting->state == HOLD_REJECTED) {
+        add_value(object, buffer_slice(&body));
+        return;
+    }
+    Slice layout = slice_of_bytes(g_tree_lookup(list->records, held_key(LAYOUT_KEY, posting->layout).text));
+    json_t *rows = json_object();
+    for (Cursor groups = cursor_of(buffer_slice(&body)); cursor_left(&groups) > 0;) {
+        RowGroup group = staged_get_group(&groups);
+        add_group(rows, layout, &group);
+    }
+    json_object_set_new(object, "rows", rows);
+}
+
+json_t *held_list_json(const HeldList *list, const HeldPosting *posting)
+{
+    json_t *object =
+        json_pack("{so si si sI ss so so so}", "document", text_json(posting->key), "lane", list->lane,
+                  "partition", posting->partition, "offset", (json_int_t)posting->offset, "state",
+                  hold_state_name(posting->state), "reason", text_json(posting->reason), "id",
+                  text_json(posting->id), "held_at", instant_json(posting->held_at_us));
+    if (list->contents)
+        add_contents(list, posting, object);
+    return object;
+}

@@ -1,0 +1,180 @@
+/* Held postings: each is a record of the lane's journal, and an entry of its waiting list. */
+
+#include "base/limits.h"
+#include "codec/fingerprint.h"
+#include "lane/tenure.h"
+
+/* The journal topic takes a posting of the largest size, but not always its rows. */
+#define PIECE_BYTES (4 * MIB)
+
+static Slice reason_for(HoldState state)
+{
+    static const char *const reasons[] = {
+        [HOLD_UNCONFIRMED] = "waits for its confirmation",
+        [HOLD_OVERDUE] = "its confirmation did not come within confirm_timeout",
+        [HOLD_FAILED] = "its confirmation says that it failed",
+        [HOLD_BEHIND] = "waits behind an earlier posting of its document",
+    };
+    return slice_of_text(reasons[state]);
+}
+
+void held_set_state(HeldPosting *posting, HoldState state)
+{
+    posting->state = (int32_t)state;
+    posting->reason = reason_for(state);
+}
+
+void held_set_staged(HeldPosting *posting, const Staged *staged, uint64_t layout)
+{
+    posting->id = staged->id;
+    posting->staged_at_us = staged->staged_at_us;
+    posting->layout = (int64_t)layout;
+    posting->group_count = staged->group_count;
+    posting->body = staged->body;
+    if (staged->kind == STAGED_REJECTED) {
+        posting->state = HOLD_REJECTED;
+        staged_get_rejection(staged->body, &posting->reason, &posting->body);
+    }
+}
+
+static void drop_pieces(Tenure *tenure, const HeldPosting *posting, int64_t from)
+{
+    for (int64_t piece = from; piece <= posting->pieces; piece++)
+        records_delete(tenure->records, slice_of_text(held_piece_key(posting->number, piece).text));
+}
+
+static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*write)(Records *, Slice, Slice))
+{
+    HeldPosting first = *posting;
+    first.key.size = MIN(first.key.size, (size_t)HELD_KEY_BYTES_MAX);
+    first.body.size = MIN(first.body.size, (size_t)PIECE_BYTES);
+    first.pieces = 0;
+    for (size_t at = PIECE_BYTES; at < posting->body.size; at += PIECE_BYTES) {
+        Slice piece = slice_of(posting->body.data + at, MIN(posting->body.size - at, (size_t)PIECE_BYTES));
+        write(tenure->records, slice_of_text(held_piece_key(posting->number, ++first.pieces).text), piece);
+    }
+    drop_pieces(tenure, posting, first.pieces + 1);
+    g_auto(Buffer) value = {0};
+    record_encode(&held_type, &first, &value);
+    write(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text), buffer_slice(&value));
+}
+
+/* The store may be lost before the posting is released, so the journal gets the schemas of its rows too. */
+static bool keep_layout(Tenure *tenure, const HeldPosting *posting, Error **error)
+{
+    if (posting->state == HOLD_REJECTED || posting->layout == tenure->layout_kept)
+        return true;
+    g_auto(Buffer) layout = {0};
+    if (!store_get_layout(tenure->lane.store, (uint64_t)posting->layout, &layout, error))
+        return false;
+    records_replace(tenure->records, slice_of_text(held_key(LAYOUT_KEY, posting->layout).text),
+                    buffer_slice(&layout));
+    tenure->layout_kept = posting->layout;
+    return true;
+}
+
+bool holds_add(Tenure *tenure, HeldPosting *posting, Error **error)
+{
+    posting->number = ++tenure->checkpoint->last_hold;
+    posting->held_at_us = tenure->now_us;
+    write_posting(tenure, posting, records_add);
+    waiting_list_add(tenure->waiting_list, posting);
+    return keep_layout(tenure, posting, error);
+}
+
+bool holds_update(Tenure *tenure, const HeldPosting *posting, Error **error)
+{
+    write_posting(tenure, posting, records_replace);
+    waiting_list_update(tenure->waiting_list, posting);
+    return keep_layout(tenure, posting, error);
+}
+
+void holds_remove(Tenure *tenure, const HeldPosting *posting)
+{
+    drop_pieces(tenure, posting, 1);
+    records_delete(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text));
+    waiting_list_remove(tenure->waiting_list, posting->number);
+}
+
+void held_copy_clear(HeldCopy *copy)
+{
+    buffer_release(&copy->record);
+    buffer_release(&copy->body);
+}
+
+bool holds_read(Tenure *tenure, int64_t number, HeldCopy *copy, Error **error)
+{
+    HeldPosting *posting = &copy->posting;
+    *posting = (HeldPosting){0};
+    if (!records_get(tenure->records, slice_of_text(held_key(HELD_KEY, number).text), &copy->record, error) ||
+        !record_decode(&held_type, buffer_slice(&copy->record), posting, error))
+        return false;
+    if (posting->pieces == 0)
+        return true;
+    g_auto(Buffer) piece = {0};
+    copy->body.size = 0;
+    buffer_append(&copy->body, posting->body);
+    for (int64_t i = 1; i <= posting->pieces; i++) {
+        if (!records_get(tenure->records, slice_of_text(held_piece_key(number, i).text), &piece, error))
+            return false;
+        buffer_append(&copy->body, buffer_slice(&piece));
+    }
+    posting->body = buffer_slice(&copy->body);
+    return true;
+}
+
+bool holds_change_state(Tenure *tenure, int64_t number, HoldState state, Error **error)
+{
+    g_auto(HeldCopy) copy = {0};
+    if (!holds_read(tenure, number, &copy, error))
+        return false;
+    held_set_state(&copy.posting, state);
+    return holds_update(tenure, &copy.posting, error);
+}
+
+static bool restore_layout(void *context, G_GNUC_UNUSED Slice key, Slice layout, Error **error)
+{
+    return store_put_layout(((Tenure *)context)->lane.store, fingerprint_of_bytes(layout), layout, error);
+}
+
+/* After a change to a mode that has no confirmations, nothing waits for one. */
+static bool restore_hold(void *context, G_GNUC_UNUSED Slice key, Slice value, Error **error)
+{
+    Tenure *tenure = context;
+    HeldPosting posting = {0};
+    if (!record_decode(&held_type, value, &posting, error))
+        return false;
+    if (posting.state == HOLD_UNCONFIRMED && !application_confirms(tenure->lane.application))
+        posting.state = HOLD_BEHIND;
+    waiting_list_add(tenure->waiting_list, &posting);
+    return true;
+}
+
+bool holds_recover(Tenure *tenure, Error **error)
+{
+    tenure->waiting_list = waiting_list_new(tenure->lane.application->update_mode != UPDATE_UNSERIALIZED);
+    return records_each(tenure->records, LAYOUT_KEY, restore_layout, tenure, error) &&
+           records_each(tenure->records, HELD_KEY, restore_hold, tenure, error);
+}
+
+bool holds_halt(const Tenure *tenure)
+{
+    const Application *application = tenure->lane.application;
+    const WaitingList *list = tenure->waiting_list;
+    /* A stopped lane publishes only to save what is staged, and then nothing may stay behind. */
+    if (tenure->stop != NULL)
+        return false;
+    return waiting_list_count(list) >= application->max_held ||
+           (application->on_error == ON_ERROR_STOP && waiting_list_count_in(list, HOLD_REJECTED) > 0);
+}
+
+char *holds_halt_text(const Tenure *tenure)
+{
+    const Application *application = tenure->lane.application;
+    const char *cause = waiting_list_count(tenure->waiting_list) >= application->max_held
+                            ? "`max_held` postings are held"
+                            : "a posting was rejected, and `on_error` is `stop`";
+    return g_strdup_printf("%s, so it takes no more; `deltaq held list %s` shows why, and `retry`, `replace` "
+                           "or `discard` goes on",
+                           cause, application->name);
+}

@@ -1,0 +1,103 @@
+#include "lane/intake.h"
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "codec/token.h"
+
+struct Intake {
+    const Application *application;
+    PostingReader *reader;
+    const char *label;
+    Tokenizer *tokenizer;
+    bool unknown_logged;
+};
+
+Intake *intake_new(const Application *application, PostingReader *reader, const char *label)
+{
+    Intake *intake = g_new(Intake, 1);
+    *intake = (Intake){application, reader, label, .tokenizer = tokenizer_new()};
+    return intake;
+}
+
+void intake_free(Intake *intake)
+{
+    posting_reader_free(intake->reader);
+    tokenizer_free(intake->tokenizer);
+    g_free(intake);
+}
+
+static int64_t count_unknown_fields(Intake *intake)
+{
+    const char *first = NULL;
+    int64_t count = posting_reader_take_unknown(intake->reader, &first);
+    if (count > 0 && !intake->unknown_logged) {
+        log_warning("%s ignores the unknown field %s; each run's event counts such fields", intake->label,
+                    first);
+        intake->unknown_logged = true;
+    }
+    return count;
+}
+
+static bool check_id(const char *member, Slice id, Error **reason)
+{
+    if (id.size == 0)
+        return error_set(reason, ERROR_FAILED, "%s: is missing, and confirmations need it", member);
+    return id.size <= POSTING_ID_BYTES_MAX ||
+           error_set(reason, ERROR_FAILED, "%s: has more than %d bytes", member, POSTING_ID_BYTES_MAX);
+}
+
+bool intake_posting(Intake *intake, const Message *message, bool needs_key, int64_t now_us, Buffer *chunk,
+                    Error **reason)
+{
+    Posting posting;
+    bool fits = posting_read(intake->reader, message, &posting, reason);
+    int64_t unknown_fields = count_unknown_fields(intake);
+    bool confirms = application_confirms(intake->application);
+    if (!fits || (confirms && !check_id("id", posting.id, reason)))
+        return false;
+    if (needs_key && message->key.data == NULL)
+        return error_set(reason, ERROR_FAILED,
+                         "the message has no key, so with several partitions its document has no order");
+    Staged head = {STAGED_ROWS,
+                   message->offset,
+                   message->timestamp_ms,
+                   posting.posted_at_us,
+                   confirms ? now_us : 0,
+                   unknown_fields,
+                   (int64_t)posting.group_count,
+                   message->key,
+                   .id = confirms ? posting.id : (Slice){0}};
+    staged_put(chunk, &head, posting.groups);
+    return true;
+}
+
+/* The text of a string or a number; absent if there is no such member. */
+static Slice member_text(const Token *object, const char *name)
+{
+    for (const Token *member = object + 1; member < token_next(object); member = token_next(member + 1)) {
+        const Token *value = member + 1;
+        if (slice_equal(token_text(member), slice_of_text(name)) &&
+            (value->kind == TOKEN_STRING || value->kind == TOKEN_NUMBER))
+            return token_text(value);
+    }
+    return (Slice){0};
+}
+
+bool intake_confirmation(Intake *intake, const Message *message, Buffer *chunk, Error **reason)
+{
+    if (message->value.size > POSTING_BYTES_MAX)
+        return error_set(reason, ERROR_FAILED, "the confirmation has %zu bytes", message->value.size);
+    const Token *object = token_parse(intake->tokenizer, message->value, reason);
+    Slice id = object ? member_text(object, "confirms") : (Slice){0};
+    if (object == NULL || !check_id("confirms", id, reason))
+        return false;
+    Slice status = member_text(object, "status");
+    bool failed = slice_equal(status, slice_of_text("failed"));
+    if (!failed && !slice_equal(status, slice_of_text("ok")))
+        return error_set(reason, ERROR_FAILED, "status: must be \"ok\" or \"failed\"");
+    Staged head = staged_of(message, failed ? STAGED_FAILED : STAGED_CONFIRMED);
+    head.key = (Slice){0};
+    head.id = id;
+    staged_put(chunk, &head, NULL);
+    return true;
+}

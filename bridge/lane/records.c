@@ -1,0 +1,175 @@
+#include "lane/records.h"
+
+#include "base/limits.h"
+#include "journal/topic_plan.h"
+#include "kafka/scan.h"
+
+/* So that a recovery has few checkpoints to read past. */
+#define MARK_INTERVAL_US MINUTE_US
+#define ENTRY_OVERHEAD_BYTES 160
+
+typedef struct {
+    GBytes *value; /* NULL deletes */
+    bool unheard;  /* the journal has no record with this key */
+} Change;
+
+struct Records {
+    Journal journal;
+    Checkpoint *checkpoint;
+    Mirror *mirror;
+    MirrorMark mark;
+    GHashTable *changes; /* GBytes to Change */
+    int64_t bytes;
+};
+
+static void change_free(void *item)
+{
+    Change *change = item;
+    g_clear_pointer(&change->value, g_bytes_unref);
+    g_free(change);
+}
+
+/* Kafka drops a deletion after a while, so a mirror that is older than that could keep what is deleted. */
+static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int64_t now_us, Error **error)
+{
+    MirrorMark *mark = &records->mark;
+    if (mark->offset > range.end || ABS(now_us - mark->at_us) > JOURNAL_DELETE_RETENTION_US / 2) {
+        mirror_wipe(records->mirror);
+        *mark = (MirrorMark){0, now_us};
+    }
+    range.start = MAX(range.start, mark->offset);
+    Scan scan = scan_of(reader, records->journal.topic, records->journal.partition, range);
+    int64_t bytes = 0;
+    for (const Fetched *record; scan_next(&scan, &record, error);) {
+        if (record == NULL) {
+            *mark = (MirrorMark){range.end, now_us};
+            return mirror_apply(records->mirror, *mark, error);
+        }
+        const Message *message = &record->message;
+        if (slice_equal(message->key, slice_of_text(CHECKPOINT_KEY)))
+            continue;
+        mirror_put(records->mirror, message->key, message->value);
+        bytes += (int64_t)(message->key.size + message->value.size);
+        if (bytes < CHUNK_BYTES_MAX)
+            continue;
+        bytes = 0;
+        if (!mirror_apply(records->mirror, (MirrorMark){message->offset + 1, mark->at_us}, error))
+            break;
+    }
+    return false;
+}
+
+Records *records_recover(Store *store, KafkaReader *reader, Journal journal, OffsetRange range,
+                         Checkpoint *checkpoint, int64_t now_us, Error **error)
+{
+    Records *records = g_new(Records, 1);
+    *records = (Records){journal, checkpoint,
+                         .changes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                          (GDestroyNotify)g_bytes_unref, change_free)};
+    records->mirror = mirror_open(store, (uint64_t)checkpoint->mirror, &records->mark, error);
+    if (records->mirror != NULL &&
+        (!checkpoint->has_records || replay(records, reader, range, now_us, error)))
+        return records;
+    records_free(records);
+    return NULL;
+}
+
+void records_free(Records *records)
+{
+    if (records == NULL)
+        return;
+    mirror_free(records->mirror);
+    g_hash_table_unref(records->changes);
+    g_free(records);
+}
+
+static Change *find_change(const Records *records, Slice key)
+{
+    g_autoptr(GBytes) borrowed = g_bytes_new_static(key.data, key.size);
+    return g_hash_table_lookup(records->changes, borrowed);
+}
+
+bool records_get(Records *records, Slice key, Buffer *value, Error **error)
+{
+    const Change *change = find_change(records, key);
+    value->size = 0;
+    if (change != NULL)
+        buffer_append(value, slice_of_bytes(change->value));
+    return change != NULL || !records->checkpoint->has_records ||
+           mirror_get(records->mirror, key, value, error);
+}
+
+bool records_each(Records *records, const char *prefix, RecordVisitor visit, void *context, Error **error)
+{
+    return !records->checkpoint->has_records || mirror_each(records->mirror, prefix, visit, context, error);
+}
+
+static int64_t bytes_of(Slice key, const Change *change)
+{
+    return (int64_t)(key.size + slice_of_bytes(change->value).size) + ENTRY_OVERHEAD_BYTES;
+}
+
+static void change(Records *records, Slice key, Slice value, bool unheard)
+{
+    g_autoptr(GBytes) own_key = g_bytes_new(key.data, key.size);
+    const Change *earlier = g_hash_table_lookup(records->changes, own_key);
+    if (earlier != NULL) {
+        unheard = earlier->unheard;
+        records->bytes -= bytes_of(key, earlier);
+        g_hash_table_remove(records->changes, own_key);
+    }
+    if (unheard && value.data == NULL)
+        return;
+    Change *later = g_new(Change, 1);
+    *later = (Change){value.data ? g_bytes_new(value.data, value.size) : NULL, unheard};
+    records->bytes += bytes_of(key, later);
+    g_hash_table_insert(records->changes, g_steal_pointer(&own_key), later);
+}
+
+void records_add(Records *records, Slice key, Slice value)
+{
+    change(records, key, value, true);
+}
+
+void records_replace(Records *records, Slice key, Slice value)
+{
+    change(records, key, value, false);
+}
+
+void records_delete(Records *records, Slice key)
+{
+    change(records, key, (Slice){0}, false);
+}
+
+bool records_crowded(const Records *records)
+{
+    return records->bytes >= JOURNAL_CHANGES_BYTES_MAX;
+}
+
+bool records_append(Records *records, KafkaWriter *writer, Error **error)
+{
+    GHashTableIter each;
+    gpointer key, value;
+    g_hash_table_iter_init(&each, records->changes);
+    while (g_hash_table_iter_next(&each, &key, &value)) {
+        Record record = {records->journal.topic, records->journal.partition, slice_of_bytes(key),
+                         .value = slice_of_bytes(((Change *)value)->value)};
+        if (!kafka_writer_append(writer, &record, NULL, error))
+            return false;
+        mirror_put(records->mirror, record.key, record.value);
+        records->checkpoint->has_records = true;
+    }
+    return true;
+}
+
+bool records_committed(Records *records, int64_t end, int64_t now_us, Error **error)
+{
+    bool changed = g_hash_table_size(records->changes) > 0;
+    if (!changed &&
+        (!records->checkpoint->has_records || ABS(now_us - records->mark.at_us) < MARK_INTERVAL_US))
+        return true;
+    g_hash_table_remove_all(records->changes);
+    records->bytes = 0;
+    records->mark = (MirrorMark){end, now_us};
+    return mirror_apply(records->mirror, records->mark, error);
+}

@@ -1,0 +1,104 @@
+/* An operator's retry, replace or discard. It goes over the holds in steps, publishes what that frees, and
+ * only then answers; done again after a crash, it finds only what is left. */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "lane/tenure.h"
+
+enum {
+    HOLDS_PER_STEP = 10000
+};
+
+/* The verdict is that of today's configuration. */
+static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacement, Error **error)
+{
+    Message message = {.partition = posting->partition,
+                       .offset = posting->offset,
+                       .timestamp_ms = posting->timestamp_ms,
+                       .key = posting->key};
+    if (posting->state == HOLD_REJECTED)
+        staged_get_message(posting->body, &message.key, &message.value);
+    if (replacement.data != NULL)
+        message.value = replacement;
+    g_auto(Buffer) chunk = {0};
+    g_autoptr(Error) reason = NULL;
+    g_autoptr(GArray) no_headers = g_array_new(false, false, sizeof(MessageHeader));
+    if (!intake_posting(tenure->intake, &message, false, tenure->now_us, &chunk, &reason))
+        staged_put_rejected(&chunk, &message, no_headers, reason->message);
+    Cursor cursor = cursor_of(buffer_slice(&chunk));
+    Staged staged = staged_get(&cursor);
+    HoldState state = HOLD_BEHIND;
+    if (!staging_keep_layout(tenure, error) || (reason == NULL && posting->state == HOLD_REJECTED &&
+                                                !confirmation_claim(tenure, staged.id, &state, error)))
+        return false;
+    held_set_state(posting, state);
+    held_set_staged(posting, &staged, tenure->layout);
+    tenure->settling.still_held += reason != NULL || state != HOLD_BEHIND;
+    return holds_update(tenure, posting, error);
+}
+
+static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *posting, Error **error)
+{
+    tenure->settling.chosen++;
+    if (command->action == SETTLE_DISCARD) {
+        tenure->checkpoint->discarded++;
+        tenure->checkpoint->discarded_at_us = tenure->now_us;
+        holds_remove(tenure, posting);
+        return true;
+    }
+    if (command->action == SETTLE_REPLACE || posting->state == HOLD_REJECTED)
+        return convert_again(tenure, posting,
+                             command->action == SETTLE_REPLACE ? buffer_slice(&command->value) : (Slice){0},
+                             error);
+    held_set_state(posting, HOLD_BEHIND);
+    return holds_update(tenure, posting, error);
+}
+
+/* Those that were held after the operator looked are not meant. */
+static const Hold *next_hold(const Tenure *tenure, const LaneCommand *command)
+{
+    const Hold *hold = waiting_list_from(tenure->waiting_list, tenure->settling.next_number);
+    return hold != NULL && hold->number <= command->last_hold ? hold : NULL;
+}
+
+static bool settle_some(Tenure *tenure, const LaneCommand *command, Error **error)
+{
+    g_auto(HeldCopy) copy = {0};
+    const Hold *hold;
+    for (int left = HOLDS_PER_STEP;
+         left > 0 && !records_crowded(tenure->records) && (hold = next_hold(tenure, command)); left--) {
+        tenure->settling.next_number = hold->number + 1;
+        if (!holds_read(tenure, hold->number, &copy, error))
+            return false;
+        if (held_filter_settles(&command->filter, command->action, &copy.posting) &&
+            !settle_one(tenure, command, &copy.posting, error))
+            return false;
+    }
+    return tenure_commit(tenure, error);
+}
+
+Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error)
+{
+    if (tenure->stop != NULL)
+        return STEP_IDLE;
+    if (next_hold(tenure, command) != NULL)
+        return step_of(settle_some(tenure, command, error));
+    bool freed = waiting_list_ready(tenure->waiting_list, &(Passage){0}) != NULL;
+    return freed ? step_of(batch_publish(tenure, error)) : STEP_IDLE;
+}
+
+bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error)
+{
+    Settling done = tenure->settling;
+    tenure->settling = (Settling){0};
+    const char *action = settle_action_name(command->action);
+    log_info("%s: an operator's %s chose %" PRId64 " of the held postings", tenure->label, action,
+             done.chosen);
+    json_t *event = tenure_event(tenure, "held_settled");
+    json_object_update_new(event,
+                           json_pack("{ss sI sI sI ss* s[s]}", "action", action, "postings",
+                                     (json_int_t)done.chosen, "still_held", (json_int_t)done.still_held,
+                                     "held", (json_int_t)tenure_status(tenure)->held, "problem",
+                                     tenure->stop ? tenure->stop->message : NULL, "commands", command->id));
+    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+}

@@ -1,0 +1,184 @@
+#include "lane/waiting_list.h"
+
+#include "base/limits.h"
+#include "codec/fingerprint.h"
+
+/* Known by a hash of its key: two documents that share one only wait for each other. */
+typedef struct {
+    uint64_t hash;
+    GQueue entries;
+    int64_t rejected;
+    GList woken; /* its link in the list's queue; `data` is NULL while it is not there */
+} Document;
+
+typedef struct {
+    Hold hold;
+    Document *document;
+    GList link;
+    GBytes *id; /* while the list of the unconfirmed has it */
+} Entry;
+
+struct WaitingList {
+    bool ordered;
+    GTree *entries;          /* by number */
+    GHashTable *documents;   /* by hash */
+    GHashTable *unconfirmed; /* id to Entry */
+    GQueue woken;            /* documents in which a posting may have become ready */
+    int64_t counts[HOLD_BEHIND + 1];
+};
+
+static uint64_t hash_of(Slice key)
+{
+    return fingerprint_of_bytes(slice_of(key.data, MIN(key.size, (size_t)HELD_KEY_BYTES_MAX)));
+}
+
+static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+WaitingList *waiting_list_new(bool ordered)
+{
+    WaitingList *list = g_new(WaitingList, 1);
+    *list = (WaitingList){
+        .ordered = ordered,
+        .entries = g_tree_new_full(by_number, NULL, NULL, g_free),
+        .documents = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .unconfirmed =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+    };
+    return list;
+}
+
+void waiting_list_free(WaitingList *list)
+{
+    if (list == NULL)
+        return;
+    g_hash_table_unref(list->unconfirmed);
+    g_hash_table_unref(list->documents);
+    g_tree_unref(list->entries);
+    g_free(list);
+}
+
+static void wake(WaitingList *list, Document *document)
+{
+    if (document->woken.data == NULL) {
+        document->woken.data = document;
+        g_queue_push_tail_link(&list->woken, &document->woken);
+    }
+}
+
+static void put_to_sleep(WaitingList *list, Document *document)
+{
+    if (document->woken.data != NULL)
+        g_queue_unlink(&list->woken, &document->woken);
+    document->woken.data = NULL;
+}
+
+static void enter_state(WaitingList *list, Entry *entry, const HeldPosting *posting)
+{
+    entry->hold = (Hold){posting->number, posting->state, posting->staged_at_us};
+    list->counts[posting->state]++;
+    entry->document->rejected += posting->state == HOLD_REJECTED;
+    if (posting->state == HOLD_UNCONFIRMED && waiting_list_unconfirmed(list, posting->id) == NULL) {
+        entry->id = g_bytes_new(posting->id.data, posting->id.size);
+        g_hash_table_insert(list->unconfirmed, entry->id, entry);
+    }
+}
+
+static void leave_state(WaitingList *list, Entry *entry)
+{
+    list->counts[entry->hold.state]--;
+    entry->document->rejected -= entry->hold.state == HOLD_REJECTED;
+    if (entry->id != NULL)
+        g_hash_table_remove(list->unconfirmed, g_steal_pointer(&entry->id));
+}
+
+void waiting_list_add(WaitingList *list, const HeldPosting *posting)
+{
+    uint64_t hash = hash_of(posting->key);
+    Document *document = g_hash_table_lookup(list->documents, &hash);
+    if (document == NULL) {
+        document = g_new(Document, 1);
+        *document = (Document){.hash = hash};
+        g_hash_table_insert(list->documents, &document->hash, document);
+    }
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){.document = document, .link.data = entry};
+    enter_state(list, entry, posting);
+    g_queue_push_tail_link(&document->entries, &entry->link);
+    g_tree_insert(list->entries, &entry->hold.number, entry);
+    if (posting->state == HOLD_BEHIND)
+        wake(list, document);
+}
+
+void waiting_list_update(WaitingList *list, const HeldPosting *posting)
+{
+    Entry *entry = g_tree_lookup(list->entries, &posting->number);
+    leave_state(list, entry);
+    enter_state(list, entry, posting);
+    wake(list, entry->document);
+}
+
+void waiting_list_remove(WaitingList *list, int64_t number)
+{
+    Entry *entry = g_tree_lookup(list->entries, &number);
+    Document *document = entry->document;
+    leave_state(list, entry);
+    g_queue_unlink(&document->entries, &entry->link);
+    g_tree_remove(list->entries, &number);
+    wake(list, document);
+    if (document->entries.length == 0) {
+        put_to_sleep(list, document);
+        g_hash_table_remove(list->documents, &document->hash);
+    }
+}
+
+int64_t waiting_list_count(const WaitingList *list)
+{
+    return g_tree_nnodes(list->entries);
+}
+
+int64_t waiting_list_count_in(const WaitingList *list, HoldState state)
+{
+    return list->counts[state];
+}
+
+Passage waiting_list_passage(const WaitingList *list, Slice key)
+{
+    if (g_hash_table_size(list->documents) == 0)
+        return PASSAGE_FREE;
+    uint64_t hash = hash_of(key);
+    const Document *document = g_hash_table_lookup(list->documents, &hash);
+    if (document == NULL)
+        return PASSAGE_FREE;
+    return list->ordered || document->rejected > 0 ? PASSAGE_BLOCKED : PASSAGE_OVERTAKES;
+}
+
+const Hold *waiting_list_ready(WaitingList *list, Passage *passage)
+{
+    for (Document *document; (document = g_queue_peek_head(&list->woken)) != NULL;
+         put_to_sleep(list, document)) {
+        for (const GList *link = document->entries.head; link != NULL; link = link->next) {
+            const Hold *hold = link->data;
+            *passage = link->prev ? PASSAGE_OVERTAKES : PASSAGE_FREE;
+            if (hold->state == HOLD_BEHIND)
+                return hold;
+            if (list->ordered || hold->state == HOLD_REJECTED)
+                break;
+        }
+    }
+    return NULL;
+}
+
+const Hold *waiting_list_unconfirmed(const WaitingList *list, Slice id)
+{
+    g_autoptr(GBytes) borrowed = g_bytes_new_static(id.data, id.size);
+    return g_hash_table_lookup(list->unconfirmed, borrowed);
+}
+
+const Hold *waiting_list_from(const WaitingList *list, int64_t number)
+{
+    GTreeNode *node = g_tree_lower_bound(list->entries, &number);
+    return node ? g_tree_node_value(node) : NULL;
+}

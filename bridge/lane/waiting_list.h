@@ -1,0 +1,41 @@
+/* Which held postings may flow, and when. A document's holds leave in the order in which they came. No I/O:
+ * it has only what that decision needs, and the journal has the postings. */
+#pragma once
+
+#include "journal/held.h"
+
+typedef struct WaitingList WaitingList;
+
+typedef struct {
+    int64_t number;
+    HoldState state;
+    int64_t staged_at_us;
+} Hold;
+
+/* Unless `ordered`, a posting waits only behind a rejected one. */
+WaitingList *waiting_list_new(bool ordered);
+void waiting_list_free(WaitingList *list);
+
+/* Numbers must rise. */
+void waiting_list_add(WaitingList *list, const HeldPosting *posting);
+/* Takes the state and id of a posting that is on the list. */
+void waiting_list_update(WaitingList *list, const HeldPosting *posting);
+void waiting_list_remove(WaitingList *list, int64_t number);
+
+int64_t waiting_list_count(const WaitingList *list);
+int64_t waiting_list_count_in(const WaitingList *list, HoldState state);
+
+typedef enum {
+    PASSAGE_FREE,
+    PASSAGE_OVERTAKES, /* it may go, though earlier postings of its document are held */
+    PASSAGE_BLOCKED,
+} Passage;
+
+/* For a new posting with this Kafka key. */
+Passage waiting_list_passage(const WaitingList *list, Slice key);
+/* A hold that may flow now, or NULL. It is the caller's to remove. */
+const Hold *waiting_list_ready(WaitingList *list, Passage *passage);
+/* The one that waits for the confirmation of this id, or NULL. */
+const Hold *waiting_list_unconfirmed(const WaitingList *list, Slice id);
+/* The first with this number or a higher one, or NULL. */
+const Hold *waiting_list_from(const WaitingList *list, int64_t number);

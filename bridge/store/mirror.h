@@ -1,0 +1,26 @@
+/* A copy of one journal's keyed records, as of an offset. For one thread. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct Mirror Mirror;
+
+typedef struct {
+    int64_t offset; /* the copy has all of the journal before this */
+    int64_t at_us;  /* when that was the journal's end */
+} MirrorMark;
+
+Mirror *mirror_open(Store *store, uint64_t id, MirrorMark *mark, Error **error);
+void mirror_free(Mirror *mirror);
+
+/* Sets `value` to the record, which is never empty, or empties it. */
+bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error);
+/* False from the visitor ends the walk; with an error, it fails it. */
+typedef bool (*RecordVisitor)(void *context, Slice key, Slice value, Error **error);
+/* In the order of their keys. */
+bool mirror_each(Mirror *mirror, const char *prefix, RecordVisitor visit, void *context, Error **error);
+
+/* These take effect together, with the next mirror_apply. An absent value deletes. */
+void mirror_put(Mirror *mirror, Slice key, Slice value);
+void mirror_wipe(Mirror *mirror);
+bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error);
