@@ -7,7 +7,7 @@
 size_t real_write(char *text, double real, bool narrow)
 {
     double size = std::fabs(real);
-    bool plain = size == 0 || (size >= 1e-4 && size < (narrow ? 1e7 : 1e15));
+    bool plain = size == 0 || (size >= 1e-4 && size < (narrow ? 1e9 : 1e17));
     std::chars_format format = plain ? std::chars_format::fixed : std::chars_format::scientific;
     char *end = text + REAL_CHARS_MAX;
     std::to_chars_result result = narrow ? std::to_chars(text, end, static_cast<float>(real), format)

@@ -28,6 +28,8 @@ static void open_output(Copy *copy, const char *brokers, const char *topic)
         {"bootstrap.servers", brokers},
         {"transactional.id", topic},
         {"linger.ms", "20"},
+        /* A transaction that follows another at once is first told to wait, by default for 100 ms. */
+        {"retry.backoff.ms", copy->eager ? "2" : "100"},
         {"socket.nagle.disable", "true"},
     };
     copy->producer = client_new(RD_KAFKA_PRODUCER, settings, G_N_ELEMENTS(settings));

@@ -1,4 +1,4 @@
-"""The delay from produce to a read_committed consumer in `direct`, beside a plain transactional copy; and idling."""
+"""The delay of a posting in `direct`, beside a plain transactional copy; and the cost of idling."""
 
 import json
 import os

@@ -180,7 +180,7 @@ def test_a_stale_store_learns_what_was_held_and_released_meanwhile(deploy):
 
 
 def test_90000_bad_postings_among_a_million_good_ones(deploy):
-    """Every ninth document of 810,000 is bad, and 280,000 get a second posting. A tenth of that under ASan."""
+    """Of 810,000 documents every ninth is bad, and 280,000 post again. A tenth of that under ASan."""
     scale = 1 if "sanitize" in BUILD.name else 10
     documents, again = 81_000 * scale, 28_000 * scale
     site = deploy(notes())

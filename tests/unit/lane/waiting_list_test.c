@@ -67,7 +67,7 @@ static void act(Trial *trial, int64_t step)
                            .id = slice_of_text("id")};
     assert_int_equal(waiting_list_passage(trial->list, posting.key),
                      expected_passage(trial, document, trial->holds->len));
-    if (trial->holds->len == 0 || g_rand_int_range(trial->random, 0, 4) == 0) {
+    if (trial->holds->len == 0 || (trial->holds->len < 12 && g_rand_boolean(trial->random))) {
         waiting_list_add(trial->list, &posting);
         g_array_append_val(trial->holds, posting);
         return;

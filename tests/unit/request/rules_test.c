@@ -117,7 +117,9 @@ static void init_or_repair(Trial *trial)
 static bool plan(Trial *trial, Request *request, const Side *side, bool after, bool repeat)
 {
     int32_t status = status_of(side);
-    bool expected = side->newest && (after || status == STATUS_GREEN || (status == STATUS_RED && repeat));
+    bool init_open = side->newest && request_is_init(side->newest) && side->inits > 1;
+    bool expected =
+        side->newest && ((after && !init_open) || status == STATUS_GREEN || (status == STATUS_RED && repeat));
     g_autoptr(Error) error = NULL;
     bool allowed =
         rules_plan_delta(trial->destination, request, side->cut, after ? side->held : NULL, repeat, &error);

@@ -29,11 +29,6 @@ static GBytes *random_key(GRand *random)
     return g_bytes_new(key, (size_t)size);
 }
 
-static Slice slice_of_bytes(GBytes *bytes)
-{
-    return slice_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 static int compare_numbers(const void *a, const void *b, void *keys)
 {
     guint left = *(const guint *)a;
