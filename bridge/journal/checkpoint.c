@@ -106,6 +106,9 @@ static void checkpoint_wire(Wire *wire, void *record)
     wire_bool(wire, &checkpoint->has_records);
     wire_long(wire, &checkpoint->last_hold);
     wire_long(wire, &checkpoint->overtaken_hold);
+    wire_long(wire, &checkpoint->settling.next_number);
+    wire_long(wire, &checkpoint->settling.chosen);
+    wire_long(wire, &checkpoint->settling.still_held);
     wire_long(wire, &checkpoint->discarded);
     wire_long(wire, &checkpoint->discarded_at_us);
     wire_list(wire, &checkpoint->topics, &topic_item);

@@ -56,6 +56,13 @@ typedef struct {
     char *last_event;
 } Runs;
 
+/* How far an operator's command on held postings has come. */
+typedef struct {
+    int64_t next_number;
+    int64_t chosen;
+    int64_t still_held;
+} Settling;
+
 typedef enum {
     LANE_IDLE,
     LANE_RUNNING,
@@ -81,6 +88,7 @@ typedef struct {
     bool has_records;
     int64_t last_hold;
     int64_t overtaken_hold;
+    Settling settling;
     int64_t discarded;
     int64_t discarded_at_us;
     GPtrArray *topics;

@@ -7,6 +7,7 @@
 typedef struct {
     Tenure *tenure;
     const Application *application;
+    bool takes_staged;
     int64_t run;
     int64_t postings_left;
     int64_t bytes_left;
@@ -132,6 +133,8 @@ static Step take_next(Batch *batch, Error **error)
     const Hold *ready = waiting_list_ready(batch->tenure->waiting_list, &passage);
     if (ready != NULL)
         return step_of(release(batch, ready->number, passage, error));
+    if (!batch->takes_staged)
+        return STEP_IDLE;
     Backlog *next = NULL;
     if (!holds_halt(batch->tenure) && !choose(batch, false, &next, error))
         return STEP_FAILED;
@@ -149,12 +152,13 @@ static int64_t run_of(const Tenure *tenure)
     return tenure->lane.application->update_mode == UPDATE_DIRECT ? 0 : share->run + (share->open ? 0 : 1);
 }
 
-bool batch_publish(Tenure *tenure, Error **error)
+static bool run_batch(Tenure *tenure, bool takes_staged, Error **error)
 {
     if (tenure->outputs == NULL)
         tenure->outputs = outputs_new(&tenure->lane, tenure->writer, tenure->checkpoint);
     const Application *application = tenure->lane.application;
-    Batch batch = {tenure, application, run_of(tenure), application->luw_documents, BATCH_BYTES_MAX};
+    Batch batch = {tenure,         application, takes_staged, run_of(tenure), application->luw_documents,
+                   BATCH_BYTES_MAX};
     Step step = STEP_WORKED;
     while (step == STEP_WORKED && batch.postings_left > 0 && batch.bytes_left > 0 &&
            !records_crowded(tenure->records))
@@ -164,6 +168,16 @@ bool batch_publish(Tenure *tenure, Error **error)
     if (tenure->paused)
         store_reclaim(tenure->lane.store);
     return true;
+}
+
+bool batch_publish(Tenure *tenure, Error **error)
+{
+    return run_batch(tenure, true, error);
+}
+
+bool batch_release(Tenure *tenure, Error **error)
+{
+    return run_batch(tenure, false, error);
 }
 
 bool batch_available(const Tenure *tenure)

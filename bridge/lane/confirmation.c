@@ -96,7 +96,9 @@ bool confirmations_expire(Tenure *tenure, Error **error)
             !holds_change_state(tenure, hold->number, HOLD_OVERDUE, error))
             return false;
     }
-    if (!tenure_elapsed(tenure, tenure->swept_at_us, SWEEP_INTERVAL_US))
+    /* Postings that are kept back may yet claim their confirmations. */
+    bool kept_back = holds_halt(tenure) || waiting_list_count_in(list, HOLD_REJECTED) > 0;
+    if (kept_back || !tenure_elapsed(tenure, tenure->swept_at_us, SWEEP_INTERVAL_US))
         return true;
     if (!records_each(tenure->records, CONFIRMATION_KEY, forget_if_old, tenure, error))
         return false;

@@ -29,6 +29,7 @@ bool inbox_start(Tenure *tenure, Error **error)
     if (checkpoint->command_offset > log.end ||
         (checkpoint->command_topic_id && topic_ids_differ(checkpoint->command_topic_id, info.id))) {
         checkpoint->command_offset = 0;
+        checkpoint->settling = (Settling){0};
         runs_start_over(tenure);
     }
     g_free(checkpoint->command_topic_id);

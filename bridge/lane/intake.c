@@ -58,15 +58,17 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
     if (needs_key && message->key.data == NULL)
         return error_set(reason, ERROR_FAILED,
                          "the message has no key, so with several partitions its document has no order");
+    /* The id is kept in any mode, since the mode may change before the posting is published. */
+    bool has_id = posting.id.size > 0 && posting.id.size <= POSTING_ID_BYTES_MAX;
     Staged head = {STAGED_ROWS,
                    message->offset,
                    message->timestamp_ms,
                    posting.posted_at_us,
-                   confirms ? now_us : 0,
+                   has_id ? now_us : 0,
                    unknown_fields,
                    (int64_t)posting.group_count,
                    message->key,
-                   .id = confirms ? posting.id : (Slice){0}};
+                   .id = has_id ? posting.id : (Slice){0}};
     staged_put(chunk, &head, posting.groups);
     return true;
 }

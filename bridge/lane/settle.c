@@ -1,5 +1,5 @@
 /* An operator's retry, replace or discard. It goes over the holds in steps, publishes what that frees, and
- * only then answers; done again after a crash, it finds only what is left. */
+ * only then answers; its progress commits with each step. */
 #include <inttypes.h>
 
 #include "base/log.h"
@@ -23,8 +23,20 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
     g_auto(Buffer) chunk = {0};
     g_autoptr(Error) reason = NULL;
     g_autoptr(GArray) no_headers = g_array_new(false, false, sizeof(MessageHeader));
-    if (!intake_posting(tenure->intake, &message, false, tenure->now_us, &chunk, &reason))
+    /* A posting with no key has lost its place in its document's order, so only a replacement can follow it.
+     */
+    g_autofree char *name = g_strndup((const char *)posting->topic.data, posting->topic.size);
+    const TopicMark *topic = checkpoint_topic(tenure->checkpoint, name);
+    bool needs_key = replacement.data == NULL && topic != NULL && topic->partitions > 1;
+    if (!intake_posting(tenure->intake, &message, needs_key, tenure->now_us, &chunk, &reason)) {
+        if (replacement.data != NULL) {
+            log_warning("%s keeps a held posting, since its replacement does not fit: %s", tenure->label,
+                        reason->message);
+            tenure->checkpoint->settling.still_held++;
+            return true;
+        }
         staged_put_rejected(&chunk, &message, no_headers, reason->message);
+    }
     Cursor cursor = cursor_of(buffer_slice(&chunk));
     Staged staged = staged_get(&cursor);
     HoldState state = HOLD_BEHIND;
@@ -33,13 +45,13 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
         return false;
     held_set_state(posting, state);
     held_set_staged(posting, &staged, tenure->layout);
-    tenure->settling.still_held += reason != NULL || state != HOLD_BEHIND;
+    tenure->checkpoint->settling.still_held += reason != NULL || state != HOLD_BEHIND;
     return holds_update(tenure, posting, error);
 }
 
 static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *posting, Error **error)
 {
-    tenure->settling.chosen++;
+    tenure->checkpoint->settling.chosen++;
     if (command->action == SETTLE_DISCARD) {
         tenure->checkpoint->discarded++;
         tenure->checkpoint->discarded_at_us = tenure->now_us;
@@ -57,7 +69,7 @@ static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *
 /* Those that were held after the operator looked are not meant. */
 static const Hold *next_hold(const Tenure *tenure, const LaneCommand *command)
 {
-    const Hold *hold = waiting_list_from(tenure->waiting_list, tenure->settling.next_number);
+    const Hold *hold = waiting_list_from(tenure->waiting_list, tenure->checkpoint->settling.next_number);
     return hold != NULL && hold->number <= command->last_hold ? hold : NULL;
 }
 
@@ -67,7 +79,7 @@ static bool settle_some(Tenure *tenure, const LaneCommand *command, Error **erro
     const Hold *hold;
     for (int left = HOLDS_PER_STEP;
          left > 0 && !records_crowded(tenure->records) && (hold = next_hold(tenure, command)); left--) {
-        tenure->settling.next_number = hold->number + 1;
+        tenure->checkpoint->settling.next_number = hold->number + 1;
         if (!holds_read(tenure, hold->number, &copy, error))
             return false;
         if (held_filter_settles(&command->filter, command->action, &copy.posting) &&
@@ -84,13 +96,13 @@ Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error)
     if (next_hold(tenure, command) != NULL)
         return step_of(settle_some(tenure, command, error));
     bool freed = waiting_list_ready(tenure->waiting_list, &(Passage){0}) != NULL;
-    return freed ? step_of(batch_publish(tenure, error)) : STEP_IDLE;
+    return freed ? step_of(batch_release(tenure, error)) : STEP_IDLE;
 }
 
 bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error)
 {
-    Settling done = tenure->settling;
-    tenure->settling = (Settling){0};
+    Settling done = tenure->checkpoint->settling;
+    tenure->checkpoint->settling = (Settling){0};
     const char *action = settle_action_name(command->action);
     log_info("%s: an operator's %s chose %" PRId64 " of the held postings", tenure->label, action,
              done.chosen);

@@ -16,7 +16,7 @@ typedef struct {
     int64_t offset;
     int64_t timestamp_ms;
     int64_t posted_at_us;
-    int64_t staged_at_us; /* 0 unless it needs a confirmation */
+    int64_t staged_at_us; /* 0 unless it has an id */
     int64_t unknown_fields;
     int64_t group_count;
     Slice key;

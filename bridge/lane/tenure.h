@@ -22,13 +22,6 @@ typedef enum {
     STOP_AT_INPUTS,
 } StopCause;
 
-/* How far an operator's command on held postings has come. */
-typedef struct {
-    int64_t next_number;
-    int64_t chosen;
-    int64_t still_held;
-} Settling;
-
 typedef struct {
     LaneOptions lane;
     const char *label; /* for the log */
@@ -72,7 +65,6 @@ typedef struct {
     WaitingList *waiting_list; /* likewise */
     int64_t layout_kept;       /* the last that was put in the journal */
     int64_t swept_at_us;       /* for old confirmations */
-    Settling settling;
 
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */
@@ -153,6 +145,9 @@ bool batch_available(const Tenure *tenure);
 /* Publishes, in one transaction, held postings that may flow and then those that are staged before the
  * inputs' cuts; in `direct`, whatever is staged. */
 bool batch_publish(Tenure *tenure, Error **error);
+
+/* The same with held postings alone. */
+bool batch_release(Tenure *tenure, Error **error);
 
 /* holds.c */
 

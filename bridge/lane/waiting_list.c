@@ -8,6 +8,7 @@ typedef struct {
     uint64_t hash;
     GQueue entries;
     int64_t rejected;
+    int64_t behind;
     GList woken; /* its link in the list's queue; `data` is NULL while it is not there */
 } Document;
 
@@ -15,14 +16,14 @@ typedef struct {
     Hold hold;
     Document *document;
     GList link;
-    GBytes *id; /* while the list of the unconfirmed has it */
+    GBytes *id; /* while it is unconfirmed */
 } Entry;
 
 struct WaitingList {
     bool ordered;
     GTree *entries;          /* by number */
     GHashTable *documents;   /* by hash */
-    GHashTable *unconfirmed; /* id to Entry */
+    GHashTable *unconfirmed; /* id to a GQueue of Entry: a posting may have been sent twice */
     GQueue woken;            /* documents in which a posting may have become ready */
     int64_t counts[HOLD_BEHIND + 1];
 };
@@ -37,15 +38,21 @@ static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *unused)
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+static void entry_free(void *entry)
+{
+    g_bytes_unref(((Entry *)entry)->id);
+    g_free(entry);
+}
+
 WaitingList *waiting_list_new(bool ordered)
 {
     WaitingList *list = g_new(WaitingList, 1);
     *list = (WaitingList){
         .ordered = ordered,
-        .entries = g_tree_new_full(by_number, NULL, NULL, g_free),
+        .entries = g_tree_new_full(by_number, NULL, NULL, entry_free),
         .documents = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
-        .unconfirmed =
-            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        .unconfirmed = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                             (GDestroyNotify)g_queue_free),
     };
     return list;
 }
@@ -80,18 +87,27 @@ static void enter_state(WaitingList *list, Entry *entry, const HeldPosting *post
     entry->hold = (Hold){posting->number, posting->state, posting->staged_at_us};
     list->counts[posting->state]++;
     entry->document->rejected += posting->state == HOLD_REJECTED;
-    if (posting->state == HOLD_UNCONFIRMED && waiting_list_unconfirmed(list, posting->id) == NULL) {
-        entry->id = g_bytes_new(posting->id.data, posting->id.size);
-        g_hash_table_insert(list->unconfirmed, entry->id, entry);
-    }
+    entry->document->behind += posting->state == HOLD_BEHIND;
+    if (posting->state != HOLD_UNCONFIRMED)
+        return;
+    entry->id = g_bytes_new(posting->id.data, posting->id.size);
+    if (!g_hash_table_contains(list->unconfirmed, entry->id))
+        g_hash_table_insert(list->unconfirmed, g_bytes_ref(entry->id), g_queue_new());
+    g_queue_push_tail(g_hash_table_lookup(list->unconfirmed, entry->id), entry);
 }
 
 static void leave_state(WaitingList *list, Entry *entry)
 {
     list->counts[entry->hold.state]--;
     entry->document->rejected -= entry->hold.state == HOLD_REJECTED;
-    if (entry->id != NULL)
-        g_hash_table_remove(list->unconfirmed, g_steal_pointer(&entry->id));
+    entry->document->behind -= entry->hold.state == HOLD_BEHIND;
+    if (entry->id == NULL)
+        return;
+    GQueue *alike = g_hash_table_lookup(list->unconfirmed, entry->id);
+    g_queue_remove(alike, entry);
+    if (g_queue_is_empty(alike))
+        g_hash_table_remove(list->unconfirmed, entry->id);
+    g_clear_pointer(&entry->id, g_bytes_unref);
 }
 
 void waiting_list_add(WaitingList *list, const HeldPosting *posting)
@@ -159,7 +175,8 @@ const Hold *waiting_list_ready(WaitingList *list, Passage *passage)
 {
     for (Document *document; (document = g_queue_peek_head(&list->woken)) != NULL;
          put_to_sleep(list, document)) {
-        for (const GList *link = document->entries.head; link != NULL; link = link->next) {
+        for (const GList *link = document->entries.head; document->behind > 0 && link != NULL;
+             link = link->next) {
             const Hold *hold = link->data;
             *passage = link->prev ? PASSAGE_OVERTAKES : PASSAGE_FREE;
             if (hold->state == HOLD_BEHIND)
@@ -174,7 +191,8 @@ const Hold *waiting_list_ready(WaitingList *list, Passage *passage)
 const Hold *waiting_list_unconfirmed(const WaitingList *list, Slice id)
 {
     g_autoptr(GBytes) borrowed = g_bytes_new_static(id.data, id.size);
-    return g_hash_table_lookup(list->unconfirmed, borrowed);
+    GQueue *alike = g_hash_table_lookup(list->unconfirmed, borrowed);
+    return alike ? g_queue_peek_head(alike) : NULL;
 }
 
 const Hold *waiting_list_from(const WaitingList *list, int64_t number)

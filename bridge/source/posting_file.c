@@ -132,7 +132,10 @@ bool posting_file_read_one(const Application *application, const char *path, Buf
         return false;
     g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
     Message message = {.key = slice_of_text("its own"), .value = buffer_slice(&json)};
-    if (!posting_read(reader, &message, &(Posting){0}, error))
+    Posting posting;
+    if (!posting_read(reader, &message, &posting, error) ||
+        (application_confirms(application) && posting.id.size == 0 &&
+         !error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it")))
         return error_prefix(error, "%s", input_name(input));
     if (application->encoding == ENCODING_AVRO)
         return posting_encode_avro(reader, message.value, value, error);

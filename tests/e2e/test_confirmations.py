@@ -2,7 +2,7 @@
 
 import pytest
 from harness import Message, notes
-from harness.holds import confirm, held, published, require_confirmations, step
+from harness.holds import bad_step, confirm, held, published, require_confirmations, step
 
 MODES = ["serialized", "unserialized"]
 
@@ -115,3 +115,44 @@ def test_what_needs_order_is_refused_for_as_long_as_luws_lack_it(deploy, tmp_pat
     site.run()
     assert "unserialized" in site.call("check", "notes", status=3).log
     assert site.ask(*request, "--as", "net")["rows"] == 2
+
+
+def test_a_posting_staged_under_another_mode_still_follows_its_confirmation(deploy):
+    site = confirming(deploy, "queued")
+    bridge = site.serve()
+    site.post([step("a", 1)])
+    confirm(site, [step("a", 1)], "failed")
+    site.wait_for_staged(1)
+    bridge.stop()
+    site.change_settings(update_mode="serialized")
+    site.serve()
+    site.run()
+    assert held(site) == [("a", "failed")]
+
+
+def test_a_posting_that_was_sent_and_confirmed_twice_flows_twice(deploy):
+    site = confirming(deploy, "serialized")
+    site.serve()
+    site.post([step("a", 1)] * 2)
+    site.run()
+    confirm(site, [step("a", 1)] * 2)
+    site.run()
+    assert published(site) == [1, 1]
+
+
+def test_a_retry_that_is_cut_off_does_not_overrule_the_failure_that_it_found(deploy):
+    site = confirming(deploy, "serialized")
+    bridge = site.serve()
+    postings = [bad_step("a", 1), bad_step("b", 2)]
+    site.post(postings)
+    confirm(site, postings[:1], "failed")
+    confirm(site, postings[1:])
+    site.run()
+    bridge.stop()
+    site.change_settings({"round": ["cost"]})
+
+    retry = site.start("held", "retry", "memos", "--all", "--json")
+    site.serve(["kill:committed:1"]).wait_for_crash()
+    site.serve()
+
+    assert (retry.finish().json["postings"], published(site), held(site)) == (2, [2], [("a", "failed")])

@@ -91,6 +91,7 @@ def test_a_posting_with_no_key_is_rejected_where_there_are_several_partitions(de
     site.produce([Message(None, site.messages([step("a", 1)])[0].value)])
     site.run()
     assert "no key" in site.rejected()[0].header("deltaq.reason")
+    assert site.ask("held", "retry", "memos", "--all")["still_held"] == 1
 
 
 def test_a_discard_needs_force_and_is_reported_until_a_new_setup(deploy, tmp_path):
