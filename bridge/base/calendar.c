@@ -270,8 +270,9 @@ void calendar_put_period(Period period, Buffer *out)
 
 bool calendar_parse_instant(const char *text, int64_t *instant_us)
 {
+    Slice written = slice_of(text, strlen(text));
     int64_t days;
-    if (calendar_parse_date(slice_of_text(text), &days) == CALENDAR_OK)
+    if (calendar_parse_date(written, &days) == CALENDAR_OK)
         return !__builtin_mul_overflow(days, calendar_units_per_day(6), instant_us);
-    return calendar_parse_timestamp(slice_of_text(text), 6, false, instant_us) == CALENDAR_OK;
+    return calendar_parse_timestamp(written, 6, false, instant_us) == CALENDAR_OK;
 }

@@ -18,9 +18,10 @@ static bool is_stdout(const SinkOptions *sink)
 static const char *misfit(const Invocation *call, guint datasources, const ViewOptions *view,
                           const SinkOptions *sink)
 {
-    if ((sink->out != NULL) + (sink->exec != NULL) + (sink->topic != NULL) != 1)
-        return "give exactly one of --out, --exec and --topic";
     const char *named = sink->out ? sink->out : sink->exec ? sink->exec : sink->topic;
+    if (named == NULL || (sink->out != NULL) + (sink->exec != NULL) + (sink->topic != NULL) > 1)
+        return "give exactly one of --out, --exec and --topic";
+
     if (named[strspn(named, " \t\n")] == '\0')
         return "--out, --exec and --topic may not be empty";
     if (is_stdout(sink) && (sink->folder || invocation_json(call)))

@@ -148,7 +148,7 @@ GPtrArray *pointers_parse(const char *name, const char *text, Error **error)
     g_autofree char *owner = NULL;
     g_autoptr(GPtrArray) pointers = g_str_has_prefix(stripped, TEXT_PREFIX) ? decode(stripped, &owner) : NULL;
     g_autofree char *again = pointers ? pointers_text(owner, pointers) : NULL;
-    if (g_strcmp0(again, stripped) != 0) {
+    if (owner == NULL || g_strcmp0(again, stripped) != 0) {
         error_set(error, ERROR_USAGE,
                   "\"%.40s\" is not a pointer of this deltaq, or it is cut short or changed", text);
         error_hint(error, "pass a request's `pointer` as it is; `deltaq requests --json` lists them");

@@ -20,7 +20,7 @@ typedef struct {
 DeltaQueue *delta_queue_at(const Bridge *bridge, const Datasource *datasource, const GPtrArray *checkpoints,
                            Error **error);
 /* At the newest checkpoints. */
-DeltaQueue *delta_queue_open(const Bridge *bridge, const char *datasource, Error **error);
+DeltaQueue *delta_queue_open(const Bridge *bridge, const char *name, Error **error);
 /* Those of all its datasources, at one cut. */
 GPtrArray *delta_queues_open(const Bridge *bridge, const Application *application, Error **error);
 void delta_queue_free(DeltaQueue *queue);

@@ -88,7 +88,7 @@ bool destination_put(Ledger *ledger, Destination *destination, const Request *re
 bool destination_delete(Ledger *ledger, const Destination *destination, Error **error);
 
 Subscription *subscription_new(void);
-void subscription_add_init(Subscription *subscription, const Request *init);
+void subscription_add_init(Subscription *subscription, const Request *request);
 /* The caller frees it. */
 char *init_selection_text(const Init *init);
 Subscription *destination_subscription(const Destination *destination, const char *datasource);

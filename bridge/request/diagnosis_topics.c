@@ -168,22 +168,31 @@ static bool count_rejected(const Exam *exam, int64_t *rejected, Error **error)
     return false;
 }
 
-static bool check_holds(Exam *exam, Error **error)
+/* Only a setup loaded after the discard has the right sums. */
+static bool check_discards(Exam *exam, int32_t lane, const Checkpoint *checkpoint, Error **error)
 {
+    if (checkpoint->discarded == 0 || exam->queue->datasource->images != IMAGES_BOTH)
+        return true;
     g_autoptr(Ledger) catalog = catalog_open(exam->bridge, error);
     g_autoptr(Setup) setup = catalog ? setup_get(catalog, exam->application, error) : NULL;
-    for (int32_t lane = 0; setup != NULL && lane < exam->queue->lanes; lane++) {
+    if (setup != NULL && checkpoint->discarded_at_us > setup->loaded_at_us)
+        findings_add(&exam->findings, (Finding){.code = FINDING_POSTINGS_DISCARDED, .lane = lane},
+                     "held postings were discarded, %" PRId64 " in all, and no setup was loaded since",
+                     checkpoint->discarded);
+    return setup != NULL;
+}
+
+static bool check_holds(Exam *exam, Error **error)
+{
+    for (int32_t lane = 0; lane < exam->queue->lanes; lane++) {
         const Checkpoint *checkpoint = exam->checkpoints->pdata[lane];
         if (checkpoint->status.held > 0)
             findings_add(&exam->findings, (Finding){.code = FINDING_POSTINGS_HELD, .lane = lane},
                          "postings held: %" PRId64, checkpoint->status.held);
-        if (checkpoint->discarded_at_us > setup->loaded_at_us &&
-            exam->queue->datasource->images == IMAGES_BOTH)
-            findings_add(&exam->findings, (Finding){.code = FINDING_POSTINGS_DISCARDED, .lane = lane},
-                         "held postings were discarded, %" PRId64 " in all, and no setup was loaded since",
-                         checkpoint->discarded);
+        if (!check_discards(exam, lane, checkpoint, error))
+            return false;
     }
-    return setup != NULL;
+    return true;
 }
 
 bool exam_check_runs(Exam *exam, Error **error)

@@ -11,6 +11,7 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient
 from harness import Message, Shop, note, notes, sales
 from harness.encoding import record_codec
+from harness.setups import load
 
 NO_BLOCK = {"luws": 0, "rows": 0, "low": None, "high": None, "low_at": None, "high_at": None}
 
@@ -31,9 +32,16 @@ def finding_of(report, code):
     return finding
 
 
+def load_new_setup(site):
+    site.call("setup", "begin", "memos")
+    load(site, "notes", [{"id": 1}])
+    site.call("setup", "finish", "memos")
+
+
 def follow_remedy(site, finding):
+
     for command in re.findall(r"`deltaq ([^`]*)`", finding["remedy"]):
-        site.call(*shlex.split(command))
+        site.call(*shlex.split(command.replace("--out ", f"--out {site.folder}/")))
 
 
 def init(site, name="dw", target="notes"):
@@ -92,8 +100,15 @@ class Forgery:
         """Starting at offset 0, with a checkpoint that has `luw` before `end`."""
         self.site.kafka.produce(self.topic, messages)
         end = len(messages) if end is None else end
-        outputs = [{"datasource": "notes", "topic_id": "", "luw": luw, "tid": end - 1, "end": end}]
-        self._put("state.memos", "checkpoint", "checkpoint", self._checkpoint | {"outputs": outputs})
+        outputs = [
+            {"datasource": "notes", "topic_id": "", "luw": luw, "tid": end - 1, "end": end, "unordered": 0}
+        ]
+        self._put(
+            "state.memos",
+            "checkpoint",
+            "checkpoint",
+            self._checkpoint | {"topics": [], "inputs": [], "outputs": outputs},
+        )
 
     def point(self, gettid, gottid, status="yellow"):
         """Each is an LUW's number, its TID's offset, and its end."""
@@ -107,6 +122,7 @@ class Forgery:
             "gottid": pointer(gottid),
             "request": "r",
             "status": status,
+            "inits": [{"id": "r", "conditions": []}],
         }
         record = {"group": None, "subscriptions": [subscription], "requests": ["r"]}
         self._put("requests", "destination/dw", "destination", record)
@@ -323,6 +339,9 @@ def test_the_remedy_for_a_pointer_works(forgery, gettid, gottid, status, code):
     report = diagnose(forgery.site, "--repair", status=4)
     assert codes(report) == [code]
     assert ("only a new init" in report["findings"][0]["remedy"]) == (status != "green")
+    if status != "green":
+        forgery.site.serve()
+        load_new_setup(forgery.site)
     follow_remedy(forgery.site, report["findings"][0])
     assert diagnose(forgery.site)["findings"] == []
 
@@ -364,6 +383,8 @@ def test_a_topic_that_is_deleted_and_made_again(deploy):
     )
     assert codes(report) == sorted([loss, pointer, "lane_stopped"] + ([] if has_ids else ["pointer_trimmed"]))
     site.call("lanes", "accept", "memos")
+    load_new_setup(site)
+
     follow_remedy(site, finding_of(report, pointer))
     publish(site, 2)
     assert diagnose(site)["findings"] == []
@@ -380,14 +401,14 @@ def test_unsafe_settings_are_repaired_and_the_others_stay(deploy):
     site.kafka.create_topic(topic, 1, {"cleanup.policy": "compact", "segment.bytes": 5 << 20})
     for name in ["state.memos", "requests"]:
         site.kafka.create_topic(site.topic(name))
-    assert codes(diagnose(site, status=4)) == ["unsafe_setting"] * 4
+    assert codes(diagnose(site, status=4)) == ["unsafe_setting"] * 5
 
     repair = site.start("diagnose", "notes", "--repair", "--json")
     repair.wait()
     if "too old" in repair.log:
         assert all("kafka-configs.sh" in finding["remedy"] for finding in repair.finish(4).json["findings"])
         return
-    assert [finding["repaired"] for finding in repair.finish().json["findings"]] == [True] * 4
+    assert [finding["repaired"] for finding in repair.finish().json["findings"]] == [True] * 5
     settings = site.kafka.settings(topic)
     assert (settings["cleanup.policy"], settings["retention.ms"]) == ("delete", "-1")
     assert settings["segment.bytes"] == str(5 << 20)
@@ -405,12 +426,12 @@ def test_recent_errors_are_warnings(deploy):
     init(site)
     site.call("fail", failed := delta(site)["id"])
     report = diagnose(site)
-    assert codes(report) == ["postings_rejected", "request_red"]
+    assert codes(report) == ["postings_held", "postings_rejected", "request_red"]
     assert {finding["severity"] for finding in report["findings"]} == {"warning"}
     assert failed in finding_of(report, "request_red")["message"]
     assert "warning: request_red, destination dw" in site.call("diagnose", "notes").output
     delta(site, "--repeat")
-    assert codes(diagnose(site)) == ["postings_rejected"]
+    assert codes(diagnose(site)) == ["postings_held", "postings_rejected"]
 
 
 def test_a_destination_that_has_not_booked_old_luws_holds_them_back(forgery):

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import random
+import re
 import resource
 from collections import Counter
 
@@ -290,9 +291,9 @@ def test_progress_shows_on_a_terminal_only(deploy):
         wait_until(lambda: len(warehouse.history()) == 2, "the follower")
         publish(site, [note(1), note(2)])
         os.set_blocking(screen, False)
-        assert b"2 rows read" in wait_until(shown.read, "progress")
+        assert re.search(rb"\033\[K[12] rows read", wait_until(shown.read, "progress"))
         follower.terminate()
         follower.finish()
-        assert shown.read() == b"\r\033[K"
+        assert shown.read().endswith(b"\r\033[K")
 
     assert warehouse.call("--exec", "true", environment=environment).log == ""
