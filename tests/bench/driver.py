@@ -7,13 +7,14 @@ import signal
 import sys
 
 import direct
+import held
 import init
 import request
 import staging
 from harness import open_bench
 
 # A benchmark is a module whose run(bench) prints its figures and says whether they meet their targets.
-BENCHMARKS = {"staging": staging, "request": request, "init": init, "direct": direct}
+BENCHMARKS = {"staging": staging, "request": request, "init": init, "direct": direct, "held": held}
 
 
 def positive(text):
