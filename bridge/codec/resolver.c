@@ -59,6 +59,11 @@ bool resolver_use(Resolver *resolver, Slice schema, Error **error)
     return true;
 }
 
+bool resolver_is_idle(const Resolver *resolver)
+{
+    return resolver->conversion == NULL;
+}
+
 const Slice *resolver_read(Resolver *resolver, Cursor *cursor, Error **error)
 {
     if (G_LIKELY(resolver->conversion == NULL))

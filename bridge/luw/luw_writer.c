@@ -28,6 +28,8 @@ struct LuwWriter {
     Buffer header;
     Buffer package;
     int64_t package_rows;
+    bool lists_sizes;
+    Buffer sizes;
 };
 
 LuwWriter *luw_writer_new(KafkaWriter *kafka, const char *topic, int32_t partition, int64_t last_luw)
@@ -44,7 +46,13 @@ void luw_writer_free(LuwWriter *writer)
     g_free(writer->topic);
     buffer_release(&writer->header);
     buffer_release(&writer->package);
+    buffer_release(&writer->sizes);
     g_free(writer);
+}
+
+void luw_writer_list_sizes(LuwWriter *writer)
+{
+    writer->lists_sizes = true;
 }
 
 static size_t rows_start(const LuwWriter *writer)
@@ -59,7 +67,7 @@ static void start_package(LuwWriter *writer, const char *schema)
         writer->header.size = 0;
         container_put_header(&writer->header, schema);
     }
-    writer->package.size = 0;
+    writer->package.size = writer->sizes.size = 0;
     buffer_reserve(&writer->package, rows_start(writer));
     writer->package.size = rows_start(writer);
     writer->package_rows = 0;
@@ -93,13 +101,15 @@ static bool send_package(LuwWriter *writer, bool last, Error **error)
         {HEADER_ROWS, writer->rows, last},
     };
     char texts[G_N_ELEMENTS(numbers)][24];
-    MessageHeader headers[G_N_ELEMENTS(numbers)];
+    MessageHeader headers[G_N_ELEMENTS(numbers) + 1];
     Record record = {writer->topic, writer->partition, .value = finish_container(writer), .headers = headers};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         g_snprintf(texts[i], sizeof texts[i], "%" PRId64, numbers[i].value);
         if (numbers[i].present)
             headers[record.header_count++] = (MessageHeader){numbers[i].name, slice_of_text(texts[i])};
     }
+    if (writer->lists_sizes)
+        headers[record.header_count++] = (MessageHeader){HEADER_SIZES, buffer_slice(&writer->sizes)};
     return kafka_writer_append(writer->kafka, &record, &writer->landing, error);
 }
 
@@ -118,7 +128,8 @@ bool luw_writer_add(LuwWriter *writer, const char *schema, const RowGroup *rows,
     if (!writer->open) {
         open_luw(writer, schema, run);
     } else if (schema != writer->schema ||
-               writer->package.size + rows->bytes.size + CONTAINER_SYNC_BYTES > PACKAGE_BYTES_MAX) {
+               writer->package.size + writer->sizes.size + rows->bytes.size + CONTAINER_SYNC_BYTES >
+                   PACKAGE_BYTES_MAX) {
         if (!send_package(writer, false, error))
             return false;
         start_package(writer, schema);
@@ -129,6 +140,8 @@ bool luw_writer_add(LuwWriter *writer, const char *schema, const RowGroup *rows,
     writer->rows += rows->rows;
     writer->package_rows += rows->rows;
     buffer_append(&writer->package, rows->bytes);
+    if (writer->lists_sizes)
+        binary_put_long(&writer->sizes, (int64_t)rows->bytes.size);
     return true;
 }
 

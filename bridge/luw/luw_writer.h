@@ -21,6 +21,9 @@ typedef struct {
 LuwWriter *luw_writer_new(KafkaWriter *kafka, const char *topic, int32_t partition, int64_t last_luw);
 void luw_writer_free(LuwWriter *writer);
 
+/* From now on rows are added one at a time, and each package lists their sizes. */
+void luw_writer_list_sizes(LuwWriter *writer);
+
 /* Adds to the open LUW, or opens the next. `schema` describes the rows, and is compared by address; it must
  * last as long as the writer. `posting` tells the postings of an LUW apart. `run` is 0 for none. */
 bool luw_writer_add(LuwWriter *writer, const char *schema, const RowGroup *rows, int64_t posting, int64_t run,

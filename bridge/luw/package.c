@@ -22,14 +22,19 @@ static int64_t number_of(Slice text)
     return number;
 }
 
-static int64_t header_number(const GArray *headers, const char *name)
+static Slice header_value(const GArray *headers, const char *name)
 {
     for (guint i = 0; i < headers->len; i++) {
         const MessageHeader *header = &g_array_index(headers, MessageHeader, i);
         if (g_str_equal(header->name, name))
-            return number_of(header->value);
+            return header->value;
     }
-    return -1;
+    return (Slice){0};
+}
+
+static int64_t header_number(const GArray *headers, const char *name)
+{
+    return number_of(header_value(headers, name));
 }
 
 bool package_parse(const Fetched *fetched, Package *package, Error **error)
@@ -46,6 +51,7 @@ bool package_parse(const Fetched *fetched, Package *package, Error **error)
         .run = header_number(headers, HEADER_RUN),
         .luw_documents = header_number(headers, HEADER_DOCUMENTS),
         .luw_rows = header_number(headers, HEADER_ROWS),
+        .sizes = header_value(headers, HEADER_SIZES),
     };
     bool parsed = package->luw < 1 || package->number < 1
                       ? error_set(error, ERROR_INCONSISTENT, "it lacks the headers of a package")

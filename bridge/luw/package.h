@@ -10,6 +10,7 @@
 #define HEADER_RUN "deltaq.run"
 #define HEADER_DOCUMENTS "deltaq.documents"
 #define HEADER_ROWS "deltaq.rows"
+#define HEADER_SIZES "deltaq.sizes"
 
 /* A header that is absent is -1. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     int64_t run;
     int64_t luw_documents; /* on an LUW's last package only */
     int64_t luw_rows;      /* likewise */
+    Slice sizes;           /* of a setup's rows, as Avro longs; absent in an LUW */
     Container container;
 } Package;
 

@@ -12,12 +12,20 @@ typedef struct RowSink {
     bool (*finish)(struct RowSink *sink, Error **error);
     void (*free)(struct RowSink *sink);
     int64_t rows; /* put so far */
+    /* NULL unless the sink can do with a row that is not taken apart. `added` are further values after it. */
+    bool (*put_whole)(struct RowSink *sink, Slice row, Slice added, Error **error);
 } RowSink;
 
 static inline bool row_sink_put(RowSink *sink, const Slice *values, Error **error)
 {
     sink->rows++;
     return sink->put(sink, values, error);
+}
+
+static inline bool row_sink_put_whole(RowSink *sink, Slice row, Slice added, Error **error)
+{
+    sink->rows++;
+    return sink->put_whole(sink, row, added, error);
 }
 
 static inline bool row_sink_finish(RowSink *sink, Error **error)

@@ -49,6 +49,7 @@ typedef struct {
     size_t fields;
     Slice *values;
     int64_t row;
+    Buffer added;
     uint8_t numbers[ROW_REQUEST_FIELDS][BINARY_LONG_BYTES_MAX];
 } Passage;
 
@@ -71,6 +72,16 @@ static bool pass_row(RowSink *sink, const Slice *values, Error **error)
     set_number(passage, ROW_NUMBER, ++passage->row);
     progress_update(passage->feed->progress, ++passage->feed->rows_read);
     return row_sink_put(next_stage(passage), passage->values, error);
+}
+
+static bool pass_whole_row(RowSink *sink, Slice row, G_GNUC_UNUSED Slice added, Error **error)
+{
+    Passage *passage = (Passage *)sink;
+    set_number(passage, ROW_NUMBER, ++passage->row);
+    passage->added.size = 0;
+    buffer_append_all(&passage->added, passage->values + passage->fields, ROW_REQUEST_FIELDS);
+    progress_update(passage->feed->progress, ++passage->feed->rows_read);
+    return row_sink_put_whole(next_stage(passage), row, buffer_slice(&passage->added), error);
 }
 
 static bool finish_passage(RowSink *sink, Error **error)
@@ -99,12 +110,14 @@ static void passage_init(Passage *passage, Feed *feed, RowSink *sink, int64_t vi
     g_ptr_array_add(passage->stages, view_new(feed->datasource, feed->shape, sink, view_bytes));
     add_filter(passage, feed->covered);
     add_filter(passage, feed->chosen);
+    passage->sink.put_whole = next_stage(passage)->put_whole ? pass_whole_row : NULL;
 }
 
 static void passage_clear(Passage *passage)
 {
     g_ptr_array_unref(passage->stages);
     g_free(passage->values);
+    buffer_release(&passage->added);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Passage, passage_clear)

@@ -95,7 +95,7 @@ RowSink *filter_new(const Datasource *datasource, const GPtrArray *selections, R
     size_t fields = structure_field_count(datasource->row_structure) + ROW_REQUEST_FIELDS;
     Filter *filter = g_new(Filter, 1);
     *filter = (Filter){
-        .sink = {put_row, finish, filter_free, 0},
+        .sink = {.put = put_row, .finish = finish, .free = filter_free},
         .selections = selections,
         .next = next,
         .fields = fields,

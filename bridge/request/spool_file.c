@@ -90,6 +90,14 @@ static bool put(RowSink *sink, const Slice *values, Error **error)
     return file->block.size < FILE_BLOCK_BYTES || write_block(file, error);
 }
 
+static bool put_whole(RowSink *sink, Slice row, Slice added, Error **error)
+{
+    SpoolFile *file = (SpoolFile *)sink;
+    buffer_append(&file->block, row);
+    buffer_append(&file->block, added);
+    return file->block.size < FILE_BLOCK_BYTES || write_block(file, error);
+}
+
 static bool finish(RowSink *sink, Error **error)
 {
     SpoolFile *file = (SpoolFile *)sink;
@@ -111,7 +119,7 @@ RowSink *spool_file_new(int descriptor, const char *place, RowFormat format, boo
 {
     SpoolFile *file = g_new(SpoolFile, 1);
     *file = (SpoolFile){
-        .sink = {put, finish, spool_file_free, 0},
+        .sink = {put, finish, spool_file_free, .put_whole = format.format == FORMAT_AVRO ? put_whole : NULL},
         .descriptor = descriptor,
         .place = g_strdup(place),
         .format = format,

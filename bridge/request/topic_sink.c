@@ -81,7 +81,7 @@ RowSink *topic_sink_new(KafkaWriter *writer, const char *topic, const Shape *sha
 {
     TopicSink *sink = g_new(TopicSink, 1);
     *sink = (TopicSink){
-        .sink = {put, finish, topic_sink_free, 0},
+        .sink = {.put = put, .finish = finish, .free = topic_sink_free},
         .writer = writer,
         .topic = g_strdup(topic),
         .shape = shape,

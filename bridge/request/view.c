@@ -115,6 +115,11 @@ static bool put_image(RowSink *sink, const Slice *values, Error **error)
     return row_sink_put(((View *)sink)->next, values, error);
 }
 
+static bool put_whole_image(RowSink *sink, Slice row, Slice added, Error **error)
+{
+    return row_sink_put_whole(((View *)sink)->next, row, added, error);
+}
+
 static bool finish_images(RowSink *sink, Error **error)
 {
     return row_sink_finish(((View *)sink)->next, error);
@@ -173,9 +178,12 @@ static void plan_sorting(View *view, const Structure *rows)
 RowSink *view_new(const Datasource *datasource, const Shape *shape, RowSink *next, int64_t memory_bytes)
 {
     View *view = g_new(View, 1);
-    *view = (View){.sink = {put_image, finish_images, view_free, 0}, .shape = shape, .next = next};
+    *view = (View){
+        .sink = {put_image, finish_images, view_free, .put_whole = next->put_whole ? put_whole_image : NULL},
+        .shape = shape,
+        .next = next};
     if (shape->view != VIEW_IMAGES) {
-        view->sink = (RowSink){put_sorted, finish_sorted, view_free, 0};
+        view->sink = (RowSink){.put = put_sorted, .finish = finish_sorted, .free = view_free};
         view->sorter = sorter_new(memory_bytes);
         plan_sorting(view, datasource->row_structure);
     }

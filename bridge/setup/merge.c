@@ -1,6 +1,7 @@
 #include "setup/merge.h"
 
 #include "codec/row.h"
+#include "codec/scan.h"
 #include "store/sorter.h"
 
 struct Merge {
@@ -9,6 +10,7 @@ struct Merge {
     const Datasource *datasource;
     size_t fields;
     size_t mode;
+    size_t key_end; /* so many fields hold all of the key */
     RowSink *out;
     Sorter *sorter;
     Buffer key;
@@ -38,8 +40,11 @@ static bool put_change(RowSink *sink, const Slice *values, Error **error)
     if (mode == MODE_BEFORE)
         return true;
     merge->row.size = 0;
-    if (mode != MODE_REVERSE && mode != MODE_DELETE)
-        buffer_append_all(&merge->row, values, merge->fields);
+    if (mode != MODE_REVERSE && mode != MODE_DELETE) {
+        buffer_append_all(&merge->row, values, merge->mode);
+        binary_put_long(&merge->row, MODE_NEW);
+        buffer_append_all(&merge->row, values + merge->mode + 1, merge->fields - merge->mode - 1);
+    }
     return sorter_add(merge->sorter, key_of(merge, values), buffer_slice(&merge->row), error);
 }
 
@@ -52,7 +57,6 @@ static bool next_change(Merge *merge, Error **error)
 /* Gives the last change of the next key, unless that deletes it. */
 static bool give_change(Merge *merge, Error **error)
 {
-    static const uint8_t new_mode = MODE_NEW << 1;
     merge->last_key.size = 0;
     buffer_append(&merge->last_key, merge->change->key);
     do {
@@ -63,11 +67,11 @@ static bool give_change(Merge *merge, Error **error)
     } while (merge->change != NULL && slice_equal(merge->change->key, buffer_slice(&merge->last_key)));
     if (merge->row.size == 0)
         return true;
+    if (merge->out->put_whole != NULL)
+        return row_sink_put_whole(merge->out, buffer_slice(&merge->row), (Slice){0}, error);
     Cursor row = cursor_of(buffer_slice(&merge->row));
-    if (!row_split(merge->datasource->row_structure, &row, merge->values, error))
-        return false;
-    merge->values[merge->mode] = slice_of(&new_mode, 1);
-    return row_sink_put(merge->out, merge->values, error);
+    return row_split(merge->datasource->row_structure, &row, merge->values, error) &&
+           row_sink_put(merge->out, merge->values, error);
 }
 
 static Merge *merge_of_base(RowSink *sink)
@@ -75,19 +79,38 @@ static Merge *merge_of_base(RowSink *sink)
     return (Merge *)(sink - 1);
 }
 
-static bool put_base(RowSink *sink, const Slice *values, Error **error)
+/* Gives the changes up to the key of a base row, and says whether one of them replaces that row. */
+static bool give_changes_up_to(Merge *merge, const Slice *values, bool *replaced, Error **error)
 {
-    Merge *merge = merge_of_base(sink);
     if (!merge->sorted && !next_change(merge, error))
         return false;
     Slice key = key_of(merge, values);
-    for (int order; merge->change != NULL && (order = sorter_compare(merge->change->key, key)) <= 0;) {
+    int order = -1;
+    while (order < 0 && merge->change != NULL && (order = sorter_compare(merge->change->key, key)) <= 0) {
         if (!give_change(merge, error))
             return false;
-        if (order == 0)
-            return true;
     }
-    return row_sink_put(merge->out, values, error);
+    *replaced = order == 0;
+    return true;
+}
+
+static bool put_base(RowSink *sink, const Slice *values, Error **error)
+{
+    Merge *merge = merge_of_base(sink);
+    bool replaced = false;
+    return give_changes_up_to(merge, values, &replaced, error) &&
+           (replaced || row_sink_put(merge->out, values, error));
+}
+
+static bool put_whole_base(RowSink *sink, Slice row, Slice added, Error **error)
+{
+    Merge *merge = merge_of_base(sink);
+    Cursor cursor = cursor_of(row);
+    bool replaced = false;
+    return scan_values(structure_fields(merge->datasource->structure), merge->key_end, &cursor, merge->values,
+                       error) &&
+           give_changes_up_to(merge, merge->values, &replaced, error) &&
+           (replaced || row_sink_put_whole(merge->out, row, added, error));
 }
 
 static bool finish_base(RowSink *sink, Error **error)
@@ -108,7 +131,7 @@ Merge *merge_new(const Datasource *datasource, RowSink *out, int64_t memory_byte
     Merge *merge = g_new(Merge, 1);
     *merge = (Merge){
         .changes = {.put = put_change},
-        .base = {.put = put_base, .finish = finish_base},
+        .base = {.put = put_base, .finish = finish_base, .put_whole = out->put_whole ? put_whole_base : NULL},
         .datasource = datasource,
         .fields = fields,
         .mode = fields - ROW_ADDED_FIELDS + ROW_MODE,
@@ -116,6 +139,8 @@ Merge *merge_new(const Datasource *datasource, RowSink *out, int64_t memory_byte
         .sorter = sorter_new(memory_bytes),
         .values = g_new(Slice, fields),
     };
+    for (size_t i = 0; i < datasource->key.count; i++)
+        merge->key_end = MAX(merge->key_end, datasource->key.at[i] + 1);
     return merge;
 }
 

@@ -73,16 +73,23 @@ typedef struct {
     Buffer row;
 } PartSink;
 
+static bool put_whole(RowSink *sink, Slice bytes, Slice added, Error **error)
+{
+    PartSink *self = (PartSink *)sink;
+    g_assert(added.size == 0);
+    if (bytes.size > ROW_BYTES_MAX)
+        return error_set(error, ERROR_FAILED, "a row takes %zu bytes, and the limit is %" PRId64, bytes.size,
+                         ROW_BYTES_MAX);
+    RowGroup row = {.rows = 1, .bytes = bytes};
+    return luw_writer_add(self->packages, structure_text(self->structure), &row, 0, 0, error);
+}
+
 static bool put_row(RowSink *sink, const Slice *values, Error **error)
 {
     PartSink *self = (PartSink *)sink;
     self->row.size = 0;
     buffer_append_all(&self->row, values, structure_field_count(self->structure));
-    if (self->row.size > ROW_BYTES_MAX)
-        return error_set(error, ERROR_FAILED, "a row takes %zu bytes, and the limit is %" PRId64,
-                         self->row.size, ROW_BYTES_MAX);
-    RowGroup row = {.rows = 1, .bytes = buffer_slice(&self->row)};
-    return luw_writer_add(self->packages, structure_text(self->structure), &row, 0, 0, error);
+    return put_whole(sink, buffer_slice(&self->row), (Slice){0}, error);
 }
 
 static bool finish_part(RowSink *sink, Error **error)
@@ -117,11 +124,12 @@ RowSink *part_sink_new(const Bridge *bridge, const Datasource *datasource, Part 
     if (writer == NULL)
         return NULL;
     PartSink *self = g_new(PartSink, 1);
-    *self = (PartSink){{put_row, finish_part, free_sink, 0},
+    *self = (PartSink){{put_row, finish_part, free_sink, .put_whole = put_whole},
                        datasource->row_structure,
                        part,
                        writer,
                        .packages = luw_writer_new(writer, topic, 0, part->id - 1)};
+    luw_writer_list_sizes(self->packages);
     return &self->sink;
 }
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from harness import Destination, Shop, note, notes, sales
-from harness.requests import publish, read_rows
+from harness.requests import anonymous, publish, read_rows
 from harness.setups import assert_books_to, full, load, set_up
 from harness.source import OPENING
 
@@ -371,3 +371,14 @@ def test_a_killed_init_that_a_refresh_has_overtaken_says_how_to_start_again(memo
 
     memos.call("fail", killed)
     assert warehouse.ask(*call)["rows"] == 1
+
+
+def test_an_avro_state_has_the_rows_of_a_json_one(resting):
+    """A setup's rows go to an Avro file whole, by the sizes that their packages list."""
+    site, shop = resting
+    destination = Destination(site)
+    path = destination.path(".avro")
+    destination.call("--mode", "full", "--out", path)
+    rows = read_rows(path.read_bytes(), "avro")
+    assert anonymous(rows) == anonymous(full(site))
+    assert_books_to(site, rows, shop.rows("order_lines"))
