@@ -38,6 +38,7 @@ class Stock:
         self.config = trial.configure(self.name)
         self.setup_topic = f"{self.name}.setup.item"
         self.setup_offset = None  # of the finished generation, which follows the load
+        self.file_bytes = None
 
     def command(self, *arguments):
         return [BUILD / "deltaq", "-c", self.config, *arguments]
@@ -78,6 +79,24 @@ class Stock:
             usage = process.finish()
         wanted = (self.rows + self.postings, self.postings)
         expect(f"rows and amended rows in {path.name}", elsewhere(export.census, path), wanted)
+        self.file_bytes = path.stat().st_size
+        path.unlink()
+        return usage
+
+    def write(self):
+        """The least that the disk takes for the last init's file."""
+        path, blocks = self.bench.folder / "zeros", math.ceil(self.file_bytes / (4 << 20))
+        command = [
+            "dd",
+            "if=/dev/zero",
+            f"of={path}",
+            "bs=4M",
+            f"count={blocks}",
+            "oflag=direct",
+            "conv=fsync",
+        ]
+        with Measured(command, self.bench.folder / "dd.log") as process:
+            usage = process.finish()
         path.unlink()
         return usage
 
@@ -90,9 +109,9 @@ def measure(bench, rows):
     try:
         stock.fill()
         # In turns, so that a drift in the machine's speed meets both alike.
-        turns = [(stock.read(), stock.init("avro", bench.options.perf)) for _ in range(rounds)]
-        reads, inits = zip(*turns, strict=True)
-        usages = {"consumer": reads, "Avro": inits, "JSON Lines": [stock.init("jsonl")]}
+        turns = [(stock.read(), stock.init("avro", bench.options.perf), stock.write()) for _ in range(rounds)]
+        reads, inits, writes = zip(*turns, strict=True)
+        usages = {"consumer": reads, "disk": writes, "Avro": inits, "JSON Lines": [stock.init("jsonl")]}
     finally:
         if not bench.options.keep:
             bench.delete_topics(stock.name)
