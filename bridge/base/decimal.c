@@ -175,3 +175,22 @@ void decimal_put_bytes(Decimal value, size_t size, Buffer *out)
         first[i - 1] = (uint8_t)value;
     out->size += size;
 }
+
+DecimalResult product_multiply(Product *product, Slice factor)
+{
+    DecimalType type = {.precision = DECIMAL_DIGITS_MAX};
+    Decimal value = 0;
+    DecimalResult result;
+    while ((result = decimal_parse(factor, type, false, &value)) == DECIMAL_TOO_FINE &&
+           type.scale < DECIMAL_DIGITS_MAX)
+        type.scale++;
+    if (result != DECIMAL_OK)
+        return result;
+    Decimal bound = decimal_bound(DECIMAL_DIGITS_MAX);
+    product->scale += type.scale;
+    bool overflows = __builtin_mul_overflow(product->unscaled, value, &product->unscaled);
+    return overflows || product->unscaled >= bound || product->unscaled <= -bound ||
+                   product->scale > DECIMAL_DIGITS_MAX
+               ? DECIMAL_TOO_LARGE
+               : DECIMAL_OK;
+}

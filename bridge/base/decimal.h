@@ -24,6 +24,17 @@ void decimal_put_text(Decimal value, int scale, Buffer *out);
 /* 10^digits, the least value that has more digits. */
 Decimal decimal_bound(int digits);
 
+/* An exact product, at whatever scale it needs. */
+typedef struct {
+    Decimal unscaled;
+    int scale;
+} Product;
+
+#define PRODUCT_ONE ((Product){.unscaled = 1})
+
+/* By a number as decimal_parse reads it. */
+DecimalResult product_multiply(Product *product, Slice factor);
+
 /* The fewest bytes that hold the value in two's complement. */
 size_t decimal_size(Decimal value);
 /* Big-endian two's complement in `size` bytes, at least decimal_size. */

@@ -91,3 +91,21 @@
 /* A confirmation whose posting has not come is forgotten after this, or after `confirm_timeout` if that is
  * longer. */
 #define EARLY_CONFIRMATION_US ((int64_t)24 * 3600 * 1000 * 1000)
+
+/* Where images are derived: a document whose rows take more is rejected, since they are one record of the
+ * journal. */
+#define IMAGE_BYTES_MAX (4 * MIB)
+/* There, a posting is also rejected if its document, or its row's key, is a longer text. */
+#define IMAGE_NAME_BYTES_MAX 1000
+/* A deleted document is remembered so long, and `setup finish` is refused so long after `begin`. */
+#define DELETION_MEMORY_US ((int64_t)30 * 24 * 3600 * 1000 * 1000)
+/* `setup finish` fails if reading one lane's images takes longer. */
+#define IMAGE_EXPORT_US_MAX ((int64_t)3600 * 1000 * 1000)
+/* A source transaction whose rows take more is split between documents. */
+#define TRANSACTION_BYTES_MAX POSTING_BYTES_MAX
+/* A source transaction is remembered so long, in the source's time, to know its events if they come again. */
+#define TRANSACTION_MEMORY_US ((int64_t)24 * 3600 * 1000 * 1000)
+/* Of a source transaction's further events, repeats are not recognized, and so are published again. */
+#define TRANSACTION_PRINTS_MAX 100000
+/* Rows of a setup go to a lane in commands of about this size. */
+#define SEED_COMMAND_BYTES (512 * KIB)

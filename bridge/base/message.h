@@ -15,4 +15,6 @@ typedef struct {
     int64_t timestamp_ms; /* -1 if it has none */
     Slice key;
     Slice value;
+    const MessageHeader *headers; /* only where a schema's id may be among them */
+    size_t header_count;
 } Message;

@@ -128,7 +128,7 @@ static int64_t *count_chosen(const Visit *visit, SettleAction action, int64_t *t
 static bool sums_images(const Application *application)
 {
     for (guint i = 0; i < application->datasources->len; i++) {
-        if (((const Datasource *)application->datasources->pdata[i])->images == IMAGES_BOTH)
+        if (datasource_trusts_before_images(application->datasources->pdata[i]))
             return true;
     }
     return false;

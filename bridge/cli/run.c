@@ -42,12 +42,15 @@ bool run_report(Invocation *call, json_t *event, Error **error)
 }
 
 /* A broker that is away is waited for, but a topic that is missing would not come by waiting. */
-static bool check_posting_topic(Kafka *kafka, const Application *application, Error **error)
+static bool check_posting_topics(Kafka *kafka, const Application *application, Error **error)
 {
-    g_autoptr(Error) failure = NULL;
-    TopicInfo info;
-    return topic_require_postings(kafka, application->topic, &info, &failure) ||
-           failure->kind == ERROR_UNAVAILABLE || error_pass(error, &failure);
+    for (guint i = 0; i < application->topics->len; i++) {
+        g_autoptr(Error) failure = NULL;
+        TopicInfo info;
+        if (!topic_require_postings(kafka, application->topics->pdata[i], &info, &failure))
+            return failure->kind == ERROR_UNAVAILABLE || error_pass(error, &failure);
+    }
+    return true;
 }
 
 static bool run(Invocation *call, Error **error)
@@ -55,7 +58,7 @@ static bool run(Invocation *call, Error **error)
     LaneCall to = {.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
     to.application = config_application(to.config, invocation_argument(call, "APPLICATION"), error);
     to.kafka = to.application ? invocation_kafka(call, error) : NULL;
-    if (to.kafka == NULL || !check_posting_topic(to.kafka, to.application, error))
+    if (to.kafka == NULL || !check_posting_topics(to.kafka, to.application, error))
         return false;
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
     g_autoptr(json_t) event = lane_call(&to, &command, error);

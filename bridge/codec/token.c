@@ -22,3 +22,38 @@ bool token_unexpected(const Token *token, const char *wanted, Error **error)
         return error_set(error, ERROR_FAILED, "expected %s, found the string \"%s\"", wanted, excerpt);
     return error_set(error, ERROR_FAILED, "expected %s, found %s", wanted, excerpt);
 }
+
+const Token *token_member(const Token *object, const char *name)
+{
+    if (object == NULL || object->kind != TOKEN_OBJECT)
+        return NULL;
+    Slice wanted = slice_of_text(name);
+    for (const Token *member = object + 1; member < token_next(object); member = token_next(member + 1)) {
+        if (slice_equal(token_text(member), wanted))
+            return member + 1;
+    }
+    return NULL;
+}
+
+static bool is_integer(const Token *token)
+{
+    if (token->kind != TOKEN_NUMBER)
+        return false;
+    for (size_t i = token->text[0] == '-'; i < token->size; i++)
+        if (!g_ascii_isdigit(token->text[i]))
+            return false;
+    return true;
+}
+
+bool token_identifier(const Token *token, const char *name, Slice *text, Error **error)
+{
+    *text = (Slice){0};
+    if (token_is_absent(token))
+        return true;
+    if (token->kind != TOKEN_STRING && !is_integer(token)) {
+        token_unexpected(token, "a string or an integer", error);
+        return error_prefix(error, "%s", name);
+    }
+    *text = token_text(token);
+    return true;
+}

@@ -10,6 +10,17 @@ const Token *token_parse(Tokenizer *tokenizer, Slice json, Error **error);
 /* Sets the error "expected WANTED, found ..." and returns false. */
 bool token_unexpected(const Token *token, const char *wanted, Error **error);
 
+/* The value of an object's member. NULL if there is none, or if `object` is NULL or no object. */
+const Token *token_member(const Token *object, const char *name);
+
+/* Sets `text` to that of a string or an integer, or leaves it absent. An error starts with `name`. */
+bool token_identifier(const Token *token, const char *name, Slice *text, Error **error);
+
+static inline bool token_is_absent(const Token *token)
+{
+    return token == NULL || token->kind == TOKEN_NULL;
+}
+
 static inline Slice token_text(const Token *token)
 {
     return slice_of(token->text, token->size);

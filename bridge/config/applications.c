@@ -17,7 +17,7 @@ bool config_is_own_topic(const char *bridge, const char *topic)
     return strcmp(rest, ".events") == 0 || strcmp(rest, ".requests") == 0 || strcmp(rest, ".catalog") == 0;
 }
 
-static bool read_topic(const Setting *setting, Error **error)
+bool setting_read_topic(const Setting *setting, Error **error)
 {
     const char *topic = setting->node->text;
     if (!loader_check_name(topic, "._-", TOPIC_CHARS_MAX, error))
@@ -26,12 +26,30 @@ static bool read_topic(const Setting *setting, Error **error)
         error_set(error, ERROR_USAGE, "'%s' is a name that the bridge keeps for its own topics", topic);
         return error_hint(error, "name the topic that producers post to, or change the bridge's 'name'");
     }
-    if (g_strcmp0(topic, setting->loader->application->topic) == 0) {
-        error_set(error, ERROR_USAGE, "'%s' is the posting topic", topic);
-        return error_hint(error, "confirmations need a topic of their own");
+    if (application_reads(setting->loader->application, topic)) {
+        error_set(error, ERROR_USAGE, "the application has another use for '%s'", topic);
+        return error_hint(
+            error,
+            "postings, confirmations, transactions and Debezium's tables each need a topic of their own");
     }
     *(char **)setting_target(setting) = g_strdup(topic);
     return true;
+}
+
+bool setting_read_posting_topic(const Setting *setting, Error **error)
+{
+    if (!setting_read_topic(setting, error))
+        return false;
+    g_ptr_array_add(setting->loader->application->topics, *(char **)setting_target(setting));
+    return true;
+}
+
+static bool read_transaction_topic(const Setting *setting, Error **error)
+{
+    if (setting->loader->application->lanes == 1)
+        return setting_read_topic(setting, error);
+    error_set(error, ERROR_USAGE, "a source transaction cannot be kept whole over several lanes");
+    return error_hint(error, "set `lanes: 1`");
 }
 
 /* Checked apart from the schedule, so that the error has this key's line. */
@@ -50,7 +68,9 @@ static bool read_schedule(const Setting *setting, Error **error)
     return *schedule != NULL;
 }
 
-static const char *const inputs[] = {[INPUT_CHANGES] = "changes", NULL};
+const char *const input_names[] = {
+    [INPUT_CHANGES] = "changes", [INPUT_DOCUMENTS] = "documents", [INPUT_DEBEZIUM] = "debezium", NULL};
+static const char *const decimals[] = {[DECIMALS_BASE64] = "base64", [DECIMALS_STRING] = "string", NULL};
 static const char *const encodings[] = {[ENCODING_JSON] = "json", [ENCODING_AVRO] = "avro", NULL};
 static const char *const update_modes[] = {[UPDATE_QUEUED] = "queued",
                                            [UPDATE_DIRECT] = "direct",
@@ -65,10 +85,10 @@ static const char *const on_errors[] = {[ON_ERROR_HOLD] = "hold", [ON_ERROR_STOP
 const Key application_keys[] = {
     {"number", NODE_TEXT, setting_read_number, offsetof(Application, number), .low = 0, .high = 9999,
      .help = "the number in the name of a run's end event, as in `MCEX_11`"},
-    {"topic", NODE_TEXT, read_topic, offsetof(Application, topic), .required = true,
-     .help = "the topic that producers post to, which the bridge never creates"},
     {"input", NODE_TEXT, setting_read_choice, offsetof(Application, input), .otherwise = "changes",
-     .choices = inputs, .help = "what a posting holds"},
+     .choices = input_names, .help = "what a posting holds"},
+    {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Application, topic), .required = true,
+     .inputs = FOR_ONE_TOPIC, .help = "the topic that producers post to, which the bridge never creates"},
     {"encoding", NODE_TEXT, setting_read_choice, offsetof(Application, encoding), .otherwise = "json",
      .choices = encodings, .help = "how postings are written; Avro is in its single-object encoding"},
     {"update_mode", NODE_TEXT, setting_read_choice, offsetof(Application, update_mode), .otherwise = "queued",
@@ -92,11 +112,24 @@ const Key application_keys[] = {
      .help = "whether a rejected posting holds up only its document's later postings, or its whole lane"},
     {"max_held", NODE_TEXT, setting_read_number, offsetof(Application, max_held), .otherwise = "100000",
      .low = 1, .high = HELD_MAX, .help = "with so many postings held, a lane takes no more"},
-    {"confirmations", NODE_TEXT, read_topic, offsetof(Application, confirmations),
+    {"confirmations", NODE_TEXT, setting_read_topic, offsetof(Application, confirmations),
+     .inputs = FOR_ONE_TOPIC,
      .help = "the topic of confirmations that postings wait for in `serialized` and `unserialized`"},
     {"confirm_timeout", NODE_TEXT, setting_read_duration, offsetof(Application, confirm_timeout_us),
      .otherwise = "1h",
      .help = "how long after its arrival a posting with no confirmation is left to an operator"},
+    {"document", NODE_TEXT, setting_read_path, offsetof(Application, document), .inputs = FOR_DOCUMENTS,
+     .help =
+         "the name or JSON Pointer of the value that identifies a document, if that is not the Kafka key"},
+    {"version", NODE_TEXT, setting_read_path, offsetof(Application, version), .inputs = FOR_DOCUMENTS,
+     .help = "the name or JSON Pointer of a number or timestamp that rises with each change; a posting with "
+             "a lower one than its document has is dropped"},
+    {"decimals", NODE_TEXT, setting_read_choice, offsetof(Application, decimals), .choices = decimals,
+     .inputs = FOR_DEBEZIUM,
+     .help = "how a decimal is written as a JSON string, where messages have no schema"},
+    {"transaction_topic", NODE_TEXT, read_transaction_topic, offsetof(Application, transaction_topic),
+     .inputs = FOR_DEBEZIUM,
+     .help = "the topic of Debezium's transaction metadata, by which each source transaction stays whole"},
     {"datasources", NODE_MAPPING, setting_read_datasources, .required = true,
      .help = "the datasources, each under its name"},
     {0},
@@ -113,9 +146,13 @@ static bool read_application(Loader *loader, const YamlNode *node, Error **error
                   owner->name);
         return error_hint(error, "rename one of them, so that commands can tell them apart");
     }
-    loader->application = application_new(node->key);
-    g_ptr_array_add(loader->config->applications, loader->application);
-    return keys_read(loader, application_keys, node, &(void *){loader->application}, error);
+    Application *application = loader->application = application_new(node->key);
+    g_ptr_array_add(loader->config->applications, application);
+    if (!keys_read(loader, application_keys, node, &(void *){application}, error))
+        return false;
+    if (application->input == INPUT_DOCUMENTS && application->confirmations != NULL)
+        application->id = path_parse("id", application->names, NULL);
+    return true;
 }
 
 bool setting_read_applications(const Setting *setting, Error **error)

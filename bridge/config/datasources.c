@@ -21,18 +21,28 @@ static bool read_schema(const Setting *setting, Error **error)
             error_hint(error, "the file must hold %s", setting->key->help);
         return error_prefix(error, "%s", path);
     }
-    g_ptr_array_add(setting->loader->application->datasources, datasource);
+    Application *application = setting->loader->application;
+    g_ptr_array_add(application->datasources, datasource);
+    datasource->input = application->input;
+    g_autoptr(GPtrArray) own_names = g_ptr_array_new_with_free_func(g_free);
+    if (application_derives(application))
+        datasource->mapping = mapping_new(
+            datasource->structure, application->input == INPUT_DOCUMENTS ? application->names : own_names);
     *setting->object = datasource;
     return true;
 }
 
-static bool fail_unknown_field(const Datasource *datasource, const char *name, Error **error)
+int loader_find_field(const Datasource *datasource, const char *name, Error **error)
 {
+    int field = structure_find(datasource->structure, name);
+    if (field >= 0)
+        return field;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < structure_field_count(datasource->structure); i++)
         g_ptr_array_add(names, (char *)structure_field_name(datasource->structure, i));
     error_set(error, ERROR_USAGE, "the schema of %s has no field '%s'", datasource->name, name);
-    return error_suggest(error, name, names);
+    error_suggest(error, name, names);
+    return -1;
 }
 
 static bool read_field(const Setting *setting, const YamlNode *node, FieldFault find_fault, Error **error)
@@ -41,9 +51,9 @@ static bool read_field(const Setting *setting, const YamlNode *node, FieldFault 
     FieldList *list = setting_target(setting);
     if (!loader_expect(setting->loader, node, NODE_TEXT, error))
         return error_hint(error, "list the names of fields");
-    int field = structure_find(datasource->structure, node->text);
+    int field = loader_find_field(datasource, node->text, error);
     if (field < 0)
-        return fail_unknown_field(datasource, node->text, error);
+        return false;
     const char *fault = find_fault ? find_fault(datasource, (size_t)field) : NULL;
     if (fault != NULL || field_list_has(list, (size_t)field)) {
         error_set(error, ERROR_USAGE, "the field '%s' %s", node->text, fault ? fault : "is listed twice");
@@ -106,6 +116,12 @@ static bool read_balance_by(const Setting *setting, Error **error)
     return read_fields(setting, balance_fault, error);
 }
 
+static bool read_table(const Setting *setting, G_GNUC_UNUSED Error **error)
+{
+    *(char **)setting_target(setting) = g_strdup(setting->node->text);
+    return true;
+}
+
 static const char *const images[] = {[IMAGES_BOTH] = "both", [IMAGES_AFTER] = "after", NULL};
 
 const Key datasource_keys[] = {
@@ -121,6 +137,24 @@ const Key datasource_keys[] = {
      .help = "the fields, other than key figures, by which balances are kept"},
     {"images", NODE_TEXT, setting_read_choice, offsetof(Datasource, images), .otherwise = "both",
      .choices = images, .help = "which images producers supply; `after` suits overwriting, but not summing"},
+    {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Datasource, topic), .required = true,
+     .inputs = FOR_DEBEZIUM, .help = "the topic of the table's change events"},
+    {"table", NODE_TEXT, read_table, offsetof(Datasource, table), .inputs = FOR_DEBEZIUM,
+     .help = "the table as the transaction topic names it, such as `public.orders`, unless the topic's name "
+             "ends with it"},
+    {"rows", NODE_TEXT, setting_read_rows, .inputs = FOR_DOCUMENTS,
+     .help =
+         "the name or JSON Pointer of the array that gives the rows; without it, a document gives one row"},
+    {"fields", NODE_MAPPING, setting_read_sources, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
+     .help = "for a field that is not found by its name: another name, a JSON Pointer, `_index` or "
+             "`{multiply: [A, B]}`"},
+    {"negate_when", NODE_MAPPING, setting_read_signs, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
+     .help = "`{FIELD: VALUE}`, or a list of values: where all of these hold, the key figures are negated"},
+    {"document", NODE_LIST, read_key, offsetof(Datasource, document), .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
+     .help = "the field that names a row's document"},
+    {"time_units", NODE_MAPPING, setting_read_time_units, .inputs = FOR_DEBEZIUM,
+     .help = "`{FIELD: UNIT}`, with `ms`, `us` or `ns`: what a time's number counts, where messages have no "
+             "schema"},
     {0},
 };
 
@@ -154,9 +188,12 @@ bool setting_read_datasources(const Setting *setting, Error **error)
         const YamlNode *node = nodes->pdata[i];
         loader->line = node->line;
         loader->name = node->key;
+        void *datasource = NULL;
         if (!check_name(loader, node->key, error) ||
-            !keys_read(loader, datasource_keys, node, &(void *){NULL}, error))
+            !keys_read(loader, datasource_keys, node, &datasource, error))
             return false;
+        if (application_derives(loader->application))
+            loader_complete_mapping(loader, datasource);
     }
     return true;
 }

@@ -111,11 +111,22 @@ static bool read_setting(const Setting *setting, Error **error)
     return key->kind == NODE_MAPPING ? false : error_prefix(error, "%s", key->name);
 }
 
+static bool refuse_for_input(Loader *loader, const Key *key, const YamlNode *given, Error **error)
+{
+    loader->line = given->line;
+    error_set(error, ERROR_USAGE, "'%s' has no use here with `input: %s`", key->name,
+              input_names[loader->application->input]);
+    return error_hint(error, "it is for `input: %s`: %s", input_names[g_bit_nth_msf(key->inputs, -1)],
+                      key->help);
+}
+
 static bool read_key(Loader *loader, const Key *key, const YamlNode *mapping, void **object, Error **error)
 {
     char *otherwise = (char *)key->otherwise;
     YamlNode fallback = {.kind = NODE_TEXT, .line = mapping->line, .text = otherwise, .written = otherwise};
     const YamlNode *given = document_find(mapping, key->name);
+    if (key->inputs != 0 && (key->inputs & 1U << loader->application->input) == 0)
+        return given == NULL || refuse_for_input(loader, key, given, error);
     if (given != NULL || otherwise != NULL)
         return read_setting(&(Setting){loader, key, given ? given : &fallback, object}, error);
     if (!key->required)

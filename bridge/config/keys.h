@@ -38,8 +38,16 @@ struct Key {
     const char *otherwise;      /* the default, as a user would write it */
     int low, high;              /* for setting_read_number */
     const char *const *choices; /* for setting_read_choice: in the enum's order, then NULL */
+    unsigned inputs;            /* if it is only for some: a bit for each InputKind */
     const char *help;
 };
+
+#define FOR_DOCUMENTS (1U << INPUT_DOCUMENTS)
+#define FOR_DEBEZIUM (1U << INPUT_DEBEZIUM)
+#define FOR_ONE_TOPIC (1U << INPUT_CHANGES | FOR_DOCUMENTS)
+
+/* By InputKind, and ending with NULL. */
+extern const char *const input_names[];
 
 /* Each ends with an empty row. */
 extern const Key config_keys[];
@@ -62,5 +70,19 @@ char *setting_path(const Setting *setting, Error **error);
 bool setting_read_number(const Setting *setting, Error **error);
 bool setting_read_choice(const Setting *setting, Error **error);
 bool setting_read_duration(const Setting *setting, Error **error);
+/* For any topic that the application reads. */
+bool setting_read_topic(const Setting *setting, Error **error);
+bool setting_read_posting_topic(const Setting *setting, Error **error);
 bool setting_read_applications(const Setting *setting, Error **error);
 bool setting_read_datasources(const Setting *setting, Error **error);
+/* The index of the datasource's field of this name; or -1, with an error. */
+int loader_find_field(const Datasource *datasource, const char *name, Error **error);
+
+/* mappings.c */
+bool setting_read_path(const Setting *setting, Error **error);
+bool setting_read_rows(const Setting *setting, Error **error);
+bool setting_read_sources(const Setting *setting, Error **error);
+bool setting_read_signs(const Setting *setting, Error **error);
+bool setting_read_time_units(const Setting *setting, Error **error);
+/* After a datasource's last key. */
+void loader_complete_mapping(const Loader *loader, Datasource *datasource);

@@ -11,7 +11,7 @@ static void topic_wire(Wire *wire, void *record)
     wire_text(wire, &topic->name);
     wire_text(wire, &topic->id);
     wire_int(wire, &topic->partitions, INT32_MAX);
-    wire_bool(wire, &topic->confirmations);
+    wire_bool(wire, &topic->signals);
 }
 
 static void topic_free(void *record)
@@ -111,6 +111,8 @@ static void checkpoint_wire(Wire *wire, void *record)
     wire_long(wire, &checkpoint->settling.still_held);
     wire_long(wire, &checkpoint->discarded);
     wire_long(wire, &checkpoint->discarded_at_us);
+    wire_long(wire, &checkpoint->source_time_us);
+    wire_long(wire, &checkpoint->replays);
     wire_list(wire, &checkpoint->topics, &topic_item);
     wire_list(wire, &checkpoint->inputs, &input_item);
     wire_list(wire, &checkpoint->outputs, &output_item);

@@ -12,7 +12,7 @@ typedef struct {
     char *name;
     char *id;
     int32_t partitions;
-    bool confirmations;
+    bool signals;
 } TopicMark;
 
 typedef struct {
@@ -91,6 +91,8 @@ typedef struct {
     Settling settling;
     int64_t discarded;
     int64_t discarded_at_us;
+    int64_t source_time_us;
+    int64_t replays;
     GPtrArray *topics;
     GPtrArray *inputs;
     GPtrArray *outputs;

@@ -63,12 +63,13 @@ json_t *event_of_run(const Application *application, const Runs *runs, int64_t n
     const Tally *tally = &runs->tally;
     json_object_update_new(
         event,
-        json_pack("{so sI so sI sI sI sI sI sI so so ss*}", "name", name, "run", (json_int_t)runs->number,
-                  "started_at", instant_json(runs->started_at_us), "duration_ms",
+        json_pack("{so sI so sI sI sI sI sI sI sI sI so so ss*}", "name", name, "run",
+                  (json_int_t)runs->number, "started_at", instant_json(runs->started_at_us), "duration_ms",
                   (json_int_t)(MAX(now_us - runs->started_at_us, 0) / MILLISECOND_US), "postings",
                   (json_int_t)tally->postings, "rejected", (json_int_t)tally->rejected, "held",
                   (json_int_t)tally->held, "released", (json_int_t)tally->released, "unknown_fields",
-                  (json_int_t)tally->unknown_fields, "datasources", datasources_json(application, tally),
+                  (json_int_t)tally->unknown_fields, "stale", (json_int_t)tally->stale, "superseded",
+                  (json_int_t)tally->superseded, "datasources", datasources_json(application, tally),
                   "commands", commands, "problem", runs->problem));
     return event;
 }

@@ -33,6 +33,7 @@ static void held_wire(Wire *wire, void *record)
     wire_optional_bytes(wire, &posting->id);
     wire_long(wire, &posting->staged_at_us);
     wire_long(wire, &posting->layout);
+    wire_bool(wire, &posting->stated);
     wire_long(wire, &posting->group_count);
     wire_bytes(wire, &posting->body);
     wire_long(wire, &posting->pieces);
@@ -77,12 +78,15 @@ bool held_filter_settles(const HeldFilter *filter, SettleAction action, const He
     bool by_offset = filter->partition >= 0;
     if (posting->state == HOLD_BEHIND && (action == SETTLE_RETRY || !by_offset))
         return false;
+    if (posting->state == HOLD_TRANSACTION && !by_offset && filter->reason == NULL)
+        return false;
     return (posting->state != HOLD_UNCONFIRMED || by_offset) && held_filter_matches(filter, posting);
 }
 
 const char *hold_state_name(HoldState state)
 {
-    static const char *const names[] = {"rejected", "unconfirmed", "overdue", "failed", "behind"};
+    static const char *const names[] = {"rejected",  "unconfirmed", "overdue", "failed",
+                                        "underived", "transaction", "behind"};
     return names[state];
 }
 

@@ -20,6 +20,8 @@ typedef enum {
     HOLD_UNCONFIRMED, /* its confirmation may still come */
     HOLD_OVERDUE,     /* it did not come in time */
     HOLD_FAILED,      /* it said "failed" */
+    HOLD_UNDERIVED,   /* its rows cannot be worked out from its image */
+    HOLD_TRANSACTION, /* it waits for the rest of its source transaction */
     HOLD_BEHIND, /* nothing is wrong with it: it waits for an earlier posting of its document, or for a run */
 } HoldState;
 
@@ -37,6 +39,7 @@ typedef struct {
     Slice id;
     int64_t staged_at_us;
     int64_t layout;
+    bool stated; /* the body starts with a State */
     int64_t group_count;
     Slice body;
     int64_t pieces;
@@ -64,7 +67,8 @@ void held_filter_wire(Wire *wire, HeldFilter *filter);
 void held_filter_clear(HeldFilter *filter);
 bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting);
 /* Whether the action applies to the posting. One that merely waits is left alone unless it is named by its
- * offset, so that `--all` neither discards good postings nor overrules confirmations that may still come. */
+ * offset, so that `--all` neither discards good postings nor overrules confirmations that may still come. A
+ * source transaction may also be named by its reason. */
 bool held_filter_settles(const HeldFilter *filter, SettleAction action, const HeldPosting *posting);
 
 const char *hold_state_name(HoldState state);

@@ -1,6 +1,7 @@
 #include "journal/lane_command.h"
 
-extern const char run_avsc[], publish_avsc[], report_avsc[], accept_avsc[], settle_avsc[], job_avsc[];
+extern const char run_avsc[], publish_avsc[], report_avsc[], accept_avsc[], settle_avsc[], job_avsc[],
+    seed_avsc[];
 
 static void position_wire(Wire *wire, void *record)
 {
@@ -47,6 +48,14 @@ static void accept_wire(Wire *wire, void *record)
     wire_text(wire, &command->problem);
 }
 
+static void buffer_wire(Wire *wire, Buffer *buffer)
+{
+    Slice bytes = buffer_slice(buffer);
+    wire_bytes(wire, &bytes);
+    if (wire->out == NULL)
+        buffer_append(buffer, bytes);
+}
+
 static void settle_wire(Wire *wire, void *record)
 {
     LaneCommand *command = record;
@@ -54,10 +63,7 @@ static void settle_wire(Wire *wire, void *record)
     wire_int(wire, &command->action, SETTLE_DISCARD);
     wire_long(wire, &command->last_hold);
     held_filter_wire(wire, &command->filter);
-    Slice value = buffer_slice(&command->value);
-    wire_bytes(wire, &value);
-    if (wire->out == NULL)
-        buffer_append(&command->value, value);
+    buffer_wire(wire, &command->value);
 }
 
 static void job_wire(Wire *wire, void *record)
@@ -67,6 +73,13 @@ static void job_wire(Wire *wire, void *record)
     wire_bool(wire, &command->paused);
 }
 
+static void seed_wire(Wire *wire, void *record)
+{
+    LaneCommand *command = record;
+    buffer_wire(wire, &command->layout);
+    buffer_wire(wire, &command->value);
+}
+
 static RecordType types[] = {
     [COMMAND_RUN] = {.name = "run", .schema = run_avsc, .wire = run_wire},
     [COMMAND_PUBLISH] = {.name = "publish", .schema = publish_avsc, .wire = publish_wire},
@@ -74,6 +87,7 @@ static RecordType types[] = {
     [COMMAND_ACCEPT] = {.name = "accept", .schema = accept_avsc, .wire = accept_wire},
     [COMMAND_SETTLE] = {.name = "settle", .schema = settle_avsc, .wire = settle_wire},
     [COMMAND_JOB] = {.name = "job", .schema = job_avsc, .wire = job_wire},
+    [COMMAND_SEED] = {.name = "seed", .schema = seed_avsc, .wire = seed_wire},
 };
 
 void lane_command_clear(LaneCommand *command)
@@ -84,6 +98,7 @@ void lane_command_clear(LaneCommand *command)
     g_free(command->problem);
     held_filter_clear(&command->filter);
     buffer_release(&command->value);
+    buffer_release(&command->layout);
     *command = (LaneCommand){0};
 }
 

@@ -13,6 +13,7 @@ typedef enum {
     COMMAND_ACCEPT,
     COMMAND_SETTLE,
     COMMAND_JOB,
+    COMMAND_SEED,
 } CommandKind;
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
     HeldFilter filter;
     Buffer value;
     bool paused;
+    Buffer layout;
 } LaneCommand;
 
 void lane_command_clear(LaneCommand *command);

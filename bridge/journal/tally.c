@@ -35,6 +35,8 @@ void tally_wire(Wire *wire, Tally *tally)
     wire_long(wire, &tally->released);
     wire_long(wire, &tally->held);
     wire_long(wire, &tally->unknown_fields);
+    wire_long(wire, &tally->stale);
+    wire_long(wire, &tally->superseded);
     wire_list(wire, &tally->outputs, &output_item);
 }
 
@@ -66,6 +68,8 @@ void tally_add(Tally *tally, const Tally *later)
     tally->released += later->released;
     tally->held += later->held;
     tally->unknown_fields += later->unknown_fields;
+    tally->stale += later->stale;
+    tally->superseded += later->superseded;
     for (guint i = 0; later->outputs != NULL && i < later->outputs->len; i++)
         tally_add_output(tally, later->outputs->pdata[i]);
 }

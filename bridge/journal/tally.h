@@ -18,6 +18,8 @@ typedef struct {
     int64_t released; /* held earlier, and published now */
     int64_t held;     /* when the lane reported */
     int64_t unknown_fields;
+    int64_t stale;      /* dropped for their version, or as repeats */
+    int64_t superseded; /* held, and dropped for a later posting */
     GPtrArray *outputs; /* of OutputTally, by lane; NULL until the first */
 } Tally;
 

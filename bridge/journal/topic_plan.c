@@ -50,8 +50,7 @@ char *topic_requests(const Config *config)
 bool topic_is_in_use(const Config *config, const char *topic)
 {
     for (guint i = 0; i < config->applications->len; i++) {
-        const Application *application = config->applications->pdata[i];
-        if (g_str_equal(application->topic, topic) || g_strcmp0(application->confirmations, topic) == 0)
+        if (application_reads(config->applications->pdata[i], topic))
             return true;
     }
     return config_is_own_topic(config->name, topic);
@@ -119,6 +118,10 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
         compacted(add_topic(plan, topic_state(config, application), lanes, "the lanes' journals"));
     set_number(state, "max.message.bytes", 5 * MIB);
     set_number(state, "delete.retention.ms", JOURNAL_DELETE_RETENTION_US / MILLISECOND_US);
+    /* While `setup finish` reads the images, a newer one must not take the place of one that it has yet to
+     * read. */
+    if (application_derives(application))
+        set_number(state, "min.compaction.lag.ms", IMAGE_EXPORT_US_MAX / MILLISECOND_US);
     /* Compacted, so that a lane finds the last command of each kind however long it was away. */
     PlannedTopic *commands =
         add_topic(plan, topic_commands(config, application), lanes, "commands to the lanes");
@@ -180,9 +183,12 @@ static bool check_settings(Kafka *kafka, const PlannedTopic *topic, Error **erro
 static bool create(Kafka *kafka, PlannedTopic *topic, Error **error)
 {
     const Application *application = topic->holds_postings_of;
-    g_autoptr(GHashTable) input = application ? kafka_topic_settings(kafka, application->topic, NULL) : NULL;
-    if (input != NULL)
-        take_postings_of(topic, application, kafka_setting_number(input, "max.message.bytes", 0));
+    int64_t posting_bytes = 0;
+    for (guint i = 0; application != NULL && i < application->topics->len; i++) {
+        g_autoptr(GHashTable) input = kafka_topic_settings(kafka, application->topics->pdata[i], NULL);
+        posting_bytes = MAX(posting_bytes, input ? kafka_setting_number(input, "max.message.bytes", 0) : 0);
+        take_postings_of(topic, application, posting_bytes);
+    }
     if (!kafka_create_topic(kafka, topic->name, topic->partitions, topic->settings, error))
         return false;
     log_info("created the topic %s", topic->name);

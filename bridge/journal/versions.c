@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *key; /* of int32_t, as the next */
     GPtrArray *key_figures;
     int32_t images;
+    int32_t input;
     Datasource *datasource; /* compiled from the rest */
 } Definition;
 
@@ -36,6 +37,7 @@ static void definition_wire(Wire *wire, void *record)
     wire_list(wire, &definition->key, &index_item);
     wire_list(wire, &definition->key_figures, &index_item);
     wire_int(wire, &definition->images, IMAGES_AFTER);
+    wire_int(wire, &definition->input, INPUT_DEBEZIUM);
 }
 
 static void definition_free(void *record)
@@ -95,6 +97,7 @@ static bool compile_definition(Definition *definition)
         return false;
     definition->datasource = datasource;
     datasource->images = (Images)definition->images;
+    datasource->input = (InputKind)definition->input;
     return compile_fields(definition->key, datasource->structure, &datasource->key) &&
            compile_fields(definition->key_figures, datasource->structure, &datasource->key_figures);
 }
@@ -154,7 +157,8 @@ static gboolean defines(const void *record, const void *candidate)
            g_str_equal(definition->schema, structure_text(datasource->structure)) &&
            same_fields(definition->key, &datasource->key) &&
            same_fields(definition->key_figures, &datasource->key_figures) &&
-           definition->images == (int32_t)datasource->images;
+           definition->images == (int32_t)datasource->images &&
+           definition->input == (int32_t)datasource->input;
 }
 
 bool versions_end_with(const Versions *versions, const Application *application)
@@ -236,7 +240,8 @@ static size_t define(GPtrArray *definitions, const Datasource *datasource)
                              .schema = g_strdup(structure_text(datasource->structure)),
                              .key = indices_of(&datasource->key),
                              .key_figures = indices_of(&datasource->key_figures),
-                             .images = (int32_t)datasource->images};
+                             .images = (int32_t)datasource->images,
+                             .input = (int32_t)datasource->input};
     g_ptr_array_add(definitions, g_memdup2(&definition, sizeof definition));
     return definitions->len - 1;
 }
@@ -260,6 +265,14 @@ const Pointer *versions_barrier(const Versions *versions, const char *datasource
     for (guint i = versions->list->len; barrier == NULL && i > 0; i--)
         barrier = pointers_find(((const Version *)versions->list->pdata[i - 1])->barriers, datasource);
     return barrier;
+}
+
+int64_t versions_epoch(const Versions *versions, const char *datasource)
+{
+    int64_t barriers = 0;
+    for (guint i = 0; i < versions->list->len; i++)
+        barriers += pointers_find(((const Version *)versions->list->pdata[i])->barriers, datasource) != NULL;
+    return barriers;
 }
 
 GPtrArray *versions_in_use(const Versions *versions)

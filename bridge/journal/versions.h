@@ -34,6 +34,8 @@ void versions_add(Versions *versions, const Application *application, const GPtr
 
 /* The datasource's newest barrier, or NULL. */
 const Pointer *versions_barrier(const Versions *versions, const char *datasource);
+/* How many barriers it has had. */
+int64_t versions_epoch(const Versions *versions, const char *datasource);
 /* What producers may still write: the `datasources` of each version before the newest, back to the last
  * accepted change, newest first. The caller owns only the outer list. */
 GPtrArray *versions_in_use(const Versions *versions);

@@ -151,7 +151,7 @@ bool kafka_reader_fetch(KafkaReader *reader, int64_t wait_us, const Fetched **fe
         reader->fetched[i] = (Fetched){
             .message = {source->name, source->partition, message->offset,
                         rd_kafka_message_timestamp(message, NULL), slice_of(message->key, message->key_len),
-                        slice_of(message->payload, message->len)},
+                        .value = slice_of(message->payload, message->len)},
             .at_end = at_end,
             .tag = source->tag,
             .native = message,

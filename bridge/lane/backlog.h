@@ -9,8 +9,8 @@
 typedef struct {
     /* In the lane's checkpoint. Its `offset` is the head's and its `staged` the queue's end. */
     InputMark *mark;
-    bool has_confirmations; /* rather than postings */
-    bool needs_keys;        /* its topic has several partitions */
+    bool has_signals; /* confirmations or the ends of transactions, rather than postings */
+    bool needs_keys;  /* its topic has several partitions */
     Queue *queue;
     int64_t postings; /* in the queue, from the head on */
     int64_t bytes;

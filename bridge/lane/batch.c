@@ -1,17 +1,9 @@
 /* One transaction: a batch's packages, rejections and holds, and last the checkpoint that has their TIDs. The
  * update modes differ only in how far a batch may read, in which input it reads next, and in where an LUW
  * ends. */
-#include "base/limits.h"
-#include "lane/tenure.h"
+#include "lane/batch.h"
 
-typedef struct {
-    Tenure *tenure;
-    const Application *application;
-    bool takes_staged;
-    int64_t run;
-    int64_t postings_left;
-    int64_t bytes_left;
-} Batch;
+#include "base/limits.h"
 
 static bool has_more(const Tenure *tenure, const Backlog *backlog)
 {
@@ -20,24 +12,35 @@ static bool has_more(const Tenure *tenure, const Backlog *backlog)
     return mark->offset < (direct ? mark->staged : MIN(mark->cut, mark->staged));
 }
 
-/* Sets `next` to the backlog whose head comes next, or NULL. In `serialized` that is the oldest head: merging
+static bool continues_transaction(const Batch *batch, const Staged *head)
+{
+    return batch->transaction.size > 0 && slice_equal(head->id, buffer_slice(&batch->transaction));
+}
+
+static bool precedes(const Batch *batch, const Staged *head, const Staged *other)
+{
+    return !continues_transaction(batch, other) &&
+           (head->posted_at_us < other->posted_at_us || continues_transaction(batch, head));
+}
+
+/* Sets `next` to the backlog whose head comes next, or NULL. In a merge that is the oldest head: merging
  * heads, unlike sorting, keeps each partition's order whatever its clocks say. */
-static bool choose(const Batch *batch, bool confirmations, Backlog **next, Error **error)
+static bool choose(const Batch *batch, bool signals, Backlog **next, Error **error)
 {
     const Tenure *tenure = batch->tenure;
-    bool by_time = batch->application->update_mode == UPDATE_SERIALIZED;
+    bool by_time = application_merges(batch->application);
     *next = NULL;
     for (guint i = 0; i < tenure->backlogs->len && (*next == NULL || by_time); i++) {
         Backlog *backlog = tenure->backlogs->pdata[i];
         const Staged *head;
-        if (backlog->has_confirmations != confirmations || !has_more(tenure, backlog))
+        if (backlog->has_signals != signals || !has_more(tenure, backlog))
             continue;
         if (!backlog_head(backlog, &head, error))
             return false;
         if (!has_more(tenure, backlog)) {
             if (!backlog_rest(backlog, error))
                 return false;
-        } else if (*next == NULL || head->posted_at_us < (*next)->head.posted_at_us) {
+        } else if (*next == NULL || precedes(batch, head, &(*next)->head)) {
             *next = backlog;
         }
     }
@@ -50,31 +53,47 @@ static bool pop(Batch *batch, Backlog *backlog, Error **error)
     return has_more(batch->tenure, backlog) || backlog_rest(backlog, error);
 }
 
-static bool publish(Batch *batch, const Staged *posting, uint64_t layout, Passage passage, Error **error)
+void batch_note_passage(Batch *batch, Passage passage)
 {
-    Outputs *outputs = batch->tenure->outputs;
-    Checkpoint *checkpoint = batch->tenure->checkpoint;
-    if (passage == PASSAGE_OVERTAKES) {
-        checkpoint->overtaken_hold = checkpoint->last_hold;
-        outputs_note_disorder(outputs);
-    }
-    batch->postings_left--;
-    batch->bytes_left -= (int64_t)posting->body.size;
-    return outputs_add(outputs, posting, layout, batch->run, error) &&
-           (batch->application->update_mode != UPDATE_DIRECT || outputs_end_luws(outputs, error));
+    if (passage != PASSAGE_OVERTAKES)
+        return;
+    batch->tenure->checkpoint->overtaken_hold = batch->tenure->checkpoint->last_hold;
+    outputs_note_disorder(batch->tenure->outputs);
 }
 
-static bool take_confirmation(Batch *batch, Backlog *backlog, Error **error)
+bool batch_count_posting(Batch *batch, size_t bytes, Error **error)
 {
+    batch->postings_left--;
+    batch->bytes_left -= (int64_t)bytes;
+    return batch->application->update_mode != UPDATE_DIRECT ||
+           outputs_end_luws(batch->tenure->outputs, error);
+}
+
+static bool publish(Batch *batch, const Staged *posting, uint64_t layout, Passage passage, Error **error)
+{
+    batch_note_passage(batch, passage);
+    return outputs_add(batch->tenure->outputs, posting, layout, batch->run, error) &&
+           batch_count_posting(batch, posting->body.size, error);
+}
+
+static bool take_signal(Batch *batch, Backlog *backlog, Error **error)
+{
+    Tenure *tenure = batch->tenure;
     const Staged *head = &backlog->head;
     batch->bytes_left -= (int64_t)backlog->head_bytes;
-    bool taken = head->kind == STAGED_REJECTED
-                     ? outputs_reject(batch->tenure->outputs, backlog->mark, head, error)
-                     : confirmation_take(batch->tenure, head, error);
+    bool taken = true;
+    if (head->kind == STAGED_REJECTED) {
+        taken = outputs_reject(tenure->outputs, backlog->mark, head, error);
+    } else if (head->kind != STAGED_END) {
+        taken = confirmation_take(tenure, head, error);
+    } else if (head->id.size > 0 && tenure->transactions != NULL) {
+        TransactionEnd end = staged_get_end(head);
+        taken = transactions_take_end(tenure->transactions, &end, error);
+    }
     return taken && pop(batch, backlog, error);
 }
 
-static bool hold(Batch *batch, const Backlog *backlog, HoldState state, Error **error)
+bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, const char *reason, Error **error)
 {
     const Staged *head = &backlog->head;
     HeldPosting posting = {.topic = slice_of_text(backlog->mark->topic),
@@ -82,47 +101,74 @@ static bool hold(Batch *batch, const Backlog *backlog, HoldState state, Error **
                            .offset = head->offset,
                            .timestamp_ms = head->timestamp_ms,
                            .key = head->key};
-    if (state != HOLD_REJECTED)
-        held_set_state(&posting, state);
+    held_set_state(&posting, state);
+    if (reason != NULL)
+        posting.reason = slice_of_text(reason);
     held_set_staged(&posting, head, backlog->chunk.layout);
-    batch->postings_left--;
+    batch->postings_left -= state != HOLD_TRANSACTION;
     return holds_add(batch->tenure, &posting, error) &&
            (state != HOLD_REJECTED || outputs_reject(batch->tenure->outputs, backlog->mark, head, error));
 }
 
-/* A posting that lacks its confirmation first gives the staged ones a turn, so that few of either kind are
- * written to the journal only to be deleted again. */
+static bool take_changes(Batch *batch, Backlog *backlog, HoldState state, Error **error)
+{
+    const Staged *head = &backlog->head;
+    batch->tenure->checkpoint->share.tally.postings++;
+    Passage passage = state == HOLD_BEHIND
+                          ? waiting_list_passage(batch->tenure->waiting_list,
+                                                 slice_of_text(backlog->mark->topic), head->key)
+                          : PASSAGE_BLOCKED;
+    return passage == PASSAGE_BLOCKED ? batch_hold(batch, backlog, state, NULL, error)
+                                      : publish(batch, head, backlog->chunk.layout, passage, error);
+}
+
+/* The staged signals get a turn before a posting that lacks its confirmation, and between source
+ * transactions, so that little is written to the journal only to be deleted again. */
 static bool take_posting(Batch *batch, Backlog *backlog, Error **error)
 {
     Tenure *tenure = batch->tenure;
     const Staged *head = &backlog->head;
     HoldState state = HOLD_REJECTED;
-    Backlog *confirmations = NULL;
-    if ((head->kind != STAGED_REJECTED && !confirmation_claim(tenure, head->id, &state, error)) ||
-        (state == HOLD_UNCONFIRMED && !choose(batch, true, &confirmations, error)))
+    if (head->kind != STAGED_REJECTED && !confirmation_claim(tenure, head->id, &state, error))
         return false;
-    if (confirmations != NULL)
-        return take_confirmation(batch, confirmations, error);
-    Tally *tally = &tenure->checkpoint->share.tally;
-    tally->postings++;
-    tally->unknown_fields += head->unknown_fields;
-    Passage passage =
-        state == HOLD_BEHIND ? waiting_list_passage(tenure->waiting_list, head->key) : PASSAGE_BLOCKED;
-    bool taken = passage == PASSAGE_BLOCKED ? hold(batch, backlog, state, error)
-                                            : publish(batch, head, backlog->chunk.layout, passage, error);
-    return taken && pop(batch, backlog, error);
+    bool in_transaction = tenure->transactions != NULL && head->id.size > 0;
+    Backlog *signals = NULL;
+    if ((state == HOLD_UNCONFIRMED ||
+         (in_transaction && transactions_await_end(tenure->transactions, head->id))) &&
+        !choose(batch, true, &signals, error))
+        return false;
+    if (signals != NULL)
+        return take_signal(batch, signals, error);
+    if (in_transaction) {
+        batch->transaction.size = 0;
+        buffer_append(&batch->transaction, head->id);
+    }
+    bool taken = true;
+    if (!(head->kind == STAGED_STATE ? derived_take(batch, backlog, state, &taken, error)
+                                     : take_changes(batch, backlog, state, error)))
+        return false;
+    if (!taken) {
+        batch->postings_left = 0;
+        return true;
+    }
+    tenure->checkpoint->share.tally.unknown_fields += head->unknown_fields;
+    return pop(batch, backlog, error);
 }
 
-static bool release(Batch *batch, int64_t number, Passage passage, Error **error)
+static bool release(Batch *batch, const Hold *hold, Passage passage, Error **error)
 {
+    if (hold->state == HOLD_TRANSACTION)
+        return transaction_release(batch, hold, error);
     g_auto(HeldCopy) copy = {0};
-    if (!holds_read(batch->tenure, number, &copy, error))
+    if (!holds_read(batch->tenure, hold->number, &copy, error))
         return false;
-    const HeldPosting *held = &copy.posting;
+    HeldPosting *held = &copy.posting;
+    if (held->number <= batch->tenure->checkpoint->overtaken_hold)
+        outputs_note_disorder(batch->tenure->outputs);
+    if (held->stated)
+        return derived_release(batch, held, passage, error);
     batch->tenure->checkpoint->share.tally.released++;
     holds_remove(batch->tenure, held);
-    if (number <= batch->tenure->checkpoint->overtaken_hold)
-        outputs_note_disorder(batch->tenure->outputs);
     return publish(batch, &(Staged){.group_count = held->group_count, .body = held->body},
                    (uint64_t)held->layout, passage, error);
 }
@@ -132,7 +178,7 @@ static Step take_next(Batch *batch, Error **error)
     Passage passage;
     const Hold *ready = waiting_list_ready(batch->tenure->waiting_list, &passage);
     if (ready != NULL)
-        return step_of(release(batch, ready->number, passage, error));
+        return step_of(release(batch, ready, passage, error));
     if (!batch->takes_staged)
         return STEP_IDLE;
     Backlog *next = NULL;
@@ -142,7 +188,7 @@ static Step take_next(Batch *batch, Error **error)
         return step_of(take_posting(batch, next, error));
     if (!choose(batch, true, &next, error))
         return STEP_FAILED;
-    return next ? step_of(take_confirmation(batch, next, error)) : STEP_IDLE;
+    return next ? step_of(take_signal(batch, next, error)) : STEP_IDLE;
 }
 
 /* What is published between runs counts for the next one. */
@@ -152,22 +198,43 @@ static int64_t run_of(const Tenure *tenure)
     return tenure->lane.application->update_mode == UPDATE_DIRECT ? 0 : share->run + (share->open ? 0 : 1);
 }
 
-static bool run_batch(Tenure *tenure, bool takes_staged, Error **error)
+static Batch begin(Tenure *tenure, bool takes_staged)
 {
     if (tenure->outputs == NULL)
         tenure->outputs = outputs_new(&tenure->lane, tenure->writer, tenure->checkpoint);
     const Application *application = tenure->lane.application;
-    Batch batch = {tenure,         application, takes_staged, run_of(tenure), application->luw_documents,
-                   BATCH_BYTES_MAX};
-    Step step = STEP_WORKED;
-    while (step == STEP_WORKED && batch.postings_left > 0 && batch.bytes_left > 0 &&
-           !records_crowded(tenure->records))
-        step = take_next(&batch, error);
-    if (step == STEP_FAILED || !outputs_flush(tenure->outputs, error) || !tenure_commit(tenure, error))
+    return (Batch){tenure,
+                   application,
+                   takes_staged,
+                   run_of(tenure),
+                   application->luw_documents,
+                   .bytes_left = BATCH_BYTES_MAX};
+}
+
+static bool commit(Tenure *tenure, Error **error)
+{
+    if (!outputs_flush(tenure->outputs, error) || !tenure_commit(tenure, error))
         return false;
     if (tenure->paused)
         store_reclaim(tenure->lane.store);
     return true;
+}
+
+static bool run_batch(Tenure *tenure, bool takes_staged, Error **error)
+{
+    Batch batch = begin(tenure, takes_staged);
+    Step step = STEP_WORKED;
+    while (step == STEP_WORKED && batch.postings_left > 0 && batch.bytes_left > 0 &&
+           !records_crowded(tenure->records))
+        step = take_next(&batch, error);
+    buffer_release(&batch.transaction);
+    return step != STEP_FAILED && commit(tenure, error);
+}
+
+bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error)
+{
+    Batch batch = begin(tenure, false);
+    return derived_seed(&batch, seed, error) && commit(tenure, error);
 }
 
 bool batch_publish(Tenure *tenure, Error **error)
@@ -185,7 +252,7 @@ bool batch_available(const Tenure *tenure)
     bool halted = holds_halt(tenure);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
-        if ((backlog->has_confirmations || !halted) && has_more(tenure, backlog))
+        if ((backlog->has_signals || !halted) && has_more(tenure, backlog))
             return true;
     }
     return waiting_list_ready(tenure->waiting_list, &(Passage){0}) != NULL;

@@ -40,7 +40,7 @@ const LaneStatus *tenure_status(Tenure *tenure)
     status->state = (int32_t)state_of(tenure, &status->problem);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
-        if (backlog->has_confirmations)
+        if (backlog->has_signals)
             continue;
         int64_t oldest_us = backlog_oldest_us(backlog);
         if (backlog->postings > 0 && (status->postings == 0 || oldest_us < status->oldest_us))
@@ -54,6 +54,8 @@ const LaneStatus *tenure_status(Tenure *tenure)
 bool tenure_commit(Tenure *tenure, Error **error)
 {
     tenure_status(tenure);
+    if (tenure->transactions != NULL)
+        transactions_save(tenure->transactions);
     Records *records = tenure->records;
     Journal journal = {tenure->state_topic, tenure->lane.number};
     tenure->landing = (Landing){0};

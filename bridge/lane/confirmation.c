@@ -34,13 +34,28 @@ static HoldState state_after(bool failed)
     return failed ? HOLD_FAILED : HOLD_BEHIND;
 }
 
+static bool confirm_hold(Tenure *tenure, int64_t number, bool failed, Error **error)
+{
+    g_auto(HeldCopy) copy = {0};
+    if (!holds_read(tenure, number, &copy, error))
+        return false;
+    held_set_state(&copy.posting, state_after(failed));
+    if (!holds_update(tenure, &copy.posting, error))
+        return false;
+    if (failed || !copy.posting.stated)
+        return true;
+    Cursor body = cursor_of(copy.posting.body);
+    State state = staged_get_state(&body);
+    return holds_supersede(tenure, &state, copy.posting.key, number, error);
+}
+
 /* Of two confirmations of one posting, the first counts. */
 bool confirmation_take(Tenure *tenure, const Staged *staged, Error **error)
 {
     Confirmation confirmation = {staged->kind == STAGED_FAILED, tenure->now_us};
     const Hold *hold = waiting_list_unconfirmed(tenure->waiting_list, staged->id);
     if (hold != NULL)
-        return holds_change_state(tenure, hold->number, state_after(confirmation.failed), error);
+        return confirm_hold(tenure, hold->number, confirmation.failed, error);
     g_auto(Buffer) key = {0};
     g_auto(Buffer) value = {0};
     if (!records_get(tenure->records, key_of(staged->id, &key), &value, error))

@@ -2,6 +2,7 @@
 
 #include "codec/row.h"
 #include "journal/event.h"
+#include "journal/layout.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 #include "lane/staged.h"
@@ -101,15 +102,10 @@ static void add_value(json_t *object, Slice message)
     json_object_set_new(object, "value_base64", json_string(base64));
 }
 
-static void add_group(json_t *by_datasource, Slice layout, const RowGroup *group)
+static void add_group(json_t *by_datasource, Slice layout, const RowGroup *group, bool stated)
 {
-    Slice name = {0}, schema = {0};
-    Cursor entries = cursor_of(layout);
-    for (uint32_t i = 0; i <= group->datasource && !entries.broken; i++) {
-        name = cursor_bytes(&entries);
-        schema = cursor_bytes(&entries);
-    }
-    g_autoptr(Structure) structure = entries.broken ? NULL : structure_parse(schema, NULL);
+    Slice name = {0};
+    g_autoptr(Structure) structure = layout_structure(layout, group->datasource, stated, &name);
     if (structure == NULL)
         return;
     g_autofree char *datasource = g_strndup((const char *)name.data, name.size);
@@ -140,9 +136,12 @@ static void add_contents(const HeldList *list, const HeldPosting *posting, json_
     }
     Slice layout = slice_of_bytes(g_tree_lookup(list->records, held_key(LAYOUT_KEY, posting->layout).text));
     json_t *rows = json_object();
-    for (Cursor groups = cursor_of(buffer_slice(&body)); cursor_left(&groups) > 0;) {
+    Cursor groups = cursor_of(buffer_slice(&body));
+    if (posting->stated)
+        staged_get_state(&groups);
+    while (cursor_left(&groups) > 0) {
         RowGroup group = staged_get_group(&groups);
-        add_group(rows, layout, &group);
+        add_group(rows, layout, &group, posting->stated);
     }
     json_object_set_new(object, "rows", rows);
 }

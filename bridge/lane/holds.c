@@ -29,6 +29,7 @@ void held_set_staged(HeldPosting *posting, const Staged *staged, uint64_t layout
     posting->id = staged->id;
     posting->staged_at_us = staged->staged_at_us;
     posting->layout = (int64_t)layout;
+    posting->stated = staged->kind == STAGED_STATE;
     posting->group_count = staged->group_count;
     posting->body = staged->body;
     if (staged->kind == STAGED_REJECTED) {
@@ -49,6 +50,13 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
     first.key.size = MIN(first.key.size, (size_t)HELD_KEY_BYTES_MAX);
     first.body.size = MIN(first.body.size, (size_t)PIECE_BYTES);
     first.pieces = 0;
+    g_auto(Buffer) reason = {0};
+    if (posting->state == HOLD_TRANSACTION) {
+        buffer_append_text(&reason, "waits for source transaction ");
+        buffer_append(&reason, posting->id);
+        buffer_append_text(&reason, " to be whole");
+        first.reason = buffer_slice(&reason);
+    }
     for (size_t at = PIECE_BYTES; at < posting->body.size; at += PIECE_BYTES) {
         Slice piece = slice_of(posting->body.data + at, MIN(posting->body.size - at, (size_t)PIECE_BYTES));
         write(tenure->records, slice_of_text(held_piece_key(posting->number, ++first.pieces).text), piece);
@@ -59,18 +67,39 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
     write(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text), buffer_slice(&value));
 }
 
-/* The store may be lost before the posting is released, so the journal gets the schemas of its rows too. */
-static bool keep_layout(Tenure *tenure, const HeldPosting *posting, Error **error)
+/* The store may be lost, so the journal gets the schemas of its rows too. */
+bool holds_keep_layout(Tenure *tenure, uint64_t id, Error **error)
 {
-    if (posting->state == HOLD_REJECTED || posting->layout == tenure->layout_kept)
+    if ((int64_t)id == tenure->layout_kept)
         return true;
     g_auto(Buffer) layout = {0};
-    if (!store_get_layout(tenure->lane.store, (uint64_t)posting->layout, &layout, error))
+    if (!store_get_layout(tenure->lane.store, id, &layout, error))
         return false;
-    records_replace(tenure->records, slice_of_text(held_key(LAYOUT_KEY, posting->layout).text),
+    tenure->layout_kept = (int64_t)id;
+    records_replace(tenure->records, slice_of_text(held_key(LAYOUT_KEY, tenure->layout_kept).text),
                     buffer_slice(&layout));
-    tenure->layout_kept = posting->layout;
     return true;
+}
+
+static bool join_transaction(Tenure *tenure, const HeldPosting *posting, Error **error)
+{
+    bool member =
+        tenure->transactions != NULL &&
+        (posting->state == HOLD_TRANSACTION || (posting->state == HOLD_UNDERIVED && posting->id.size > 0));
+    return !member || transactions_join(tenure->transactions, posting, error);
+}
+
+static void leave_transaction(Tenure *tenure, int64_t number, bool gone)
+{
+    const Hold *hold = tenure->transactions ? waiting_list_from(tenure->waiting_list, number) : NULL;
+    if (hold != NULL && hold->member != NULL)
+        transactions_leave(tenure->transactions, hold, gone);
+}
+
+static bool finish_writing(Tenure *tenure, const HeldPosting *posting, Error **error)
+{
+    return posting->state == HOLD_REJECTED || (holds_keep_layout(tenure, (uint64_t)posting->layout, error) &&
+                                               join_transaction(tenure, posting, error));
 }
 
 bool holds_add(Tenure *tenure, HeldPosting *posting, Error **error)
@@ -79,20 +108,22 @@ bool holds_add(Tenure *tenure, HeldPosting *posting, Error **error)
     posting->held_at_us = tenure->now_us;
     write_posting(tenure, posting, records_add);
     waiting_list_add(tenure->waiting_list, posting);
-    return keep_layout(tenure, posting, error);
+    return finish_writing(tenure, posting, error);
 }
 
 bool holds_update(Tenure *tenure, const HeldPosting *posting, Error **error)
 {
     write_posting(tenure, posting, records_replace);
+    leave_transaction(tenure, posting->number, false);
     waiting_list_update(tenure->waiting_list, posting);
-    return keep_layout(tenure, posting, error);
+    return finish_writing(tenure, posting, error);
 }
 
 void holds_remove(Tenure *tenure, const HeldPosting *posting)
 {
     drop_pieces(tenure, posting, 1);
     records_delete(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text));
+    leave_transaction(tenure, posting->number, true);
     waiting_list_remove(tenure->waiting_list, posting->number);
 }
 
@@ -132,27 +163,57 @@ bool holds_change_state(Tenure *tenure, int64_t number, HoldState state, Error *
     return holds_update(tenure, &copy.posting, error);
 }
 
+/* A key that is not the document's name may be that of other documents too. With versions, a posting that
+ * fits may be the newer one. */
+bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t number, Error **error)
+{
+    Slice document = state_document(state->name);
+    if (document.data == NULL || !slice_equal(document, key))
+        return true;
+    g_auto(HeldCopy) copy = {0};
+    for (const Hold *next = waiting_list_first(tenure->waiting_list, (Slice){0}, key);
+         next != NULL && next->number < number;) {
+        const Hold *hold = next;
+        next = waiting_list_after(hold);
+        if (!holds_read(tenure, hold->number, &copy, error))
+            return false;
+        if (slice_equal(copy.posting.key, key) &&
+            (state->version.size == 0 || hold->state == HOLD_REJECTED)) {
+            holds_remove(tenure, &copy.posting);
+            tenure->checkpoint->share.tally.superseded++;
+        }
+    }
+    return true;
+}
+
 static bool restore_layout(void *context, G_GNUC_UNUSED Slice key, Slice layout, Error **error)
 {
     return store_put_layout(((Tenure *)context)->lane.store, fingerprint_of_bytes(layout), layout, error);
 }
 
-/* After a change to a mode that has no confirmations, nothing waits for one. */
+/* After a change of the configuration, nothing waits for a signal that will not come. */
 static bool restore_hold(void *context, G_GNUC_UNUSED Slice key, Slice value, Error **error)
 {
     Tenure *tenure = context;
     HeldPosting posting = {0};
     if (!record_decode(&held_type, value, &posting, error))
         return false;
-    if (posting.state == HOLD_UNCONFIRMED && !application_confirms(tenure->lane.application))
+    if ((posting.state == HOLD_UNCONFIRMED && !application_confirms(tenure->lane.application)) ||
+        (posting.state == HOLD_TRANSACTION && tenure->transactions == NULL))
         posting.state = HOLD_BEHIND;
     waiting_list_add(tenure->waiting_list, &posting);
-    return true;
+    return join_transaction(tenure, &posting, error);
 }
 
 bool holds_recover(Tenure *tenure, Error **error)
 {
-    tenure->waiting_list = waiting_list_new(tenure->lane.application->update_mode != UPDATE_UNSERIALIZED);
+    const Application *application = tenure->lane.application;
+    bool tables = application->input == INPUT_DEBEZIUM;
+    tenure->waiting_list = waiting_list_new((WaitingRules){
+        tables || application->update_mode != UPDATE_UNSERIALIZED, tables, transaction_is_ready});
+    if (application->transaction_topic != NULL)
+        tenure->transactions = transactions_new(tenure->records, tenure->checkpoint, tenure->waiting_list,
+                                                application->max_held);
     return records_each(tenure->records, LAYOUT_KEY, restore_layout, tenure, error) &&
            records_each(tenure->records, HELD_KEY, restore_hold, tenure, error);
 }
@@ -165,7 +226,8 @@ bool holds_halt(const Tenure *tenure)
     if (tenure->stop != NULL)
         return false;
     return waiting_list_count(list) >= application->max_held ||
-           (application->on_error == ON_ERROR_STOP && waiting_list_count_in(list, HOLD_REJECTED) > 0);
+           (application->on_error == ON_ERROR_STOP &&
+            waiting_list_count_in(list, HOLD_REJECTED) + waiting_list_count_in(list, HOLD_UNDERIVED) > 0);
 }
 
 char *holds_halt_text(const Tenure *tenure)

@@ -130,6 +130,9 @@ static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
         return settle_answer(tenure, command, error);
     case COMMAND_JOB:
         return runs_set_paused(tenure, command, error);
+    case COMMAND_SEED:
+        /* If the lane is stopped, the run that follows fails, and with it the setup's finish. */
+        return tenure->stop != NULL || batch_seed(tenure, command, error);
     }
     g_assert_not_reached();
 }

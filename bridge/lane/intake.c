@@ -52,7 +52,8 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
     Posting posting;
     bool fits = posting_read(intake->reader, message, &posting, reason);
     int64_t unknown_fields = count_unknown_fields(intake);
-    bool confirms = application_confirms(intake->application);
+    /* A tombstone has no place for an id. */
+    bool confirms = application_confirms(intake->application) && message->value.data != NULL;
     if (!fits || (confirms && !check_id("id", posting.id, reason)))
         return false;
     if (needs_key && message->key.data == NULL)
@@ -60,7 +61,7 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
                          "the message has no key, so with several partitions its document has no order");
     /* The id is kept in any mode, since the mode may change before the posting is published. */
     bool has_id = posting.id.size > 0 && posting.id.size <= POSTING_ID_BYTES_MAX;
-    Staged head = {STAGED_ROWS,
+    Staged head = {posting.state ? STAGED_STATE : STAGED_ROWS,
                    message->offset,
                    message->timestamp_ms,
                    posting.posted_at_us,
@@ -69,23 +70,19 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
                    (int64_t)posting.group_count,
                    message->key,
                    .id = has_id ? posting.id : (Slice){0}};
-    staged_put(chunk, &head, posting.groups);
+    staged_put(chunk, &head, &posting);
     return true;
 }
 
 /* The text of a string or a number; absent if there is no such member. */
 static Slice member_text(const Token *object, const char *name)
 {
-    for (const Token *member = object + 1; member < token_next(object); member = token_next(member + 1)) {
-        const Token *value = member + 1;
-        if (slice_equal(token_text(member), slice_of_text(name)) &&
-            (value->kind == TOKEN_STRING || value->kind == TOKEN_NUMBER))
-            return token_text(value);
-    }
-    return (Slice){0};
+    const Token *value = token_member(object, name);
+    return value != NULL && (value->kind == TOKEN_STRING || value->kind == TOKEN_NUMBER) ? token_text(value)
+                                                                                         : (Slice){0};
 }
 
-bool intake_confirmation(Intake *intake, const Message *message, Buffer *chunk, Error **reason)
+static bool intake_confirmation(Intake *intake, const Message *message, Buffer *chunk, Error **reason)
 {
     if (message->value.size > POSTING_BYTES_MAX)
         return error_set(reason, ERROR_FAILED, "the confirmation has %zu bytes", message->value.size);
@@ -101,5 +98,16 @@ bool intake_confirmation(Intake *intake, const Message *message, Buffer *chunk, 
     head.key = (Slice){0};
     head.id = id;
     staged_put(chunk, &head, NULL);
+    return true;
+}
+
+bool intake_signal(Intake *intake, const Message *message, Buffer *chunk, Error **reason)
+{
+    if (intake->application->transaction_topic == NULL)
+        return intake_confirmation(intake, message, chunk, reason);
+    TransactionEnd end;
+    if (!posting_read_transaction_end(intake->reader, message, &end, reason))
+        return false;
+    staged_put_end(chunk, message, &end);
     return true;
 }

@@ -12,4 +12,5 @@ void intake_free(Intake *intake);
 /* Each appends to `chunk`; or else appends nothing, and gives the reason for rejecting the message. */
 bool intake_posting(Intake *intake, const Message *message, bool needs_key, int64_t now_us, Buffer *chunk,
                     Error **reason);
-bool intake_confirmation(Intake *intake, const Message *message, Buffer *chunk, Error **reason);
+/* A confirmation, or the end of a source transaction. */
+bool intake_signal(Intake *intake, const Message *message, Buffer *chunk, Error **reason);

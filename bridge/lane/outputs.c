@@ -123,22 +123,38 @@ bool outputs_reject(Outputs *outputs, const InputMark *source, const Staged *pos
     return rejections_append(&outputs->rejections, source, posting, error);
 }
 
-bool outputs_add(Outputs *outputs, const Staged *posting, uint64_t layout, int64_t run, Error **error)
+static bool begin_posting(Outputs *outputs, uint64_t layout, Error **error)
 {
     outputs->postings++;
+    return layout == outputs->layout || load_layout(outputs, layout, error);
+}
 
-    if (layout != outputs->layout && !load_layout(outputs, layout, error))
-        return false;
+static bool add_group(Outputs *outputs, const RowGroup *group, int64_t run, Error **error)
+{
+    if (group->datasource >= outputs->routes->len)
+        return fail_damaged(error);
+    const Route *route = &g_array_index(outputs->routes, Route, group->datasource);
+    return luw_writer_add(route->luws, route->schema, group, outputs->postings, run, error);
+}
+
+bool outputs_add(Outputs *outputs, const Staged *posting, uint64_t layout, int64_t run, Error **error)
+{
+    bool added = begin_posting(outputs, layout, error);
     Cursor body = cursor_of(posting->body);
-    for (int64_t i = 0; i < posting->group_count; i++) {
+    for (int64_t i = 0; added && i < posting->group_count; i++) {
         RowGroup group = staged_get_group(&body);
-        if (body.broken || group.datasource >= outputs->routes->len)
-            return fail_damaged(error);
-        const Route *route = &g_array_index(outputs->routes, Route, group.datasource);
-        if (!luw_writer_add(route->luws, route->schema, &group, outputs->postings, run, error))
-            return false;
+        added = body.broken ? fail_damaged(error) : add_group(outputs, &group, run, error);
     }
-    return true;
+    return added;
+}
+
+bool outputs_add_derived(Outputs *outputs, const Posting *posting, uint64_t layout, int64_t run,
+                         Error **error)
+{
+    bool added = begin_posting(outputs, layout, error);
+    for (size_t i = 0; added && i < posting->group_count; i++)
+        added = add_group(outputs, &posting->groups[i], run, error);
+    return added;
 }
 
 static bool note_luws(Outputs *outputs, const Output *output, Error **error)

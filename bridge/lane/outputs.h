@@ -13,6 +13,8 @@ void outputs_free(Outputs *outputs);
 
 /* `layout` is that of the posting's chunk.  */
 bool outputs_add(Outputs *outputs, const Staged *posting, uint64_t layout, int64_t run, Error **error);
+bool outputs_add_derived(Outputs *outputs, const Posting *posting, uint64_t layout, int64_t run,
+                         Error **error);
 bool outputs_reject(Outputs *outputs, const InputMark *source, const Staged *posting, Error **error);
 /* This batch has a posting that is out of its document's order. */
 void outputs_note_disorder(Outputs *outputs);

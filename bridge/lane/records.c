@@ -101,7 +101,19 @@ bool records_get(Records *records, Slice key, Buffer *value, Error **error)
 
 bool records_each(Records *records, const char *prefix, RecordVisitor visit, void *context, Error **error)
 {
-    return !records->checkpoint->has_records || mirror_each(records->mirror, prefix, visit, context, error);
+    return records_each_from(records, prefix, (Slice){0}, visit, context, error);
+}
+
+bool records_each_from(Records *records, const char *prefix, Slice from, RecordVisitor visit, void *context,
+                       Error **error)
+{
+    return !records->checkpoint->has_records ||
+           mirror_each(records->mirror, prefix, from, visit, context, error);
+}
+
+bool records_all_committed(const Records *records)
+{
+    return g_hash_table_size(records->changes) == 0;
 }
 
 static int64_t bytes_of(Slice key, const Change *change)

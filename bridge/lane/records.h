@@ -17,6 +17,9 @@ void records_free(Records *records);
 bool records_get(Records *records, Slice key, Buffer *value, Error **error);
 /* Only those that are committed. */
 bool records_each(Records *records, const char *prefix, RecordVisitor visit, void *context, Error **error);
+bool records_each_from(Records *records, const char *prefix, Slice from, RecordVisitor visit, void *context,
+                       Error **error);
+bool records_all_committed(const Records *records);
 /* For a key that has no record: if it is deleted again before the commit, the journal never hears of it. */
 void records_add(Records *records, Slice key, Slice value);
 void records_replace(Records *records, Slice key, Slice value);

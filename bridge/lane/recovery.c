@@ -42,7 +42,10 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
         return true;
     tenure->records =
         records_recover(lane->store, reader, journal, range, tenure->checkpoint, tenure->now_us, error);
-    return tenure->records != NULL && holds_recover(tenure, error);
+    if (tenure->records == NULL)
+        return false;
+    tenure->deriver = deriver_new(lane->application, lane->versions, lane->store, tenure->records);
+    return holds_recover(tenure, error);
 }
 
 static bool open_backlogs(Tenure *tenure, Error **error)
@@ -51,8 +54,7 @@ static bool open_backlogs(Tenure *tenure, Error **error)
         Backlog *backlog = backlog_open(tenure->lane.store, tenure->checkpoint->inputs->pdata[i], error);
         if (backlog == NULL)
             return false;
-        backlog->has_confirmations =
-            checkpoint_topic(tenure->checkpoint, backlog->mark->topic)->confirmations;
+        backlog->has_signals = checkpoint_topic(tenure->checkpoint, backlog->mark->topic)->signals;
         g_ptr_array_add(tenure->backlogs, backlog);
     }
     return true;
@@ -122,6 +124,9 @@ void tenure_clear(Tenure *tenure)
     kafka_reader_free(tenure->postings);
     inbox_clear(tenure);
     g_clear_pointer(&tenure->backlogs, g_ptr_array_unref);
+    deriver_free(tenure->deriver);
+    transactions_free(tenure->transactions);
+    buffer_release(&tenure->truncated_to);
     waiting_list_free(tenure->waiting_list);
     records_free(tenure->records);
     checkpoint_free(tenure->checkpoint);

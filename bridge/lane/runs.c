@@ -75,8 +75,15 @@ static bool start_run(Tenure *tenure, Error **error)
     Runs *runs = &tenure->checkpoint->runs;
     g_auto(LaneCommand) publish = {.kind = COMMAND_PUBLISH, .run = ++runs->number};
     const Application *application = tenure->lane.application;
-    if (!take_cut(tenure, application->topic, &publish, error) ||
-        (application_confirms(application) && !take_cut(tenure, application->confirmations, &publish, error)))
+    /* Ends follow their transactions' rows, so a cut that has an end should have those too. */
+    if (application->transaction_topic != NULL &&
+        !take_cut(tenure, application->transaction_topic, &publish, error))
+        return false;
+    for (guint i = 0; i < application->topics->len; i++) {
+        if (!take_cut(tenure, application->topics->pdata[i], &publish, error))
+            return false;
+    }
+    if (application_confirms(application) && !take_cut(tenure, application->confirmations, &publish, error))
         return false;
     runs->started_at_us = tenure->now_us;
     runs->unreported = tenure->checkpoint->lanes;

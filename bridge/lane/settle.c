@@ -9,10 +9,17 @@ enum {
     HOLDS_PER_STEP = 10000
 };
 
+static HoldState state_when_free(const Tenure *tenure, Slice id)
+{
+    return tenure->transactions != NULL && id.size > 0 ? HOLD_TRANSACTION : HOLD_BEHIND;
+}
+
 /* The verdict is that of today's configuration. */
 static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacement, Error **error)
 {
-    Message message = {.partition = posting->partition,
+    g_autofree char *name = g_strndup((const char *)posting->topic.data, posting->topic.size);
+    Message message = {.topic = name,
+                       .partition = posting->partition,
                        .offset = posting->offset,
                        .timestamp_ms = posting->timestamp_ms,
                        .key = posting->key};
@@ -25,7 +32,6 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
     g_autoptr(GArray) no_headers = g_array_new(false, false, sizeof(MessageHeader));
     /* A posting with no key has lost its place in its document's order, so only a replacement can follow it.
      */
-    g_autofree char *name = g_strndup((const char *)posting->topic.data, posting->topic.size);
     const TopicMark *topic = checkpoint_topic(tenure->checkpoint, name);
     bool needs_key = replacement.data == NULL && topic != NULL && topic->partitions > 1;
     if (!intake_posting(tenure->intake, &message, needs_key, tenure->now_us, &chunk, &reason)) {
@@ -43,7 +49,7 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
     if (!staging_keep_layout(tenure, error) || (reason == NULL && posting->state == HOLD_REJECTED &&
                                                 !confirmation_claim(tenure, staged.id, &state, error)))
         return false;
-    held_set_state(posting, state);
+    held_set_state(posting, state == HOLD_BEHIND ? state_when_free(tenure, staged.id) : state);
     held_set_staged(posting, &staged, tenure->layout);
     tenure->checkpoint->settling.still_held += reason != NULL || state != HOLD_BEHIND;
     return holds_update(tenure, posting, error);
@@ -62,7 +68,11 @@ static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *
         return convert_again(tenure, posting,
                              command->action == SETTLE_REPLACE ? buffer_slice(&command->value) : (Slice){0},
                              error);
-    held_set_state(posting, HOLD_BEHIND);
+    if (posting->state == HOLD_TRANSACTION && tenure->transactions != NULL) {
+        transactions_force(tenure->transactions, waiting_list_from(tenure->waiting_list, posting->number));
+        return true;
+    }
+    held_set_state(posting, state_when_free(tenure, posting->id));
     return holds_update(tenure, posting, error);
 }
 

@@ -39,7 +39,7 @@ static Progress progress_of(const Tenure *tenure)
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
         const InputMark *mark = backlog->mark;
-        if (halted && !backlog->has_confirmations)
+        if (halted && !backlog->has_signals)
             continue;
         progress.reached &= mark->offset >= mark->cut;
         if (mark->staged <= mark->cut)
@@ -59,7 +59,7 @@ bool share_lacks_postings(const Tenure *tenure)
     /* A merge needs every partition's head, and a posting should not be held for a confirmation that is on
      * its way. */
     const Application *application = tenure->lane.application;
-    bool needs_all = application->update_mode == UPDATE_SERIALIZED || application_confirms(application);
+    bool needs_all = application_merges(application) || application_confirms(application);
     return progress.lacking != NULL && (needs_all || progress.postings < application->luw_documents);
 }
 
@@ -114,7 +114,7 @@ Step share_step(Tenure *tenure, Error **error)
     Progress progress = progress_of(tenure);
     if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL)
         return step_of(
-            confirmations_expire(tenure, error) &&
+            confirmations_expire(tenure, error) && derived_tidy(tenure, error) &&
             (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));
     const Backlog *lacking = progress.lacking;
     bool blocked = lacking != NULL && is_blocked(tenure, lacking);

@@ -49,14 +49,24 @@ static void put_body_size(Buffer *chunk, size_t body_start)
     memcpy(chunk->data + body_start - sizeof size, &size, sizeof size);
 }
 
-void staged_put(Buffer *chunk, const Staged *head, const RowGroup *groups)
+void staged_put(Buffer *chunk, const Staged *head, const Posting *posting)
 {
     size_t body_start = put_head(chunk, head);
+    if (head->kind == STAGED_STATE)
+        state_wire(&(Wire){.out = chunk}, (State *)posting->state);
     for (int64_t i = 0; i < head->group_count; i++) {
-        binary_put_long(chunk, groups[i].datasource);
-        binary_put_long(chunk, groups[i].rows);
-        binary_put_bytes(chunk, groups[i].bytes);
+        binary_put_long(chunk, posting->groups[i].datasource);
+        binary_put_long(chunk, posting->groups[i].rows);
+        binary_put_bytes(chunk, posting->groups[i].bytes);
     }
+    put_body_size(chunk, body_start);
+}
+
+void staged_put_end(Buffer *chunk, const Message *message, const TransactionEnd *end)
+{
+    Staged head = {STAGED_END, message->offset, message->timestamp_ms, end->at_us, .id = end->id};
+    size_t body_start = put_head(chunk, &head);
+    binary_put_long(chunk, end->events);
     put_body_size(chunk, body_start);
 }
 
@@ -111,6 +121,21 @@ RowGroup staged_get_group(Cursor *body)
     return group;
 }
 
+State staged_get_state(Cursor *body)
+{
+    State state = {0};
+    Wire wire = {.in = *body};
+    state_wire(&wire, &state);
+    *body = wire.in;
+    return state;
+}
+
+TransactionEnd staged_get_end(const Staged *staged)
+{
+    Cursor body = cursor_of(staged->body);
+    return (TransactionEnd){staged->id, cursor_long(&body), staged->posted_at_us};
+}
+
 void staged_get_rejection(Slice body, Slice *reason, Slice *message)
 {
     Cursor cursor = cursor_of(body);
@@ -125,13 +150,4 @@ Cursor staged_get_message(Slice message, Slice *key, Slice *value)
     wire_optional_bytes(&wire, key);
     wire_optional_bytes(&wire, value);
     return wire.in;
-}
-
-void layout_put(Buffer *out, const Application *application)
-{
-    for (guint i = 0; i < application->datasources->len; i++) {
-        const Datasource *datasource = application->datasources->pdata[i];
-        binary_put_bytes(out, slice_of_text(datasource->name));
-        binary_put_bytes(out, slice_of_text(structure_text(datasource->row_structure)));
-    }
 }

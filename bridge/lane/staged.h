@@ -9,6 +9,8 @@ typedef enum {
     STAGED_REJECTED,  /* the reason, then the message by schemas/records/message.avsc */
     STAGED_CONFIRMED, /* a confirmation of the posting `id`; no body */
     STAGED_FAILED,
+    STAGED_STATE, /* a State, then its groups */
+    STAGED_END,   /* of the source transaction `id`, if it has one; the body is the count of its events */
 } StagedKind;
 
 typedef struct {
@@ -26,17 +28,18 @@ typedef struct {
 
 /* The head of a message; the caller sets the rest, but for the body. */
 Staged staged_of(const Message *message, StagedKind kind);
-void staged_put(Buffer *chunk, const Staged *head, const RowGroup *groups);
+/* `posting` gives the body, and may be NULL. */
+void staged_put(Buffer *chunk, const Staged *head, const Posting *posting);
+void staged_put_end(Buffer *chunk, const Message *message, const TransactionEnd *end);
 /* `headers` is an array of MessageHeader. */
 void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const char *reason);
 
 /* Reading sets the cursor's `broken` on damage. */
 Staged staged_get(Cursor *chunk);
 RowGroup staged_get_group(Cursor *body);
+State staged_get_state(Cursor *body);
+TransactionEnd staged_get_end(const Staged *staged);
 /* Of a rejected one's body. */
 void staged_get_rejection(Slice body, Slice *reason, Slice *message);
 /* The key and value of such a message; the cursor is left at its headers. */
 Cursor staged_get_message(Slice message, Slice *key, Slice *value);
-
-/* A layout: for each datasource that a chunk's groups count from, its name and the schema of its rows. */
-void layout_put(Buffer *out, const Application *application);

@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "codec/fingerprint.h"
+#include "journal/layout.h"
 #include "lane/tenure.h"
 
 /* A trickle of postings gathers this long, so that it does not make a chunk of each. */
@@ -29,9 +30,9 @@ static void gather_message(const Tenure *tenure, Backlog *backlog, const Fetched
 {
     const Message *message = &fetched->message;
     Error *reason = NULL;
-    if (backlog->has_confirmations ? intake_confirmation(tenure->intake, message, &backlog->gathered, &reason)
-                                   : intake_posting(tenure->intake, message, backlog->needs_keys,
-                                                    tenure->now_us, &backlog->gathered, &reason))
+    if (backlog->has_signals ? intake_signal(tenure->intake, message, &backlog->gathered, &reason)
+                             : intake_posting(tenure->intake, message, backlog->needs_keys, tenure->now_us,
+                                              &backlog->gathered, &reason))
         return;
     g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
     kafka_fetched_headers(fetched, headers);
@@ -124,10 +125,10 @@ static bool is_awaited(const Tenure *tenure)
     return share_lacks_postings(tenure);
 }
 
-/* `serialized` has a chunk of every input in memory at once. */
+/* A merge has a chunk of every input in memory at once. */
 static int64_t chunk_bytes_max(const Tenure *tenure)
 {
-    bool merged = tenure->lane.application->update_mode == UPDATE_SERIALIZED && tenure->backlogs->len > 0;
+    bool merged = application_merges(tenure->lane.application) && tenure->backlogs->len > 0;
     return merged ? MIN(CHUNK_BYTES_MAX, tenure->lane.memory_bytes / 4 / tenure->backlogs->len)
                   : CHUNK_BYTES_MAX;
 }

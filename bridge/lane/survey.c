@@ -7,6 +7,8 @@
 #include "journal/topic_plan.h"
 #include "lane/tenure.h"
 
+#define NEW_TOPIC_CONSEQUENCE "publishes what is staged and reads any new topic from its start"
+
 typedef struct {
     Tenure *tenure;
     Kafka *kafka;
@@ -81,7 +83,7 @@ static bool add_input(Survey *survey, const char *topic, int32_t partition, bool
     Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
     if (backlog == NULL)
         return false;
-    backlog->has_confirmations = checkpoint_topic(tenure->checkpoint, topic)->confirmations;
+    backlog->has_signals = checkpoint_topic(tenure->checkpoint, topic)->signals;
     g_ptr_array_add(tenure->backlogs, backlog);
     survey->grew = true;
     return true;
@@ -178,44 +180,59 @@ static char *unstaged_ranges(const Tenure *tenure, const char *topic)
     return g_string_free(ranges, false);
 }
 
-/* The mark to go on with, or NULL if the lane must stop. */
-static TopicMark *mark_of_topic(Survey *survey, const char *name, bool confirmations, const TopicInfo *info)
+static bool is_read(const Application *application, const TopicMark *topic)
 {
-    static const char *const consequence = "publishes what is staged and reads the new topic from its start";
+    return topic->signals
+               ? g_strcmp0(application_signals(application), topic->name) == 0
+               : g_ptr_array_find_with_equal_func(application->topics, topic->name, g_str_equal, NULL);
+}
+
+/* False if the lane must stop. Signals that nothing waits for any more are no loss. */
+static bool let_go_of_topics(Survey *survey)
+{
+    const Application *application = survey->tenure->lane.application;
     GPtrArray *topics = survey->tenure->checkpoint->topics;
     for (guint i = topics->len; i-- > 0;) {
         TopicMark *known = topics->pdata[i];
+        if (is_read(application, known))
+            continue;
         g_autofree char *lost = unstaged_ranges(survey->tenure, known->name);
-        if (known->confirmations != confirmations && !g_str_equal(known->name, name))
-            continue;
-        if (known->confirmations != confirmations || !g_str_equal(known->name, name)) {
-            if (!accepted(survey, consequence,
-                          "the topic is now %s, so whatever is not staged of %s would stay unread%s", name,
-                          known->name, lost))
-                return NULL;
-        } else if (topic_ids_differ(known->id, info->id) || info->partitions < known->partitions) {
-            if (!accepted(survey, consequence,
-                          "%s was deleted and made again: its topic id has changed, and whatever is not "
-                          "staged of the old one is lost%s",
-                          name, lost))
-                return NULL;
-        } else {
-            continue;
-        }
+        const char *successor = known->signals ? application_signals(application) : application->topic;
+        g_autofree char *change = successor ? g_strconcat("the topic is now ", successor, NULL)
+                                            : g_strdup("a datasource's topic is gone from the configuration");
+        if ((successor != NULL || !known->signals) &&
+            !accepted(survey, NEW_TOPIC_CONSEQUENCE,
+                      "%s, so whatever is not staged of %s would stay unread%s", change, known->name, lost))
+            return false;
         forget_topic(survey->tenure, known);
     }
+    return true;
+}
+
+/* The mark to go on with, or NULL if the lane must stop. */
+static TopicMark *mark_of_topic(Survey *survey, const char *name, bool signals, const TopicInfo *info)
+{
     TopicMark *topic = checkpoint_topic(survey->tenure->checkpoint, name);
+    if (topic != NULL && (topic_ids_differ(topic->id, info->id) || info->partitions < topic->partitions)) {
+        g_autofree char *lost = unstaged_ranges(survey->tenure, name);
+        if (!accepted(survey, NEW_TOPIC_CONSEQUENCE,
+                      "%s was deleted and made again: its topic id has changed, and whatever is not "
+                      "staged of the old one is lost%s",
+                      name, lost))
+            return NULL;
+        forget_topic(survey->tenure, g_steal_pointer(&topic));
+    }
     if (topic == NULL) {
         topic = g_new0(TopicMark, 1);
         topic->name = g_strdup(name);
-        topic->confirmations = confirmations;
-        g_ptr_array_add(topics, topic);
+        topic->signals = signals;
+        g_ptr_array_add(survey->tenure->checkpoint->topics, topic);
     }
     adopt_id(&topic->id, info->id);
     return topic;
 }
 
-static bool survey_topic(Survey *survey, const char *name, bool confirmations, Error **error)
+static bool survey_topic(Survey *survey, const char *name, bool signals, Error **error)
 {
     Tenure *tenure = survey->tenure;
     TopicInfo info;
@@ -223,14 +240,14 @@ static bool survey_topic(Survey *survey, const char *name, bool confirmations, E
         return false;
     if (info.partitions == 0)
         return !topic_missing_postings(name, problem_slot(survey));
-    TopicMark *topic = mark_of_topic(survey, name, confirmations, &info);
+    TopicMark *topic = mark_of_topic(survey, name, signals, &info);
     if (topic == NULL)
         return true;
     if (!survey_partitions(survey, topic, info.partitions, error))
         return false;
     for (guint i = 0; checks_offsets(survey) && i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
-        if (backlog->has_confirmations == confirmations &&
+        if (g_str_equal(backlog->mark->topic, name) &&
             !survey_backlog(survey, backlog, info.id[0] != '\0', error))
             return false;
     }
@@ -256,19 +273,17 @@ static bool survey_inputs(Survey *survey, Error **error)
     Tenure *tenure = survey->tenure;
     const Application *application = tenure->lane.application;
     tenure->retention = (Retention){-1, -1};
-    if (!survey_topic(survey, application->topic, false, error))
-        return false;
-    if (application_confirms(application)) {
-        if (!survey_topic(survey, application->confirmations, true, error))
-            return false;
-        check_partitioned_alike(survey);
+    if (!let_go_of_topics(survey))
         return true;
+    for (guint i = 0; i < application->topics->len; i++) {
+        if (!survey_topic(survey, application->topics->pdata[i], false, error))
+            return false;
     }
-    GPtrArray *topics = tenure->checkpoint->topics;
-    for (guint i = topics->len; i-- > 0;) {
-        if (((TopicMark *)topics->pdata[i])->confirmations)
-            forget_topic(tenure, topics->pdata[i]);
-    }
+    const char *signals = application_signals(application);
+    if (signals != NULL && !survey_topic(survey, signals, true, error))
+        return false;
+    if (application_confirms(application))
+        check_partitioned_alike(survey);
     return true;
 }
 

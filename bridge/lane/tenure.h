@@ -5,10 +5,11 @@
 #include "journal/event.h"
 #include "journal/lane_command.h"
 #include "lane/backlog.h"
+#include "lane/deriver.h"
 #include "lane/intake.h"
 #include "lane/outputs.h"
 #include "lane/records.h"
-#include "lane/waiting_list.h"
+#include "lane/transactions.h"
 
 /* When the posting topic drops messages; -1 for never. */
 typedef struct {
@@ -65,6 +66,11 @@ typedef struct {
     WaitingList *waiting_list; /* likewise */
     int64_t layout_kept;       /* the last that was put in the journal */
     int64_t swept_at_us;       /* for old confirmations */
+
+    Deriver *deriver;           /* NULL without `records` */
+    Transactions *transactions; /* likewise, or with no `transaction_topic` */
+    int64_t tidied_at_us;
+    Buffer truncated_to; /* the name of the last image that the truncate in hand has deleted */
 
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */
@@ -149,6 +155,15 @@ bool batch_publish(Tenure *tenure, Error **error);
 /* The same with held postings alone. */
 bool batch_release(Tenure *tenure, Error **error);
 
+/* The same with the rows of a setup. */
+bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error);
+
+/* tidying.c */
+
+/* At the end of a run: reports open transactions, and forgets old ones and old deletions. If that leaves the
+ * records crowded, commit and call it again. */
+bool derived_tidy(Tenure *tenure, Error **error);
+
 /* holds.c */
 
 /* A held posting with the bytes that it borrows. */
@@ -161,10 +176,15 @@ typedef struct {
 void held_copy_clear(HeldCopy *copy);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HeldCopy, held_copy_clear)
 
-/* With its reason; not for HOLD_REJECTED. */
+/* With its reason; not for one that does not fit. */
 void held_set_state(HeldPosting *posting, HoldState state);
 /* Borrows the content. If that is a rejection, it sets the state and reason too. */
 void held_set_staged(HeldPosting *posting, const Staged *staged, uint64_t layout);
+
+/* Puts the layout in the journal, for rows that are kept there. */
+bool holds_keep_layout(Tenure *tenure, uint64_t layout, Error **error);
+/* Drops the holds of this document that came before `number`, now that a whole one has followed them. */
+bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t number, Error **error);
 
 bool holds_recover(Tenure *tenure, Error **error);
 /* Gives it its number. */

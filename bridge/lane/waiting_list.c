@@ -20,7 +20,7 @@ typedef struct {
 } Entry;
 
 struct WaitingList {
-    bool ordered;
+    WaitingRules rules;
     GTree *entries;          /* by number */
     GHashTable *documents;   /* by hash */
     GHashTable *unconfirmed; /* id to a GQueue of Entry: a posting may have been sent twice */
@@ -28,9 +28,15 @@ struct WaitingList {
     int64_t counts[HOLD_BEHIND + 1];
 };
 
-static uint64_t hash_of(Slice key)
+static uint64_t hash_of(const WaitingList *list, Slice topic, Slice key)
 {
-    return fingerprint_of_bytes(slice_of(key.data, MIN(key.size, (size_t)HELD_KEY_BYTES_MAX)));
+    uint64_t hash = fingerprint_of_bytes(slice_of(key.data, MIN(key.size, (size_t)HELD_KEY_BYTES_MAX)));
+    return list->rules.by_topic ? hash * 31 + fingerprint_of_bytes(topic) : hash;
+}
+
+static bool is_misfit(HoldState state)
+{
+    return state == HOLD_REJECTED || state == HOLD_UNDERIVED;
 }
 
 static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *unused)
@@ -44,11 +50,11 @@ static void entry_free(void *entry)
     g_free(entry);
 }
 
-WaitingList *waiting_list_new(bool ordered)
+WaitingList *waiting_list_new(WaitingRules rules)
 {
     WaitingList *list = g_new(WaitingList, 1);
     *list = (WaitingList){
-        .ordered = ordered,
+        .rules = rules,
         .entries = g_tree_new_full(by_number, NULL, NULL, entry_free),
         .documents = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
         .unconfirmed = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
@@ -84,9 +90,9 @@ static void put_to_sleep(WaitingList *list, Document *document)
 
 static void enter_state(WaitingList *list, Entry *entry, const HeldPosting *posting)
 {
-    entry->hold = (Hold){posting->number, posting->state, posting->staged_at_us};
+    entry->hold = (Hold){posting->number, posting->state, posting->staged_at_us, entry->hold.member};
     list->counts[posting->state]++;
-    entry->document->rejected += posting->state == HOLD_REJECTED;
+    entry->document->rejected += is_misfit(posting->state);
     entry->document->behind += posting->state == HOLD_BEHIND;
     if (posting->state != HOLD_UNCONFIRMED)
         return;
@@ -99,7 +105,7 @@ static void enter_state(WaitingList *list, Entry *entry, const HeldPosting *post
 static void leave_state(WaitingList *list, Entry *entry)
 {
     list->counts[entry->hold.state]--;
-    entry->document->rejected -= entry->hold.state == HOLD_REJECTED;
+    entry->document->rejected -= is_misfit(entry->hold.state);
     entry->document->behind -= entry->hold.state == HOLD_BEHIND;
     if (entry->id == NULL)
         return;
@@ -112,7 +118,7 @@ static void leave_state(WaitingList *list, Entry *entry)
 
 void waiting_list_add(WaitingList *list, const HeldPosting *posting)
 {
-    uint64_t hash = hash_of(posting->key);
+    uint64_t hash = hash_of(list, posting->topic, posting->key);
     Document *document = g_hash_table_lookup(list->documents, &hash);
     if (document == NULL) {
         document = g_new(Document, 1);
@@ -150,6 +156,18 @@ void waiting_list_remove(WaitingList *list, int64_t number)
     }
 }
 
+const Hold *waiting_list_attach(WaitingList *list, int64_t number, void *member)
+{
+    Entry *entry = g_tree_lookup(list->entries, &number);
+    entry->hold.member = member;
+    return &entry->hold;
+}
+
+void waiting_list_wake(WaitingList *list, const Hold *hold)
+{
+    wake(list, ((const Entry *)hold)->document);
+}
+
 int64_t waiting_list_count(const WaitingList *list)
 {
     return g_tree_nnodes(list->entries);
@@ -160,28 +178,55 @@ int64_t waiting_list_count_in(const WaitingList *list, HoldState state)
     return list->counts[state];
 }
 
-Passage waiting_list_passage(const WaitingList *list, Slice key)
+static const Document *find_document(const WaitingList *list, Slice topic, Slice key)
 {
     if (g_hash_table_size(list->documents) == 0)
-        return PASSAGE_FREE;
-    uint64_t hash = hash_of(key);
-    const Document *document = g_hash_table_lookup(list->documents, &hash);
+        return NULL;
+    uint64_t hash = hash_of(list, topic, key);
+    return g_hash_table_lookup(list->documents, &hash);
+}
+
+Passage waiting_list_passage(const WaitingList *list, Slice topic, Slice key)
+{
+    const Document *document = find_document(list, topic, key);
     if (document == NULL)
         return PASSAGE_FREE;
-    return list->ordered || document->rejected > 0 ? PASSAGE_BLOCKED : PASSAGE_OVERTAKES;
+    return list->rules.ordered || document->rejected > 0 ? PASSAGE_BLOCKED : PASSAGE_OVERTAKES;
+}
+
+const Hold *waiting_list_first(const WaitingList *list, Slice topic, Slice key)
+{
+    const Document *document = find_document(list, topic, key);
+    return document ? document->entries.head->data : NULL;
+}
+
+const Hold *waiting_list_before(const Hold *hold)
+{
+    const GList *link = ((const Entry *)hold)->link.prev;
+    return link ? link->data : NULL;
+}
+
+const Hold *waiting_list_after(const Hold *hold)
+{
+    const GList *link = ((const Entry *)hold)->link.next;
+    return link ? link->data : NULL;
 }
 
 const Hold *waiting_list_ready(WaitingList *list, Passage *passage)
 {
     for (Document *document; (document = g_queue_peek_head(&list->woken)) != NULL;
          put_to_sleep(list, document)) {
+        const Hold *first = document->entries.head->data;
+        *passage = PASSAGE_FREE;
+        if (first->state == HOLD_TRANSACTION && list->rules.transaction_ready(first))
+            return first;
         for (const GList *link = document->entries.head; document->behind > 0 && link != NULL;
              link = link->next) {
             const Hold *hold = link->data;
             *passage = link->prev ? PASSAGE_OVERTAKES : PASSAGE_FREE;
             if (hold->state == HOLD_BEHIND)
                 return hold;
-            if (list->ordered || hold->state == HOLD_REJECTED)
+            if (list->rules.ordered || is_misfit(hold->state))
                 break;
         }
     }

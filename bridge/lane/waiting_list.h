@@ -10,10 +10,17 @@ typedef struct {
     int64_t number;
     HoldState state;
     int64_t staged_at_us;
+    void *member; /* its place in a source transaction, or NULL; set by waiting_list_attach */
 } Hold;
 
-/* Unless `ordered`, a posting waits only behind a rejected one. */
-WaitingList *waiting_list_new(bool ordered);
+typedef struct {
+    bool ordered;  /* else a posting waits only behind one that does not fit */
+    bool by_topic; /* equal keys in different topics are different documents */
+    /* Asked about a HOLD_TRANSACTION that is first in its document. */
+    bool (*transaction_ready)(const Hold *hold);
+} WaitingRules;
+
+WaitingList *waiting_list_new(WaitingRules rules);
 void waiting_list_free(WaitingList *list);
 
 /* Numbers must rise. */
@@ -21,6 +28,10 @@ void waiting_list_add(WaitingList *list, const HeldPosting *posting);
 /* Takes the state and id of a posting that is on the list. */
 void waiting_list_update(WaitingList *list, const HeldPosting *posting);
 void waiting_list_remove(WaitingList *list, int64_t number);
+
+const Hold *waiting_list_attach(WaitingList *list, int64_t number, void *member);
+/* Its transaction may have become ready. */
+void waiting_list_wake(WaitingList *list, const Hold *hold);
 
 int64_t waiting_list_count(const WaitingList *list);
 int64_t waiting_list_count_in(const WaitingList *list, HoldState state);
@@ -32,7 +43,12 @@ typedef enum {
 } Passage;
 
 /* For a new posting with this Kafka key. */
-Passage waiting_list_passage(const WaitingList *list, Slice key);
+Passage waiting_list_passage(const WaitingList *list, Slice topic, Slice key);
+/* The oldest hold of such a posting's document, or NULL. */
+const Hold *waiting_list_first(const WaitingList *list, Slice topic, Slice key);
+/* Its neighbour in its document, or NULL. */
+const Hold *waiting_list_before(const Hold *hold);
+const Hold *waiting_list_after(const Hold *hold);
 /* A hold that may flow now, or NULL. It is the caller's to remove. */
 const Hold *waiting_list_ready(WaitingList *list, Passage *passage);
 /* The one that waits for the confirmation of this id, or NULL. */

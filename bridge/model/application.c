@@ -10,6 +10,9 @@ Application *application_new(const char *name)
         .number = -1,
         .luw_documents = LUW_DOCUMENTS_MAX,
         .lanes = 1,
+        .topics = g_ptr_array_new(),
+        .names = g_ptr_array_new_with_free_func(g_free),
+        .decimals = DECIMALS_UNSAID,
         .datasources = g_ptr_array_new_with_free_func((GDestroyNotify)datasource_free),
     };
     return application;
@@ -25,5 +28,18 @@ void application_free(Application *application)
     schedule_free(application->schedule);
     schedule_free(application->setup_refresh);
     g_ptr_array_unref(application->datasources);
+    g_ptr_array_unref(application->topics);
+    g_ptr_array_unref(application->names);
+    path_free(application->document);
+    path_free(application->version);
+    path_free(application->id);
+    g_free(application->transaction_topic);
     g_free(application);
+}
+
+bool application_reads(const Application *application, const char *topic)
+{
+    return g_ptr_array_find_with_equal_func(application->topics, topic, g_str_equal, NULL) ||
+           g_strcmp0(application->confirmations, topic) == 0 ||
+           g_strcmp0(application->transaction_topic, topic) == 0;
 }

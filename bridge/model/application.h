@@ -5,13 +5,16 @@
 #include "model/schedule.h"
 
 typedef enum {
-    INPUT_CHANGES,
-} InputKind;
-
-typedef enum {
     ENCODING_JSON,
     ENCODING_AVRO,
 } Encoding;
+
+/* How Debezium writes a decimal as a JSON string. */
+typedef enum {
+    DECIMALS_BASE64,
+    DECIMALS_STRING,
+    DECIMALS_UNSAID,
+} Decimals;
 
 typedef enum {
     UPDATE_QUEUED,
@@ -32,8 +35,9 @@ typedef enum {
 
 typedef struct {
     char *name;
-    int number; /* -1 if it has none */
-    char *topic;
+    int number;        /* -1 if it has none */
+    char *topic;       /* NULL for Debezium, where each datasource has its own */
+    GPtrArray *topics; /* all that carry postings, borrowed */
     InputKind input;
     Encoding encoding;
     UpdateMode update_mode;
@@ -47,6 +51,16 @@ typedef struct {
     char *confirmations; /* their topic, or NULL */
     int64_t confirm_timeout_us;
     GPtrArray *datasources; /* of Datasource, owned, in the configuration's order */
+
+    /* Of whole documents. */
+    GPtrArray *names; /* those of its datasources' mappings */
+    Path *document;   /* NULL for the Kafka key */
+    Path *version;    /* may be NULL, as may the next */
+    Path *id;         /* for confirmations */
+
+    /* Of Debezium. */
+    Decimals decimals;
+    char *transaction_topic; /* or NULL */
 } Application;
 
 /* With the defaults, but no topic, schedule or datasources. */
@@ -58,5 +72,26 @@ static inline bool application_confirms(const Application *application)
 {
     return application->confirmations != NULL && application->update_mode >= UPDATE_SERIALIZED;
 }
+
+/* Whether the lane keeps the last rows, and works the before images out. */
+static inline bool application_derives(const Application *application)
+{
+    return application->input != INPUT_CHANGES;
+}
+
+/* The topic that says when postings may flow: confirmations, or the ends of transactions. NULL if none. */
+static inline const char *application_signals(const Application *application)
+{
+    return application_confirms(application) ? application->confirmations : application->transaction_topic;
+}
+
+/* Whether a lane takes its inputs' postings in the order of their times. */
+static inline bool application_merges(const Application *application)
+{
+    return application->update_mode == UPDATE_SERIALIZED || application->transaction_topic != NULL;
+}
+
+/* Whether the application reads this topic, or would in another update mode. */
+bool application_reads(const Application *application, const char *topic);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Application, application_free)

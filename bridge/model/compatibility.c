@@ -195,6 +195,8 @@ static void compare(const Comparison *comparison)
     judge_key(comparison);
     if (comparison->was->images != comparison->is->images)
         note(comparison, NULL, false, "`images` changes");
+    if (comparison->was->input != comparison->is->input)
+        note(comparison, NULL, false, "`input` changes");
 }
 
 /* Destinations have got the older rows as the newest version reads them, so they must go on reading so. */

@@ -80,6 +80,10 @@ void datasource_free(Datasource *datasource)
     g_free(datasource->key_figures.at);
     g_free(datasource->round.at);
     g_free(datasource->balance_by.at);
+    mapping_free(datasource->mapping);
+    g_free(datasource->document.at);
+    g_free(datasource->topic);
+    g_free(datasource->table);
     g_free(datasource);
 }
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "codec/structure.h"
+#include "model/mapping.h"
 
 /* The values of a row's `_mode`, in the order of its enum's symbols. */
 typedef enum {
@@ -25,6 +25,12 @@ typedef enum {
 } AddedField;
 
 typedef enum {
+    INPUT_CHANGES,
+    INPUT_DOCUMENTS,
+    INPUT_DEBEZIUM,
+} InputKind;
+
+typedef enum {
     IMAGES_BOTH,
     IMAGES_AFTER,
 } Images;
@@ -44,11 +50,24 @@ typedef struct {
     FieldList round;
     FieldList balance_by;
     Images images;
+    InputKind input; /* its application's */
+
+    /* Where images are derived. */
+    Mapping *mapping;
+    FieldList document; /* the fields that name a row's document */
+    char *topic;        /* Debezium's */
+    char *table;        /* as Debezium's transactions name it; NULL if the topic or the name says */
 } Datasource;
 
 /* With empty lists. Refuses a structure with a field that has the name of one that deltaq adds. */
 Datasource *datasource_new(const char *name, Slice schema_json, Error **error);
 void datasource_free(Datasource *datasource);
+
+/* Whether its sums rest on each posting's starting where the last one ended. */
+static inline bool datasource_trusts_before_images(const Datasource *datasource)
+{
+    return datasource->images == IMAGES_BOTH && datasource->input == INPUT_CHANGES;
+}
 
 void field_list_add(FieldList *list, size_t field);
 bool field_list_has(const FieldList *list, size_t field);

@@ -17,6 +17,8 @@ static bool require_document(Slice document, Error **error)
 
 bool posting_document(PostingReader *reader, Slice json, Slice *document, Error **error)
 {
+    if (reader->documents != NULL)
+        return document_input_identify(reader->documents, json, document, error);
     g_assert(reader->json != NULL);
     return posting_check_size(json, error) && json_input_document(reader->json, json, document, error) &&
            require_document(*document, error);

@@ -13,7 +13,7 @@ enum {
 struct JsonInput {
     const Application *application;
     Tokenizer *tokenizer;
-    Strangers strangers;
+    Strangers *strangers;
     Structure *head;
     Slice posting_names[POSTING_MEMBERS];
     Slice side_names[SIDES];
@@ -26,14 +26,14 @@ struct JsonInput {
     Buffer scratch[SIDES];
 };
 
-JsonInput *json_input_new(const Application *application)
+JsonInput *json_input_new(const Application *application, Strangers *strangers)
 {
     size_t count = application->datasources->len;
     JsonInput *input = g_new(JsonInput, 1);
     *input = (JsonInput){
         .application = application,
         .tokenizer = tokenizer_new(),
-        .strangers.policy = application->unknown_fields,
+        .strangers = strangers,
         .head = posting_head_structure(),
         .posting_names[MEMBER_CHANGES] = slice_of_text("changes"),
         .side_names = {slice_of_text(side_name(SIDE_BEFORE)), slice_of_text(side_name(SIDE_AFTER))},
@@ -46,9 +46,9 @@ JsonInput *json_input_new(const Application *application)
         input->posting_names[i] = structure_fields(input->head)[i].name;
     for (size_t slot = 0; slot < count; slot++) {
         input->datasource_names[slot] = slice_of_text(datasource_at(application, slot)->name);
-        input->converters[slot] = json_image_new(datasource_at(application, slot), &input->strangers);
+        input->converters[slot] = json_image_new(datasource_at(application, slot), input->strangers);
     }
-    input->datasources = (Members){input->datasource_names, count, "changes.", &input->strangers};
+    input->datasources = (Members){input->datasource_names, count, "changes.", input->strangers};
     return input;
 }
 
@@ -62,7 +62,6 @@ void json_input_free(JsonInput *input)
     }
     tokenizer_free(input->tokenizer);
     structure_free(input->head);
-    g_free(input->strangers.first);
     g_free(input->datasource_names);
     g_free((void *)input->converters);
     g_free((void *)input->arrays);
@@ -82,47 +81,11 @@ void json_input_admit(JsonInput *input, const GPtrArray *datasources)
     }
 }
 
-int64_t json_input_take_unknown(JsonInput *input, const char **first)
-{
-    int64_t count = input->strangers.count;
-    input->strangers.count = 0;
-    *first = input->strangers.first;
-    return count;
-}
-
-static bool is_absent(const Token *token)
-{
-    return token == NULL || token->kind == TOKEN_NULL;
-}
-
-static bool is_integer(const Token *token)
-{
-    if (token->kind != TOKEN_NUMBER)
-        return false;
-    for (size_t i = token->text[0] == '-'; i < token->size; i++)
-        if (!g_ascii_isdigit(token->text[i]))
-            return false;
-    return true;
-}
-
-static bool read_identifier(const Token *token, const char *name, Slice *text, Error **error)
-{
-    *text = (Slice){0};
-    if (is_absent(token))
-        return true;
-    if (token->kind != TOKEN_STRING && !is_integer(token)) {
-        token_unexpected(token, "a string or an integer", error);
-        return error_prefix(error, "%s", name);
-    }
-    *text = token_text(token);
-    return true;
-}
-
 /* Many clocks print nanoseconds. This is no business value, so they are dropped rather than refused. */
 static bool read_posted_at(JsonInput *input, const Token *token, Head *head, Error **error)
 {
     const Field *field = &structure_fields(input->head)[HEAD_POSTED_AT];
-    head->dated = !is_absent(token);
+    head->dated = !token_is_absent(token);
     if (!head->dated)
         return true;
     if (token->kind == TOKEN_STRING) {
@@ -145,13 +108,13 @@ bool json_input_head(JsonInput *input, Slice posting, Head *head, Error **error)
 {
     const Token *object = token_parse(input->tokenizer, posting, error);
     const Token *tokens[POSTING_MEMBERS];
-    Members members = {input->posting_names, POSTING_MEMBERS, "", &input->strangers};
+    Members members = {input->posting_names, POSTING_MEMBERS, "", input->strangers};
     if (object == NULL || !members_match(&members, object, tokens, error))
         return false;
     input->changes = tokens[MEMBER_CHANGES];
-    return read_identifier(tokens[HEAD_DOCUMENT], "document", &head->document, error) &&
+    return token_identifier(tokens[HEAD_DOCUMENT], "document", &head->document, error) &&
            read_posted_at(input, tokens[HEAD_POSTED_AT], head, error) &&
-           read_identifier(tokens[HEAD_ID], "id", &head->id, error);
+           token_identifier(tokens[HEAD_ID], "id", &head->id, error);
 }
 
 bool json_input_document(JsonInput *input, Slice posting, Slice *document, Error **error)
@@ -162,13 +125,13 @@ bool json_input_document(JsonInput *input, Slice posting, Slice *document, Error
     Strangers ignored = {.policy = UNKNOWN_FIELDS_IGNORE, .first = ""};
     Members members = {&input->posting_names[HEAD_DOCUMENT], 1, "", &ignored};
     return object != NULL && members_match(&members, object, &token, error) &&
-           read_identifier(token, "document", document, error);
+           token_identifier(token, "document", document, error);
 }
 
 static bool read_image(JsonInput *input, const Token *token, Change *change, Side side, Error **error)
 {
-    change->images[side] = is_absent(token) ? NULL : input->images[side];
-    if (is_absent(token))
+    change->images[side] = token_is_absent(token) ? NULL : input->images[side];
+    if (token_is_absent(token))
         return true;
     if (token->kind != TOKEN_OBJECT) {
         token_unexpected(token, "an object", error);
@@ -187,7 +150,7 @@ static bool read_change(JsonInput *input, const Token *token, Change *change, Er
         return change_blame(change, error);
     }
     const Token *images[SIDES];
-    Members members = {input->side_names, SIDES, "", &input->strangers};
+    Members members = {input->side_names, SIDES, "", input->strangers};
     if (!members_match(&members, token, images, error))
         return change_blame_member(change, error);
     return read_image(input, images[SIDE_BEFORE], change, SIDE_BEFORE, error) &&
@@ -198,7 +161,7 @@ static bool read_array(JsonInput *input, uint32_t slot, ChangeSink sink, void *c
 {
     const Token *array = input->arrays[slot];
     Change change = {.datasource = datasource_at(input->application, slot), .slot = slot};
-    if (is_absent(array))
+    if (token_is_absent(array))
         return true;
     if (array->kind != TOKEN_ARRAY) {
         token_unexpected(array, "an array", error);

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "posting/change.h"
+#include "posting/members.h"
 
 typedef struct JsonInput JsonInput;
 
-JsonInput *json_input_new(const Application *application);
+JsonInput *json_input_new(const Application *application, Strangers *strangers);
 void json_input_free(JsonInput *input);
 /* As posting_reader_admit. */
 void json_input_admit(JsonInput *input, const GPtrArray *datasources);
@@ -16,6 +17,3 @@ bool json_input_head(JsonInput *input, Slice posting, Head *head, Error **error)
 bool json_input_changes(JsonInput *input, ChangeSink sink, void *context, Error **error);
 /* Judges nothing but the syntax and `document`, which may be absent. */
 bool json_input_document(JsonInput *input, Slice posting, Slice *document, Error **error);
-
-/* As posting_reader_take_unknown. */
-int64_t json_input_take_unknown(JsonInput *input, const char **first);

@@ -41,29 +41,35 @@ static int compare_entries(const void *a, const void *b, void *bytes)
     return order != 0 ? order : (int)((const Entry *)a)->index - (int)((const Entry *)b)->index;
 }
 
-static bool refuse_repeat(const Entry *first, const Entry *second, const Application *application,
-                          Error **error)
-{
-    Change change = {.datasource = datasource_at(application, second->scope / SIDES), .index = second->index};
-    error_set(error, ERROR_FAILED, "%s: has the same key as change %u", side_name(second->scope % SIDES),
-              first->index);
-    error_hint(error,
-               "a posting's changes are simultaneous: give each row's first and last state in one change");
-    return change_blame_member(&change, error);
-}
-
-bool keys_check(Keys *keys, const Application *application, Error **error)
+bool keys_find_repeat(Keys *keys, KeyRepeat *repeat)
 {
     Entry *entries = (void *)keys->entries.data;
     size_t count = keys->entries.size / sizeof(Entry);
     bool sorted = count > PAIRWISE_MAX;
     if (sorted)
         qsort_r(entries, count, sizeof(Entry), compare_entries, keys->bytes.data);
-    for (size_t i = 1; i < count; i++)
-        for (size_t other = sorted ? i - 1 : 0; other < i; other++)
-            if (compare_keys(&entries[other], &entries[i], keys->bytes.data) == 0)
-                return refuse_repeat(&entries[other], &entries[i], application, error);
-    return true;
+    for (size_t i = 1; i < count; i++) {
+        for (size_t other = sorted ? i - 1 : 0; other < i; other++) {
+            if (compare_keys(&entries[other], &entries[i], keys->bytes.data) == 0) {
+                *repeat = (KeyRepeat){entries[i].scope / SIDES, entries[i].scope % SIDES,
+                                      entries[other].index, entries[i].index};
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool keys_check(Keys *keys, const Application *application, Error **error)
+{
+    KeyRepeat repeat;
+    if (!keys_find_repeat(keys, &repeat))
+        return true;
+    Change change = {.datasource = datasource_at(application, repeat.slot), .index = repeat.second};
+    error_set(error, ERROR_FAILED, "%s: has the same key as change %u", side_name(repeat.side), repeat.first);
+    error_hint(error,
+               "a posting's changes are simultaneous: give each row's first and last state in one change");
+    return change_blame_member(&change, error);
 }
 
 void keys_clear(Keys *keys)

@@ -10,8 +10,13 @@ PostingReader *posting_reader_new(const Application *application, Encoding encod
     reader->application = application;
     reader->fingerprint = posting_fingerprint(application->datasources);
     reader->rows = rows_new(application);
-    if (encoding == ENCODING_JSON)
-        reader->json = json_input_new(application);
+    reader->strangers.policy = application->unknown_fields;
+    if (application->input == INPUT_DOCUMENTS)
+        reader->documents = document_input_new(application, encoding, &reader->strangers);
+    else if (application->input == INPUT_DEBEZIUM)
+        reader->debezium = debezium_input_new(application, encoding, &reader->strangers);
+    else if (encoding == ENCODING_JSON)
+        reader->json = json_input_new(application, &reader->strangers);
     else
         reader->avro = avro_input_new(application);
     return reader;
@@ -23,7 +28,10 @@ void posting_reader_free(PostingReader *reader)
         return;
     g_clear_pointer(&reader->json, json_input_free);
     g_clear_pointer(&reader->avro, avro_input_free);
+    g_clear_pointer(&reader->documents, document_input_free);
+    g_clear_pointer(&reader->debezium, debezium_input_free);
     rows_free(reader->rows);
+    g_free(reader->strangers.first);
     g_free(reader);
 }
 
@@ -31,7 +39,7 @@ void posting_reader_admit(PostingReader *reader, const GPtrArray *datasources)
 {
     if (reader->json != NULL)
         json_input_admit(reader->json, datasources);
-    else
+    else if (reader->avro != NULL)
         avro_input_admit(reader->avro, datasources);
 }
 
@@ -55,6 +63,13 @@ static bool read_head(PostingReader *reader, Slice value, Head *head, Error **er
                          : avro_input_head(reader->avro, value, head, error));
 }
 
+bool posting_date_by_message(const Message *message, Posting *posting, Error **error)
+{
+    return (message->timestamp_ms >= 0 &&
+            !__builtin_mul_overflow(message->timestamp_ms, MILLISECOND_US, &posting->posted_at_us)) ||
+           error_set(error, ERROR_FAILED, "posted_at: is missing, and the message has no usable timestamp");
+}
+
 /* What the posting leaves out comes from its message. */
 static bool complete_head(const Head *head, const Message *message, Posting *posting, Error **error)
 {
@@ -67,27 +82,36 @@ static bool complete_head(const Head *head, const Message *message, Posting *pos
                              "document: is missing, and the message's key is not valid UTF-8");
         posting->document = message->key;
     }
-    if (!head->dated &&
-        (message->timestamp_ms < 0 ||
-         __builtin_mul_overflow(message->timestamp_ms, MILLISECOND_US, &posting->posted_at_us)))
-        return error_set(error, ERROR_FAILED,
-                         "posted_at: is missing, and the message has no usable timestamp");
-    return true;
+    return head->dated || posting_date_by_message(message, posting, error);
 }
 
 bool posting_read(PostingReader *reader, const Message *message, Posting *posting, Error **error)
 {
+    if (reader->documents != NULL)
+        return document_input_read(reader->documents, message, posting, error);
+    if (reader->debezium != NULL)
+        return debezium_input_read(reader->debezium, message, posting, error);
     Head head = {0};
     if (!read_head(reader, message->value, &head, error) || !complete_head(&head, message, posting, error))
         return false;
-    rows_begin(reader->rows, posting, message);
+    rows_begin(reader->rows);
+    rows_stamp(reader->rows,
+               &(RowStamp){posting->document, posting->posted_at_us, message->partition, message->offset});
     bool read = reader->json ? json_input_changes(reader->json, rows_add, reader->rows, error)
                              : avro_input_changes(reader->avro, rows_add, reader->rows, error);
     return read && rows_finish(reader->rows, posting, error);
 }
 
+bool posting_read_transaction_end(PostingReader *reader, const Message *message, TransactionEnd *end,
+                                  Error **error)
+{
+    return debezium_input_read_end(reader->debezium, message, end, error);
+}
+
 int64_t posting_reader_take_unknown(PostingReader *reader, const char **first)
 {
-    *first = NULL;
-    return reader->json ? json_input_take_unknown(reader->json, first) : 0;
+    int64_t count = reader->strangers.count;
+    reader->strangers.count = 0;
+    *first = reader->strangers.first;
+    return count;
 }

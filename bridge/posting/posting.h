@@ -3,8 +3,10 @@
 
 #include "base/message.h"
 #include "model/application.h"
+#include "posting/state.h"
 
-/* Whole rows of one datasource, encoded by its `row_structure`; ROW_BYTES_MAX at most. */
+/* Whole rows of one datasource, encoded by its `row_structure`; ROW_BYTES_MAX at most. Those of a State are
+ * all its rows, encoded by the extract structure. */
 typedef struct {
     uint32_t datasource; /* its index in the application */
     uint32_t rows;
@@ -17,6 +19,7 @@ typedef struct {
     int64_t posted_at_us;
     const RowGroup *groups; /* a datasource's groups are adjacent and in order; none is empty */
     size_t group_count;
+    const State *state; /* NULL unless images are derived */
 } Posting;
 
 /* Holds the compiled plans and scratch space of one application, for one thread. */
@@ -30,8 +33,17 @@ void posting_reader_free(PostingReader *reader);
 void posting_reader_admit(PostingReader *reader, const GPtrArray *datasources);
 
 /* False rejects the posting, and the error's message is the reason: it names the field and the cause.
+ * But ERROR_UNAVAILABLE says nothing against the posting, and the same call may work later.
  * `posting` borrows from the reader and the message until the next call. */
 bool posting_read(PostingReader *reader, const Message *message, Posting *posting, Error **error);
+
+/* The same for a message of the application's `transaction_topic`. */
+bool posting_read_transaction_end(PostingReader *reader, const Message *message, TransactionEnd *end,
+                                  Error **error);
+
+/* For the readers of each input. */
+bool posting_check_size(Slice posting, Error **error);
+bool posting_date_by_message(const Message *message, Posting *posting, Error **error);
 
 /* How many unknown fields were ignored since the last call. `first` gets the name of the first one that this
  * reader ever ignored, or NULL. */

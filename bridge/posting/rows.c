@@ -71,7 +71,7 @@ static void stream_clear(Stream *stream)
     stream->cuts.size = stream->start = stream->rows = 0;
 }
 
-void rows_begin(Rows *rows, const Posting *posting, const Message *message)
+void rows_begin(Rows *rows)
 {
     for (size_t slot = 0; slot < rows->application->datasources->len; slot++) {
         stream_clear(&rows->targets[slot].removals);
@@ -79,11 +79,15 @@ void rows_begin(Rows *rows, const Posting *posting, const Message *message)
     }
     keys_clear(&rows->keys);
     rows->groups.size = rows->spent_bytes = 0;
+}
+
+void rows_stamp(Rows *rows, const RowStamp *stamp)
+{
     scratch_clear(&rows->tail);
-    binary_put_bytes(&rows->tail, posting->document);
-    binary_put_long(&rows->tail, posting->posted_at_us);
-    binary_put_long(&rows->tail, message->partition);
-    binary_put_long(&rows->tail, message->offset);
+    binary_put_bytes(&rows->tail, stamp->document);
+    binary_put_long(&rows->tail, stamp->posted_at_us);
+    binary_put_long(&rows->tail, stamp->partition);
+    binary_put_long(&rows->tail, stamp->offset);
 }
 
 static void put_image(const Target *target, const Slice *values, bool negated, Buffer *out)

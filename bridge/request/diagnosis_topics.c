@@ -171,7 +171,7 @@ static bool count_rejected(const Exam *exam, int64_t *rejected, Error **error)
 /* Only a setup loaded after the discard has the right sums. */
 static bool check_discards(Exam *exam, int32_t lane, const Checkpoint *checkpoint, Error **error)
 {
-    if (checkpoint->discarded == 0 || exam->queue->datasource->images != IMAGES_BOTH)
+    if (checkpoint->discarded == 0 || !datasource_trusts_before_images(exam->queue->datasource))
         return true;
     g_autoptr(Ledger) catalog = catalog_open(exam->bridge, error);
     g_autoptr(Setup) setup = catalog ? setup_get(catalog, exam->application, error) : NULL;

@@ -18,21 +18,32 @@ static int64_t staged_end(const GPtrArray *checkpoints, const char *topic, int32
     return 0;
 }
 
+static bool count_unstaged(Kafka *kafka, const GPtrArray *checkpoints, const char *topic, Queued *queued,
+                           Error **error)
+{
+    TopicInfo info;
+    if (!kafka_describe_topic(kafka, topic, &info, error))
+        return false;
+    for (int32_t partition = 0; partition < info.partitions; partition++) {
+        OffsetRange log;
+        if (!kafka_offsets(kafka, topic, partition, &log, error))
+            return false;
+        queued->unstaged += MAX(log.end - MAX(log.start, staged_end(checkpoints, topic, partition)), 0);
+    }
+    return true;
+}
+
 bool reinit_count_queued(const Bridge *bridge, const Application *application, Queued *queued, Error **error)
 {
     *queued = (Queued){0};
     g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(bridge, application, error);
-    TopicInfo info;
-    if (checkpoints == NULL || !kafka_describe_topic(bridge->kafka, application->topic, &info, error))
+    if (checkpoints == NULL)
         return false;
     for (guint lane = 0; lane < checkpoints->len; lane++)
         queued->staged += ((const Checkpoint *)checkpoints->pdata[lane])->status.postings;
-    for (int32_t partition = 0; partition < info.partitions; partition++) {
-        OffsetRange log;
-        if (!kafka_offsets(bridge->kafka, application->topic, partition, &log, error))
+    for (guint i = 0; i < application->topics->len; i++) {
+        if (!count_unstaged(bridge->kafka, checkpoints, application->topics->pdata[i], queued, error))
             return false;
-        int64_t start = MAX(log.start, staged_end(checkpoints, application->topic, partition));
-        queued->unstaged += MAX(log.end - start, 0);
     }
     return true;
 }

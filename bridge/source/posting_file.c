@@ -95,8 +95,19 @@ static void warn(Pass *pass)
         log_warning("fields that the schema lacks are left out; the first is '%s'", unknown);
 }
 
+bool posting_file_check_input(const Application *application, Error **error)
+{
+    if (application->input != INPUT_DEBEZIUM)
+        return true;
+    error_set(error, ERROR_USAGE, "%s takes only what Debezium writes to its tables' topics",
+              application->name);
+    return error_hint(error, "to try a file of a table's rows, name the datasource");
+}
+
 Outbox *posting_file_read(const Application *application, const char *path, Error **error)
 {
+    if (!posting_file_check_input(application, error))
+        return NULL;
     g_auto(Pass) pass = {
         .application = application,
         .lines = {.input = input_open(path, NULL, error), .line_bytes_max = POSTING_BYTES_MAX}};
@@ -133,9 +144,11 @@ bool posting_file_read_one(const Application *application, const char *path, Buf
     g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
     Message message = {.key = slice_of_text("its own"), .value = buffer_slice(&json)};
     Posting posting;
-    if (!posting_read(reader, &message, &posting, error) ||
-        (application_confirms(application) && posting.id.size == 0 &&
-         !error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it")))
+    /* Only the lane knows which table a Debezium event is to be of. */
+    if (application->input != INPUT_DEBEZIUM &&
+        (!posting_read(reader, &message, &posting, error) ||
+         (application_confirms(application) && posting.id.size == 0 &&
+          !error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it"))))
         return error_prefix(error, "%s", input_name(input));
     if (application->encoding == ENCODING_AVRO)
         return posting_encode_avro(reader, message.value, value, error);

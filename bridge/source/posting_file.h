@@ -10,3 +10,6 @@ Outbox *posting_file_read(const Application *application, const char *path, Erro
 /* A file that is one JSON posting, on any number of lines, and that the application takes. Sets `value` to it
  * in the application's encoding. */
 bool posting_file_read_one(const Application *application, const char *path, Buffer *value, Error **error);
+
+/* Fails for an application whose postings cannot come from a file. */
+bool posting_file_check_input(const Application *application, Error **error);

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "posting/encode.h"
 #include "source/lines.h"
+#include "source/posting_file.h"
 
 typedef struct {
     const Application *application;
@@ -61,7 +62,8 @@ static bool try_lines(Pass *pass, PostingTrial *trial, Error **error)
 PostingTrial *posting_trial_run(const Application *application, const char *path, const char *encoding,
                                 int64_t rejections_max, Error **error)
 {
-    g_autoptr(Input) input = input_open(path, encoding, error);
+    g_autoptr(Input) input =
+        posting_file_check_input(application, error) ? input_open(path, encoding, error) : NULL;
     if (input == NULL)
         return NULL;
     g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);

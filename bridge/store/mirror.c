@@ -46,14 +46,16 @@ bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error)
     return store_get(mirror->store, buffer_slice(&mirror->key), value, error);
 }
 
-bool mirror_each(Mirror *mirror, const char *prefix, RecordVisitor visit, void *context, Error **error)
+bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor visit, void *context,
+                 Error **error)
 {
-    set_key(mirror, slice_of_text(prefix));
+    set_key(mirror, from.size > 0 ? from : slice_of_text(prefix));
     g_autofree char *start = g_memdup2(mirror->key.data, mirror->key.size);
-    size_t start_size = mirror->key.size, own_size = start_size - strlen(prefix);
+    size_t own_size = key_add(key_of('m'), 0).size, start_size = own_size + strlen(prefix);
     g_autoptr(Error) failure = NULL;
     g_autoptr(rocksdb_iterator_t) each = rocksdb_create_iterator(mirror->store->db, mirror->store->reading);
-    for (rocksdb_iter_seek(each, start, start_size); rocksdb_iter_valid(each); rocksdb_iter_next(each)) {
+    for (rocksdb_iter_seek(each, start, mirror->key.size); rocksdb_iter_valid(each);
+         rocksdb_iter_next(each)) {
         size_t key_size, value_size;
         const char *key = rocksdb_iter_key(each, &key_size);
         const char *value = rocksdb_iter_value(each, &value_size);

@@ -17,8 +17,9 @@ void mirror_free(Mirror *mirror);
 bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error);
 /* False from the visitor ends the walk; with an error, it fails it. */
 typedef bool (*RecordVisitor)(void *context, Slice key, Slice value, Error **error);
-/* In the order of their keys. */
-bool mirror_each(Mirror *mirror, const char *prefix, RecordVisitor visit, void *context, Error **error);
+/* In the order of their keys. `from` is absent, or the key with that prefix at which to start. */
+bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor visit, void *context,
+                 Error **error);
 
 /* These take effect together, with the next mirror_apply. An absent value deletes. */
 void mirror_put(Mirror *mirror, Slice key, Slice value);

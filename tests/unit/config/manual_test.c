@@ -15,6 +15,13 @@ static void put_key(GString *out, const Key *key)
         g_autofree char *choices = g_strjoinv("`, `", (char **)key->choices);
         g_string_append_printf(out, " (`%s`)", choices);
     }
+    const char *before = "; only for";
+    for (unsigned input = 0; input_names[input] != NULL; input++) {
+        if (key->inputs & 1U << input) {
+            g_string_append_printf(out, "%s `%s`", before, input_names[input]);
+            before = " and";
+        }
+    }
     g_string_append(out, " |\n");
 }
 

@@ -28,9 +28,10 @@ static Passage expected_passage(const Trial *trial, int32_t document, guint coun
 {
     Passage passage = PASSAGE_FREE;
     for (guint i = 0; i < count && passage != PASSAGE_BLOCKED; i++) {
+        HoldState state = hold_at(trial, i)->state;
         if (hold_at(trial, i)->partition == document)
-            passage = trial->ordered || hold_at(trial, i)->state == HOLD_REJECTED ? PASSAGE_BLOCKED
-                                                                                  : PASSAGE_OVERTAKES;
+            passage = trial->ordered || state == HOLD_REJECTED || state == HOLD_UNDERIVED ? PASSAGE_BLOCKED
+                                                                                          : PASSAGE_OVERTAKES;
     }
     return passage;
 }
@@ -62,10 +63,10 @@ static void act(Trial *trial, int64_t step)
     int32_t document = g_rand_int_range(trial->random, 0, DOCUMENTS);
     HoldState state = g_rand_boolean(trial->random)
                           ? HOLD_BEHIND
-                          : (HoldState)g_rand_int_range(trial->random, 0, HOLD_BEHIND);
+                          : (HoldState)g_rand_int_range(trial->random, 0, HOLD_TRANSACTION);
     HeldPosting posting = {step, state, .partition = document, .key = slice_of_text(keys[document]),
                            .id = slice_of_text("id")};
-    assert_int_equal(waiting_list_passage(trial->list, posting.key),
+    assert_int_equal(waiting_list_passage(trial->list, posting.topic, posting.key),
                      expected_passage(trial, document, trial->holds->len));
     if (trial->holds->len == 0 || (trial->holds->len < 12 && g_rand_boolean(trial->random))) {
         waiting_list_add(trial->list, &posting);
@@ -84,7 +85,7 @@ static void exactly_the_postings_that_may_flow_are_ready(G_GNUC_UNUSED void **st
     for (int ordered = 0; ordered < 2; ordered++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(5);
         g_autoptr(GArray) holds = g_array_new(false, false, sizeof(HeldPosting));
-        Trial trial = {random, ordered, waiting_list_new(ordered), holds, 0};
+        Trial trial = {random, ordered, waiting_list_new((WaitingRules){.ordered = ordered}), holds, 0};
         for (int64_t step = 1; step <= STEPS; step++) {
             act(&trial, step);
             assert_int_equal(waiting_list_count(trial.list), holds->len);

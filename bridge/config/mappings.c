@@ -1,0 +1,189 @@
+/* The keys that say where a datasource's values are in a document. */
+#include "base/limits.h"
+#include "codec/field.h"
+#include "config/keys.h"
+
+typedef bool (*EntryReader)(Loader *loader, Datasource *datasource, const YamlNode *node, Error **error);
+
+static bool read_entries(const Setting *setting, EntryReader read, Error **error)
+{
+    for (guint i = 0; i < setting->node->children->len; i++) {
+        const YamlNode *node = setting->node->children->pdata[i];
+        setting->loader->line = node->line;
+        if (!read(setting->loader, *setting->object, node, error))
+            return error_prefix(error, "%s", setting->key->name);
+    }
+    return true;
+}
+
+bool setting_read_path(const Setting *setting, Error **error)
+{
+    Path **path = setting_target(setting);
+    *path = path_parse(setting->node->text, setting->loader->application->names, error);
+    return *path != NULL;
+}
+
+bool setting_read_rows(const Setting *setting, Error **error)
+{
+    Mapping *mapping = ((Datasource *)*setting->object)->mapping;
+    mapping->rows = path_parse(setting->node->text, mapping->names, error);
+    return mapping->rows != NULL;
+}
+
+static bool add_path(FieldSource *source, Path *path)
+{
+    if (path != NULL)
+        g_ptr_array_add(source->paths, path);
+    return path != NULL;
+}
+
+static bool is_number(const char *text)
+{
+    return decimal_parse(slice_of_text(text), (DecimalType){.precision = DECIMAL_DIGITS_MAX}, true,
+                         &(Decimal){0}) == DECIMAL_OK;
+}
+
+static bool read_product(Loader *loader, Mapping *mapping, FieldSource *source, const YamlNode *node,
+                         Error **error)
+{
+    const YamlNode *factors = node->kind == NODE_MAPPING ? document_find(node, "multiply") : NULL;
+    if (factors == NULL || node->children->len > 1 || factors->kind != NODE_LIST ||
+        factors->children->len < 2) {
+        error_set(error, ERROR_USAGE, "'%s' is given no way to its value", node->key);
+        return error_hint(error,
+                          "write a name, a JSON Pointer such as /customer/id, _index, or {multiply: [A, B]}");
+    }
+    source->kind = SOURCE_PRODUCT;
+    for (guint i = 0; i < factors->children->len; i++) {
+        const YamlNode *factor = factors->children->pdata[i];
+        if (!loader_expect(loader, factor, NODE_TEXT, error) ||
+            !add_path(source, is_number(factor->text) ? path_of_number(factor->text)
+                                                      : path_parse(factor->text, mapping->names, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_source(Loader *loader, Datasource *datasource, const YamlNode *node, Error **error)
+{
+    int field = loader_find_field(datasource, node->key, error);
+    if (field < 0)
+        return false;
+    Mapping *mapping = datasource->mapping;
+    FieldSource *source = &mapping->fields[field];
+    g_ptr_array_set_size(source->paths, 0);
+    source->overridden = true;
+    if (node->kind != NODE_TEXT)
+        return read_product(loader, mapping, source, node, error) &&
+               (structure_field_summable(datasource->structure, (size_t)field) ||
+                error_set(error, ERROR_USAGE, "'%s' is not a number, so it cannot hold a product",
+                          node->key));
+    if (!g_str_equal(node->text, "_index"))
+        return add_path(source, path_parse(node->text, mapping->names, error));
+    source->kind = SOURCE_INDEX;
+    if (mapping->rows != NULL)
+        return true;
+    error_set(error, ERROR_USAGE, "'%s' is the row's position, but %s has no `rows`", node->key,
+              datasource->name);
+    return error_hint(error, "name the array that gives its rows");
+}
+
+bool setting_read_sources(const Setting *setting, Error **error)
+{
+    return read_entries(setting, read_source, error);
+}
+
+static bool read_sign(Loader *loader, Datasource *datasource, const YamlNode *node, Error **error)
+{
+    if (datasource->key_figures.count == 0) {
+        error_set(error, ERROR_USAGE, "%s has nothing to negate", datasource->name);
+        return error_hint(error, "list its `key_figures`");
+    }
+    Path *path = loader_expect(loader, node, NODE_LIST, error)
+                     ? path_parse(node->key, datasource->mapping->names, error)
+                     : NULL;
+    if (path == NULL)
+        return false;
+    GPtrArray *values = mapping_add_sign(datasource->mapping, path)->values;
+    if (node->kind == NODE_TEXT)
+        g_ptr_array_add(values, g_strdup(node->text));
+    for (guint i = 0; i < node->children->len; i++) {
+        const YamlNode *value = node->children->pdata[i];
+        if (!loader_expect(loader, value, NODE_TEXT, error))
+            return false;
+        g_ptr_array_add(values, g_strdup(value->text));
+    }
+    return true;
+}
+
+bool setting_read_signs(const Setting *setting, Error **error)
+{
+    return read_entries(setting, read_sign, error);
+}
+
+static bool read_time_unit(Loader *loader, Datasource *datasource, const YamlNode *node, Error **error)
+{
+    static const char *const units[] = {"ms", "us", "ns"};
+    int field = loader_find_field(datasource, node->key, error);
+    if (field < 0 || !loader_expect(loader, node, NODE_TEXT, error))
+        return false;
+    Meaning meaning = structure_fields(datasource->structure)[field].type.meaning;
+    if (meaning != MEANING_TIME && meaning != MEANING_TIMESTAMP && meaning != MEANING_DURATION) {
+        error_set(error, ERROR_USAGE, "the field '%s' is no time, timestamp or duration", node->key);
+        return error_hint(
+            error, "give it such a logical type in the schema; any other field takes the number as it is");
+    }
+    for (int i = 0; i < (int)G_N_ELEMENTS(units); i++) {
+        if (g_str_equal(node->text, units[i])) {
+            datasource->mapping->fields[field].time_places = 3 * (i + 1);
+            return true;
+        }
+    }
+    error_set(error, ERROR_USAGE, "'%s' is not a unit", node->text);
+    return error_hint(error, "write ms, us or ns");
+}
+
+bool setting_read_time_units(const Setting *setting, Error **error)
+{
+    return read_entries(setting, read_time_unit, error);
+}
+
+static bool is_found_at(const FieldSource *source, const Path *path)
+{
+    return source->kind == SOURCE_PATH &&
+           g_strv_equal((const char *const *)((const Path *)source->paths->pdata[0])->steps,
+                        (const char *const *)path->steps);
+}
+
+/* The field that has the application's `document`; else the key, or with `rows` its first field. */
+static void choose_document(const Application *application, Datasource *datasource)
+{
+    for (const Path *path = application->document; path != NULL; path = path->otherwise) {
+        for (size_t i = 0; i < datasource->mapping->field_count; i++) {
+            if (is_found_at(&datasource->mapping->fields[i], path)) {
+                field_list_add(&datasource->document, i);
+                return;
+            }
+        }
+    }
+    for (size_t i = 0; i < (datasource->mapping->rows ? 1 : datasource->key.count); i++)
+        field_list_add(&datasource->document, datasource->key.at[i]);
+}
+
+void loader_complete_mapping(const Loader *loader, Datasource *datasource)
+{
+    const Mapping *mapping = datasource->mapping;
+    for (size_t i = 0; i < mapping->field_count; i++) {
+        for (guint k = 0; mapping->fields[i].kind == SOURCE_PRODUCT && k < mapping->fields[i].paths->len; k++)
+            mapping_follow(mapping, datasource->structure, mapping->fields[i].paths->pdata[k]);
+    }
+    for (guint i = 0; i < mapping->signs->len; i++)
+        mapping_follow(mapping, datasource->structure, ((Sign *)mapping->signs->pdata[i])->path);
+    const Application *application = loader->application;
+    if (application->document != NULL && mapping->rows == NULL)
+        mapping_follow(mapping, datasource->structure, application->document);
+    if (application->version != NULL && mapping->rows == NULL)
+        mapping_follow(mapping, datasource->structure, application->version);
+    if (datasource->document.count == 0)
+        choose_document(application, datasource);
+}

@@ -1,0 +1,146 @@
+/* Postings whose images the lane derives, as it publishes them. */
+#include "base/log.h"
+#include "codec/fingerprint.h"
+#include "lane/batch.h"
+
+bool derived_publish(Batch *batch, Error **error)
+{
+    Tenure *tenure = batch->tenure;
+    Posting posting;
+    if (!staging_keep_layout(tenure, error) || !holds_keep_layout(tenure, tenure->layout, error) ||
+        !deriver_finish(tenure->deriver, tenure->layout, tenure->now_us, &posting, error))
+        return false;
+    size_t bytes = 0;
+    for (size_t i = 0; i < posting.group_count; i++)
+        bytes += posting.groups[i].bytes.size;
+    return outputs_add_derived(tenure->outputs, &posting, tenure->layout, batch->run, error) &&
+           batch_count_posting(batch, bytes, error);
+}
+
+bool derived_hold_back(Batch *batch, HeldPosting *posting, Error **obstacle, Error **error)
+{
+    if ((*obstacle)->kind != ERROR_REFUSED)
+        return error_pass(error, obstacle);
+    posting->state = HOLD_UNDERIVED;
+    posting->reason = slice_of_text((*obstacle)->message);
+    batch->postings_left--;
+    return holds_update(batch->tenure, posting, error);
+}
+
+static bool take_alone(Tenure *tenure, const Statement *statement, bool *stale, Error **error)
+{
+    deriver_begin(tenure->deriver);
+    *stale = false;
+    bool taken =
+        statement->state.kind != STATE_ROWS || deriver_take(tenure->deriver, statement, stale, error);
+    tenure->checkpoint->share.tally.stale += *stale;
+    return taken;
+}
+
+static Passage passage_of(const Batch *batch, const Backlog *backlog)
+{
+    return waiting_list_passage(batch->tenure->waiting_list, slice_of_text(backlog->mark->topic),
+                                backlog->head.key);
+}
+
+/* A table's row is not derived while it must wait, since it may lean on the values before it. */
+static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *statement, Error **error)
+{
+    Passage passage = passage_of(batch, backlog);
+    bool whole = batch->application->input == INPUT_DOCUMENTS, stale = false;
+    if ((whole || passage != PASSAGE_BLOCKED) && !take_alone(batch->tenure, statement, &stale, error))
+        return false;
+    if (stale)
+        return true;
+    if (whole && passage != PASSAGE_FREE) {
+        if (!holds_supersede(batch->tenure, &statement->state, backlog->head.key, INT64_MAX, error))
+            return false;
+        passage = passage_of(batch, backlog);
+    }
+    if (passage == PASSAGE_BLOCKED)
+        return batch_hold(batch, backlog, HOLD_BEHIND, NULL, error);
+    batch_note_passage(batch, passage);
+    return derived_publish(batch, error);
+}
+
+static bool take_rows(Batch *batch, Backlog *backlog, const Statement *statement, HoldState state,
+                      Error **error)
+{
+    batch->tenure->checkpoint->share.tally.postings++;
+    if (state != HOLD_BEHIND)
+        return batch_hold(batch, backlog, state, NULL, error);
+    g_autoptr(Error) obstacle = NULL;
+    if (try_publishing(batch, backlog, statement, &obstacle))
+        return true;
+    return obstacle->kind == ERROR_REFUSED
+               ? batch_hold(batch, backlog, HOLD_UNDERIVED, obstacle->message, error)
+               : error_pass(error, &obstacle);
+}
+
+bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, Error **error)
+{
+    const Staged *head = &backlog->head;
+    Statement statement =
+        statement_of(head->body, backlog->chunk.layout, backlog->mark->partition, head->offset);
+    Transactions *transactions = head->id.size > 0 ? batch->tenure->transactions : NULL;
+    batch->bytes_left -= (int64_t)head->body.size;
+    if (statement.state.kind == STATE_NOTHING)
+        return true;
+    bool repeated = false;
+    if (transactions != NULL &&
+        !transactions_know(transactions, head->id, &statement.state, &repeated, error))
+        return false;
+    batch->tenure->checkpoint->share.tally.stale += repeated;
+    if (repeated)
+        return true;
+    if (statement.state.kind == STATE_TRUNCATE)
+        return truncate_some(batch, backlog, &statement, taken, error) &&
+               (!*taken || transactions == NULL ||
+                transactions_pass(transactions, head->id, &statement.state, error));
+    return transactions ? batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error)
+                        : take_rows(batch, backlog, &statement, state, error);
+}
+
+bool derived_release(Batch *batch, HeldPosting *posting, Passage passage, Error **error)
+{
+    Statement statement = held_statement(posting);
+    g_autoptr(Error) obstacle = NULL;
+    bool stale = false;
+    batch_note_passage(batch, passage);
+    if (statement.state.kind == STATE_TRUNCATE)
+        error_set(&obstacle, ERROR_REFUSED, "it is a truncate whose turn has passed");
+    if (obstacle != NULL || !take_alone(batch->tenure, &statement, &stale, &obstacle) ||
+        !derived_publish(batch, &obstacle))
+        return derived_hold_back(batch, posting, &obstacle, error);
+    batch->tenure->checkpoint->share.tally.released++;
+    holds_remove(batch->tenure, posting);
+    return true;
+}
+
+bool derived_seed(Batch *batch, const LaneCommand *seed, Error **error)
+{
+    Tenure *tenure = batch->tenure;
+    Statement statement = {.state.posted_at_us = tenure->now_us,
+                           .layout = fingerprint_of_bytes(buffer_slice(&seed->layout)),
+                           .partition = -1,
+                           .offset = -1};
+    if (!store_put_layout(tenure->lane.store, statement.layout, buffer_slice(&seed->layout), error))
+        return false;
+    for (Cursor seeds = cursor_of(buffer_slice(&seed->value)); cursor_left(&seeds) > 0;) {
+        statement.state.name = cursor_bytes(&seeds);
+        statement.groups = seeds;
+        staged_get_group(&seeds);
+        statement.groups.end = seeds.at;
+        g_autoptr(Error) obstacle = NULL;
+        deriver_begin(tenure->deriver);
+        if (seeds.broken ||
+            (deriver_seed(tenure->deriver, &statement, &obstacle) && derived_publish(batch, &obstacle)))
+            continue;
+        if (obstacle->kind != ERROR_REFUSED)
+            return error_pass(error, &obstacle);
+        log_warning("%s leaves %.*s out of the setup: %s", tenure->label, SLICE_ARGS(statement.state.name),
+                    obstacle->message);
+        tenure->checkpoint->share.tally.rejected++;
+    }
+    return true;
+}

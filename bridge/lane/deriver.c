@@ -1,0 +1,355 @@
+#include "lane/deriver.h"
+
+#include "codec/fingerprint.h"
+#include "codec/row.h"
+#include "journal/image.h"
+#include "model/row_name.h"
+#include "posting/difference.h"
+
+#define BLOCK_BYTES 1000
+
+extern const char deletion_avsc[];
+
+static void deletion_wire(Wire *wire, void *at_us)
+{
+    wire_long(wire, at_us);
+}
+
+static RecordType deletion_type = {.name = "deletion", .schema = deletion_avsc, .wire = deletion_wire};
+
+/* An image that the posting touches. Its groups are of the application's layout. */
+typedef struct {
+    Slice name;
+    bool stored;
+    Image before;
+    Image after;
+    bool touched;
+    RowStamp stamp;
+} Subject;
+
+struct Deriver {
+    const Application *application;
+    Records *records;
+    Layouts *layouts;
+    int64_t *epochs;
+    Differ *differ;
+    Rows *rows;
+
+    GPtrArray *subjects; /* in the order in which they came */
+    GHashTable *by_name;
+    GStringChunk *bytes; /* of the subjects */
+    const Subject *last;
+
+    Slice *values[SIDES];
+    Buffer record;
+    Buffer groups;
+    Buffer scratch;
+};
+
+static guint name_hash(const void *subject)
+{
+    return (guint)fingerprint_of_bytes(((const Subject *)subject)->name);
+}
+
+static gboolean name_equal(const void *a, const void *b)
+{
+    return slice_equal(((const Subject *)a)->name, ((const Subject *)b)->name);
+}
+
+static bool layout_from_store(void *store, uint64_t id, Buffer *layout, Error **error)
+{
+    return store_get_layout(store, id, layout, error);
+}
+
+Deriver *deriver_new(const Application *application, const Versions *versions, Store *store, Records *records)
+{
+    Deriver *deriver = g_new(Deriver, 1);
+    *deriver = (Deriver){
+        .application = application,
+        .records = records,
+        .layouts = layouts_new(application, layout_from_store, store),
+        .epochs = image_epochs(application, versions),
+        .differ = differ_new(application),
+        .rows = rows_new(application),
+        .subjects = g_ptr_array_new_with_free_func(g_free),
+        .by_name = g_hash_table_new(name_hash, name_equal),
+        .bytes = g_string_chunk_new(BLOCK_BYTES),
+        .values = {image_new(application), image_new(application)},
+    };
+    return deriver;
+}
+
+void deriver_free(Deriver *deriver)
+{
+    if (deriver == NULL)
+        return;
+    layouts_free(deriver->layouts);
+    differ_free(deriver->differ);
+    rows_free(deriver->rows);
+    g_ptr_array_unref(deriver->subjects);
+    g_hash_table_unref(deriver->by_name);
+    g_string_chunk_free(deriver->bytes);
+    buffer_release(&deriver->record);
+    buffer_release(&deriver->groups);
+    buffer_release(&deriver->scratch);
+    g_free(deriver->values[SIDE_BEFORE]);
+    g_free(deriver->values[SIDE_AFTER]);
+    g_free(deriver->epochs);
+    g_free(deriver);
+}
+
+void deriver_begin(Deriver *deriver)
+{
+    g_hash_table_remove_all(deriver->by_name);
+    g_ptr_array_set_size(deriver->subjects, 0);
+    g_string_chunk_clear(deriver->bytes);
+    scratch_clear(&deriver->record);
+    scratch_clear(&deriver->groups);
+}
+
+static Slice keep(Deriver *deriver, Slice bytes)
+{
+    return bytes.size == 0 ? slice_of("", 0)
+                           : slice_of(g_string_chunk_insert_len(deriver->bytes, (const char *)bytes.data,
+                                                                (gssize)bytes.size),
+                                      bytes.size);
+}
+
+static Subject *subject_of(Deriver *deriver, Slice name, Error **error)
+{
+    Subject *subject = g_hash_table_lookup(deriver->by_name, &(Subject){.name = name});
+    if (subject != NULL)
+        return subject;
+    Image image = {0};
+    deriver->groups.size = 0;
+    if (!records_get(deriver->records, name, &deriver->record, error) ||
+        (deriver->record.size > 0 &&
+         (!record_decode(&image_type, buffer_slice(&deriver->record), &image, error) ||
+          !image_convert(&image, deriver->layouts, deriver->epochs, &deriver->groups, error))))
+        return NULL;
+    image.version = keep(deriver, image.version);
+    image.groups = keep(deriver, buffer_slice(&deriver->groups));
+    subject = g_new(Subject, 1);
+    *subject = (Subject){keep(deriver, name), deriver->record.size > 0, image, .after = image};
+    g_ptr_array_add(deriver->subjects, subject);
+    g_hash_table_add(deriver->by_name, subject);
+    return subject;
+}
+
+/* Absent if the image does not know the datasource. */
+static Slice rows_of(const Image *image, uint32_t slot)
+{
+    RowGroup group;
+    for (Cursor groups = cursor_of(image->groups); image_next_group(&groups, &group, NULL);) {
+        if (group.datasource == slot)
+            return group.bytes;
+    }
+    return (Slice){0};
+}
+
+static bool split(Deriver *deriver, uint32_t slot, Slice row, Side side, Error **error)
+{
+    Cursor cursor = cursor_of(row);
+    return row_split(datasource_at(deriver->application, slot)->structure, &cursor, deriver->values[side],
+                     error);
+}
+
+static bool take_stored_values(Deriver *deriver, Slice fields, const Image *stored, RowGroup *row,
+                               Error **error)
+{
+    Slice earlier = rows_of(stored, row->datasource);
+    if (earlier.size == 0)
+        return error_set(error, ERROR_REFUSED,
+                         "%s: Debezium left the value out as unchanged, but the row has no stored image",
+                         (const char *)fields.data);
+    if (!split(deriver, row->datasource, earlier, SIDE_BEFORE, error) ||
+        !split(deriver, row->datasource, row->bytes, SIDE_AFTER, error))
+        return false;
+    const Structure *structure = datasource_at(deriver->application, row->datasource)->structure;
+    for (const char *name = (const char *)fields.data; name < (const char *)fields.data + fields.size;
+         name += strlen(name) + 1) {
+        int field = structure_find(structure, name);
+        if (field >= 0)
+            deriver->values[SIDE_AFTER][field] = deriver->values[SIDE_BEFORE][field];
+    }
+    deriver->scratch.size = 0;
+    buffer_append_all(&deriver->scratch, deriver->values[SIDE_AFTER], structure_field_count(structure));
+    row->bytes = buffer_slice(&deriver->scratch);
+    return true;
+}
+
+/* Sets the groups to the statement's, and to those of `stored` that it says nothing of. With `seeding`, the
+ * stored ones win. */
+static bool gather_groups(Deriver *deriver, const Statement *statement, const Image *stored, bool seeding,
+                          Error **error)
+{
+    Buffer *groups = &deriver->groups;
+    groups->size = 0;
+    for (Cursor stated = statement->groups; cursor_left(&stated) > 0;) {
+        RowGroup group = staged_get_group(&stated);
+        int slot = NO_SLOT;
+        if (!layouts_find(deriver->layouts, statement->layout, group.datasource, &slot, error))
+            return false;
+        if (slot == NO_SLOT || (seeding && rows_of(stored, (uint32_t)slot).data != NULL))
+            continue;
+        if (!layouts_convert(deriver->layouts, &group, error) ||
+            (statement->state.unavailable.size > 0 &&
+             !take_stored_values(deriver, statement->state.unavailable, stored, &group, error)))
+            return false;
+        image_put_group(groups, &group, deriver->epochs[slot]);
+    }
+    RowGroup group;
+    for (Cursor kept = cursor_of(stored->groups);
+         cursor_left(&statement->groups) > 0 && image_next_group(&kept, &group, NULL);) {
+        if (rows_of(&(Image){.groups = buffer_slice(groups)}, group.datasource).data == NULL)
+            image_put_group(groups, &group, deriver->epochs[group.datasource]);
+    }
+    return true;
+}
+
+static void change(Deriver *deriver, Subject *subject, const Statement *statement, Slice version,
+                   Slice groups)
+{
+    subject->after.version = keep(deriver, version);
+    subject->after.groups = keep(deriver, groups);
+    subject->touched = true;
+    subject->stamp = (RowStamp){state_document(subject->name), statement->state.posted_at_us,
+                                statement->partition, statement->offset};
+    deriver->last = subject;
+}
+
+static bool is_older(Slice version, Slice than)
+{
+    Decimal a = 0, b = 0;
+    return decimal_from_bytes(version, &a) && decimal_from_bytes(than, &b) && a < b;
+}
+
+bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Error **error)
+{
+    const State *state = &statement->state;
+    if (statement->groups.broken)
+        return error_set(error, ERROR_INCONSISTENT, "a posting in the store is damaged");
+    Subject *subject = subject_of(deriver, state->name, error);
+    Subject *former =
+        subject != NULL && state->former.size > 0 ? subject_of(deriver, state->former, error) : subject;
+    if (former == NULL)
+        return false;
+    *stale = is_older(state->version, subject->after.version);
+    if (*stale)
+        return true;
+    if (!gather_groups(deriver, statement, former->after.groups.size > 0 ? &former->after : &subject->after,
+                       false, error))
+        return false;
+    if (former != subject)
+        change(deriver, former, statement, (Slice){0}, (Slice){0});
+    change(deriver, subject, statement, state->version, buffer_slice(&deriver->groups));
+    return true;
+}
+
+static Slice deletion_key(Deriver *deriver, Slice name)
+{
+    deriver->scratch.size = 0;
+    buffer_append_text(&deriver->scratch, DELETION_KEY);
+    buffer_append(&deriver->scratch, name);
+    return buffer_slice(&deriver->scratch);
+}
+
+bool deriver_seed(Deriver *deriver, const Statement *statement, Error **error)
+{
+    Subject *subject = subject_of(deriver, statement->state.name, error);
+    if (subject == NULL ||
+        (!subject->stored &&
+         !records_get(deriver->records, deletion_key(deriver, subject->name), &deriver->record, error)))
+        return false;
+    if (!subject->stored && deriver->record.size > 0)
+        return true;
+    if (!gather_groups(deriver, statement, &subject->after, true, error))
+        return false;
+    change(deriver, subject, statement, subject->after.version, buffer_slice(&deriver->groups));
+    return true;
+}
+
+static bool add_rows(Deriver *deriver, const Subject *subject, Error **error)
+{
+    if (subject->after.groups.size > IMAGE_BYTES_MAX + 64 * KIB)
+        return error_set(error, ERROR_REFUSED,
+                         "the document's rows take more than %" G_GINT64_FORMAT " bytes", IMAGE_BYTES_MAX);
+    bool deleted = subject->after.groups.size == 0;
+    RowGroup group;
+    for (Cursor groups = cursor_of(deleted ? subject->before.groups : subject->after.groups);
+         image_next_group(&groups, &group, NULL);) {
+        if (!differ_add(deriver->differ, group.datasource, rows_of(&subject->before, group.datasource),
+                        deleted ? (Slice){0} : group.bytes, subject->stamp, deriver->rows, error))
+            return false;
+    }
+    return true;
+}
+
+static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int64_t now_us)
+{
+    if (subject->after.groups.size == 0) {
+        if (subject->stored)
+            records_delete(deriver->records, subject->name);
+        record_encode(&deletion_type, &now_us, &deriver->record);
+        records_replace(deriver->records, deletion_key(deriver, subject->name),
+                        buffer_slice(&deriver->record));
+    } else if (!slice_equal(subject->before.groups, subject->after.groups) ||
+               !slice_equal(subject->before.version, subject->after.version)) {
+        subject->after.layout = (int64_t)layout;
+        record_encode(&image_type, &subject->after, &deriver->record);
+        records_replace(deriver->records, subject->name, buffer_slice(&deriver->record));
+    }
+}
+
+bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *posting, Error **error)
+{
+    g_autoptr(Error) misfit = NULL;
+    bool fits = true;
+    rows_begin(deriver->rows);
+    for (guint i = 0; fits && i < deriver->subjects->len; i++)
+        fits = add_rows(deriver, deriver->subjects->pdata[i], &misfit);
+    if (!fits || !rows_finish(deriver->rows, posting, &misfit))
+        return error_set(error, ERROR_REFUSED, "%s", misfit->message);
+    for (guint i = 0; i < deriver->subjects->len; i++) {
+        if (((Subject *)deriver->subjects->pdata[i])->touched)
+            store_image(deriver, deriver->subjects->pdata[i], layout, now_us);
+    }
+    return true;
+}
+
+uint64_t deriver_last_document(Deriver *deriver)
+{
+    const Subject *subject = deriver->last;
+    Cursor groups =
+        cursor_of(subject->after.groups.size > 0 ? subject->after.groups : subject->before.groups);
+    RowGroup row;
+    if (!image_next_group(&groups, &row, NULL) ||
+        !split(deriver, row.datasource, row.bytes, SIDE_AFTER, NULL))
+        return 0;
+    const Datasource *datasource = datasource_at(deriver->application, row.datasource);
+    deriver->scratch.size = 0;
+    row_name_put(datasource, &datasource->document, deriver->values[SIDE_AFTER], &deriver->scratch);
+    return fingerprint_of_bytes(buffer_slice(&deriver->scratch));
+}
+
+typedef struct {
+    Deriver *deriver;
+    int64_t before_us;
+} Sweep;
+
+static bool forget_if_old(void *context, Slice key, Slice committed, Error **error)
+{
+    const Sweep *sweep = context;
+    Deriver *deriver = sweep->deriver;
+    int64_t at_us = 0;
+    if (!record_decode(&deletion_type, committed, &at_us, error))
+        return false;
+    if (at_us < sweep->before_us)
+        records_delete(deriver->records, key);
+    return !records_crowded(deriver->records);
+}
+
+bool deriver_forget_deletions(Deriver *deriver, int64_t before_us, Error **error)
+{
+    return records_each(deriver->records, DELETION_KEY, forget_if_old, &(Sweep){deriver, before_us}, error);
+}

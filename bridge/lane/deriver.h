@@ -1,0 +1,47 @@
+/* Derives a posting's rows from the images in the lane's journal, and changes those. A posting is begun,
+ * takes any number of states, and has no effect until it is finished. ERROR_REFUSED is a reason to hold it.
+ */
+#pragma once
+
+#include "journal/layout.h"
+#include "lane/records.h"
+#include "lane/staged.h"
+
+/* Then comes the image's name. */
+#define DELETION_KEY "deleted/"
+
+typedef struct Deriver Deriver;
+
+/* A state as it was staged. */
+typedef struct {
+    State state;
+    Cursor groups;
+    uint64_t layout;
+    int32_t partition;
+    int64_t offset;
+} Statement;
+
+static inline Statement statement_of(Slice body, uint64_t layout, int32_t partition, int64_t offset)
+{
+    Cursor groups = cursor_of(body);
+    State state = staged_get_state(&groups);
+    return (Statement){state, groups, layout, partition, offset};
+}
+
+/* It borrows all four. */
+Deriver *deriver_new(const Application *application, const Versions *versions, Store *store,
+                     Records *records);
+void deriver_free(Deriver *deriver);
+
+void deriver_begin(Deriver *deriver);
+/* One that is `stale` changes nothing. */
+bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Error **error);
+/* A setup's rows of one datasource, unless the lane knows its rows of that document, or the deletion. */
+bool deriver_seed(Deriver *deriver, const Statement *statement, Error **error);
+/* Sets the posting's groups, which are good until the next one begins. `layout` is the application's. */
+bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *posting, Error **error);
+
+/* Of the row that was last taken, or else of the one that it deletes: a fingerprint of its document. */
+uint64_t deriver_last_document(Deriver *deriver);
+/* Stops once the records are crowded. */
+bool deriver_forget_deletions(Deriver *deriver, int64_t before_us, Error **error);

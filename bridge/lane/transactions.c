@@ -1,0 +1,327 @@
+#include "lane/transactions.h"
+
+#include "base/limits.h"
+#include "codec/fingerprint.h"
+
+#define TRANSACTION_KEY "transaction/"
+#define GONE INT64_MAX
+
+extern const char transaction_avsc[];
+
+typedef struct {
+    int64_t at_us;
+    int64_t expected;
+    int64_t replays;
+    int64_t gone;
+    Slice prints;
+} TransactionRecord;
+
+static void transaction_wire(Wire *wire, void *item)
+{
+    TransactionRecord *record = item;
+    wire_long(wire, &record->at_us);
+    wire_long(wire, &record->expected);
+    wire_long(wire, &record->replays);
+    wire_long(wire, &record->gone);
+    wire_bytes(wire, &record->prints);
+}
+
+static RecordType transaction_type = {
+    .name = "transaction", .schema = transaction_avsc, .wire = transaction_wire};
+
+typedef struct {
+    int64_t print;
+    int64_t order;
+} Sighting;
+
+struct Transactions {
+    Records *records;
+    Checkpoint *checkpoint;
+    WaitingList *list;
+    int64_t max_held;
+    GHashTable *by_id;   /* those that have members, and `recent` */
+    Transaction *recent; /* the only one whose record may be out of date */
+    bool unsaved;
+    int64_t endless; /* how many have members and no end */
+    Buffer key;
+    Buffer value;
+};
+
+static guint id_hash(const void *transaction)
+{
+    return (guint)fingerprint_of_bytes(((const Transaction *)transaction)->id);
+}
+
+static gboolean id_equal(const void *a, const void *b)
+{
+    return slice_equal(((const Transaction *)a)->id, ((const Transaction *)b)->id);
+}
+
+static void transaction_free(void *item)
+{
+    Transaction *transaction = item;
+    for (const GList *link; (link = g_queue_pop_head_link(&transaction->members)) != NULL;)
+        g_free(link->data);
+    g_hash_table_unref(transaction->prints);
+    buffer_release(&transaction->gone_prints);
+    g_free((void *)transaction->id.data);
+    g_free(transaction);
+}
+
+Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held)
+{
+    Transactions *transactions = g_new(Transactions, 1);
+    *transactions = (Transactions){records, checkpoint, list, max_held,
+                                   .by_id = g_hash_table_new_full(id_hash, id_equal, transaction_free, NULL)};
+    return transactions;
+}
+
+void transactions_free(Transactions *transactions)
+{
+    if (transactions == NULL)
+        return;
+    g_hash_table_unref(transactions->by_id);
+    buffer_release(&transactions->key);
+    buffer_release(&transactions->value);
+    g_free(transactions);
+}
+
+static Slice key_of(Transactions *transactions, Slice id)
+{
+    transactions->key.size = 0;
+    buffer_append_text(&transactions->key, TRANSACTION_KEY);
+    buffer_append(&transactions->key, id);
+    return buffer_slice(&transactions->key);
+}
+
+void transactions_save(Transactions *transactions)
+{
+    const Transaction *recent = transactions->recent;
+    if (!transactions->unsaved)
+        return;
+    TransactionRecord record = {recent->at_us, recent->expected, transactions->checkpoint->replays,
+                                recent->gone, buffer_slice(&recent->gone_prints)};
+    record_encode(&transaction_type, &record, &transactions->value);
+    records_replace(transactions->records, key_of(transactions, recent->id),
+                    buffer_slice(&transactions->value));
+    transactions->unsaved = false;
+}
+
+static void turn_to(Transactions *transactions, Transaction *transaction)
+{
+    if (transactions->recent == transaction)
+        return;
+    transactions_save(transactions);
+    if (transactions->recent != NULL && transactions->recent->members.length == 0)
+        g_hash_table_remove(transactions->by_id, transactions->recent);
+    transactions->recent = transaction;
+}
+
+static void sight(Transaction *transaction, int64_t print, int64_t order)
+{
+    g_hash_table_add(transaction->prints, g_memdup2(&(Sighting){print, order}, sizeof(Sighting)));
+}
+
+static Transaction *load(Transactions *transactions, Slice id, Error **error)
+{
+    TransactionRecord record = {.expected = -1};
+    if (!records_get(transactions->records, key_of(transactions, id), &transactions->value, error) ||
+        (transactions->value.size > 0 &&
+         !record_decode(&transaction_type, buffer_slice(&transactions->value), &record, error)))
+        return NULL;
+    Transaction *transaction = g_new(Transaction, 1);
+    *transaction =
+        (Transaction){slice_of(g_memdup2(id.data, id.size), id.size), record.at_us, record.expected,
+                      .prints = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    g_hash_table_add(transactions->by_id, transaction);
+    if (record.replays != transactions->checkpoint->replays)
+        return transaction;
+    transaction->gone = record.gone;
+    buffer_append(&transaction->gone_prints, record.prints);
+    for (Cursor prints = cursor_of(record.prints); cursor_left(&prints) > 0;)
+        sight(transaction, cursor_long(&prints), GONE);
+    return transaction;
+}
+
+static Transaction *find(Transactions *transactions, Slice id, int64_t at_us, Error **error)
+{
+    Transaction *transaction = g_hash_table_lookup(transactions->by_id, &(Transaction){.id = id});
+    if (transaction == NULL && (transaction = load(transactions, id, error)) == NULL)
+        return NULL;
+    turn_to(transactions, transaction);
+    transaction->at_us = MAX(transaction->at_us, at_us);
+    return transaction;
+}
+
+bool transaction_is_complete(const Transaction *transaction)
+{
+    return transaction->expected >= 0 &&
+           transaction->gone + transaction->members.length >= transaction->expected;
+}
+
+/* An event with the same print but a later place sets a row to what it was earlier in the transaction. Once
+ * an event may have come before unrecognized, it will take its row back in time, so none after it may be
+ * dropped. */
+bool transactions_know(Transactions *transactions, Slice id, const State *state, bool *known, Error **error)
+{
+    const Transaction *transaction = find(transactions, id, state->posted_at_us, error);
+    if (transaction == NULL)
+        return false;
+    const Sighting *sighting = g_hash_table_lookup(transaction->prints, &state->print);
+    *known = sighting != NULL && state->order <= sighting->order;
+    bool forgotten = state->posted_at_us < transactions->checkpoint->source_time_us - TRANSACTION_MEMORY_US ||
+                     (transaction->gone > TRANSACTION_PRINTS_MAX && transaction_is_complete(transaction));
+    transactions->checkpoint->replays += !*known && forgotten;
+    return true;
+}
+
+bool transactions_await_end(const Transactions *transactions, Slice id)
+{
+    return transactions->endless > 0 && !g_hash_table_contains(transactions->by_id, &(Transaction){.id = id});
+}
+
+static bool is_endless(const Transaction *transaction)
+{
+    return transaction->expected < 0 && transaction->members.length > 0;
+}
+
+static void wake(const Transactions *transactions, const Transaction *transaction)
+{
+    if (transaction->members.head != NULL)
+        waiting_list_wake(transactions->list, ((const Member *)transaction->members.head->data)->hold);
+}
+
+bool transactions_take_end(Transactions *transactions, const TransactionEnd *end, Error **error)
+{
+    Transaction *transaction = find(transactions, end->id, end->at_us, error);
+    if (transaction == NULL)
+        return false;
+    if (end->events <= transaction->expected || (end->events == 0 && transaction->members.length == 0))
+        return true;
+    transactions->endless -= is_endless(transaction);
+    transaction->expected = end->events;
+    transactions->unsaved = true;
+    wake(transactions, transaction);
+    return true;
+}
+
+static void note_gone(Transactions *transactions, Transaction *transaction, int64_t print)
+{
+    if (transaction->gone++ < TRANSACTION_PRINTS_MAX) {
+        binary_put_long(&transaction->gone_prints, print);
+        sight(transaction, print, GONE);
+    }
+    transactions->unsaved = true;
+}
+
+bool transactions_pass(Transactions *transactions, Slice id, const State *state, Error **error)
+{
+    Transaction *transaction = find(transactions, id, state->posted_at_us, error);
+    if (transaction == NULL)
+        return false;
+    note_gone(transactions, transaction, state->print);
+    wake(transactions, transaction);
+    return true;
+}
+
+static void insert(Transaction *transaction, Member *member)
+{
+    GList *before = transaction->members.tail;
+    while (before != NULL && ((const Member *)before->data)->hold->number > member->hold->number)
+        before = before->prev;
+    if (before != transaction->members.tail)
+        transaction->clear = NULL;
+    g_queue_insert_after_link(&transaction->members, before, &member->link);
+}
+
+bool transactions_join(Transactions *transactions, const HeldPosting *posting, Error **error)
+{
+    Cursor body = cursor_of(posting->body);
+    State state = staged_get_state(&body);
+    Transaction *transaction = find(transactions, posting->id, state.posted_at_us, error);
+    if (transaction == NULL)
+        return false;
+    Member *member = g_new(Member, 1);
+    *member = (Member){transaction,
+                       waiting_list_attach(transactions->list, posting->number, member),
+                       {.data = member},
+                       state.print,
+                       (int64_t)posting->body.size};
+    transactions->endless -= is_endless(transaction);
+    insert(transaction, member);
+    transactions->endless += is_endless(transaction);
+    sight(transaction, state.print, state.order);
+    /* It could never come whole. */
+    transaction->forced |= waiting_list_count(transactions->list) >= transactions->max_held &&
+                           transaction->members.length > transactions->max_held / 2;
+    wake(transactions, transaction);
+    return true;
+}
+
+void transactions_leave(Transactions *transactions, const Hold *hold, bool gone)
+{
+    Member *member = hold->member;
+    Transaction *transaction = member->transaction;
+    turn_to(transactions, transaction);
+    transactions->endless -= is_endless(transaction);
+    g_queue_unlink(&transaction->members, &member->link);
+    transactions->endless += is_endless(transaction);
+    transaction->clear = NULL;
+    transaction->forced &= transaction->members.length > 0;
+    g_hash_table_remove(transaction->prints, &member->print);
+    if (gone)
+        note_gone(transactions, transaction, member->print);
+    waiting_list_attach(transactions->list, hold->number, NULL);
+    g_free(member);
+    wake(transactions, transaction);
+}
+
+void transactions_force(Transactions *transactions, const Hold *hold)
+{
+    Transaction *transaction = ((Member *)hold->member)->transaction;
+    transaction->forced = true;
+    wake(transactions, transaction);
+}
+
+bool transaction_is_ready(const Hold *hold)
+{
+    Transaction *transaction = ((Member *)hold->member)->transaction;
+    if (!transaction->forced && !transaction_is_complete(transaction))
+        return false;
+    for (const GList *link = transaction->clear ? transaction->clear->next : transaction->members.head;
+         link != NULL; link = link->next) {
+        const Hold *own = ((const Member *)link->data)->hold;
+        const Hold *before = waiting_list_before(own);
+        if (own->state != HOLD_TRANSACTION ||
+            (before != NULL &&
+             (before->member == NULL || ((const Member *)before->member)->transaction != transaction)))
+            return false;
+        transaction->clear = link;
+    }
+    return true;
+}
+
+GList *transactions_waiting(const Transactions *transactions)
+{
+    GList *all = g_hash_table_get_keys(transactions->by_id);
+    bool idle = transactions->recent != NULL && transactions->recent->members.length == 0;
+    return idle ? g_list_remove(all, transactions->recent) : all;
+}
+
+static bool forget_if_old(void *context, Slice key, Slice value, Error **error)
+{
+    Transactions *transactions = context;
+    TransactionRecord record = {0};
+    if (!record_decode(&transaction_type, value, &record, error))
+        return false;
+    Slice id = slice_of(key.data + strlen(TRANSACTION_KEY), key.size - strlen(TRANSACTION_KEY));
+    if (record.at_us < transactions->checkpoint->source_time_us - TRANSACTION_MEMORY_US &&
+        !g_hash_table_contains(transactions->by_id, &(Transaction){.id = id}))
+        records_delete(transactions->records, key);
+    return !records_crowded(transactions->records);
+}
+
+bool transactions_forget_old(Transactions *transactions, Error **error)
+{
+    return records_each(transactions->records, TRANSACTION_KEY, forget_if_old, transactions, error);
+}

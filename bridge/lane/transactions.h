@@ -1,0 +1,60 @@
+/* Source transactions. Each event is a held posting until all of its transaction have come, and none of them
+ * waits behind another posting. What has left is remembered, since a connector that restarts sends it again.
+ */
+#pragma once
+
+#include "lane/records.h"
+#include "lane/staged.h"
+#include "lane/waiting_list.h"
+
+typedef struct Transactions Transactions;
+
+/* The `member` of a hold. */
+typedef struct {
+    struct Transaction *transaction;
+    const Hold *hold;
+    GList link;
+    int64_t print;
+    int64_t bytes;
+} Member;
+
+typedef struct Transaction {
+    Slice id;
+    int64_t at_us;
+    int64_t expected;
+    int64_t gone;
+    Buffer gone_prints;
+    GHashTable *prints;  /* of all its events, each with the highest order that it has had */
+    GQueue members;      /* by number */
+    const GList *clear;  /* the members up to here wait behind no other posting */
+    bool forced;         /* its members are to flow without the rest */
+    int64_t open_in_run; /* the first at whose end it had not all come; -1 once that is reported */
+} Transaction;
+
+/* It borrows the first three. */
+Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held);
+void transactions_free(Transactions *transactions);
+
+/* Whether the event has come before. */
+bool transactions_know(Transactions *transactions, Slice id, const State *state, bool *known, Error **error);
+/* Whether an event of this transaction should leave it to the staged ends to come first. */
+bool transactions_await_end(const Transactions *transactions, Slice id);
+bool transactions_take_end(Transactions *transactions, const TransactionEnd *end, Error **error);
+/* For an event that needs no hold. */
+bool transactions_pass(Transactions *transactions, Slice id, const State *state, Error **error);
+
+/* After the posting is put on the waiting list, or changed there. */
+bool transactions_join(Transactions *transactions, const HeldPosting *posting, Error **error);
+/* Before it is taken off, or changed. Unless it is `gone`, it is as if it had never come. */
+void transactions_leave(Transactions *transactions, const Hold *hold, bool gone);
+void transactions_force(Transactions *transactions, const Hold *hold);
+/* Before a commit: writes down what has left. */
+void transactions_save(Transactions *transactions);
+
+bool transaction_is_complete(const Transaction *transaction);
+/* For the waiting list. */
+bool transaction_is_ready(const Hold *hold);
+/* Of Transaction: those that have members. The caller frees the list. */
+GList *transactions_waiting(const Transactions *transactions);
+/* Stops once the records are crowded. */
+bool transactions_forget_old(Transactions *transactions, Error **error);

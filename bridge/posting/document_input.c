@@ -1,0 +1,218 @@
+#include "posting/document_input.h"
+
+#include "base/calendar.h"
+#include "codec/text.h"
+#include "model/row_name.h"
+#include "posting/decoder.h"
+#include "posting/keys.h"
+#include "posting/mapper.h"
+
+/* A version is a number with so many decimal places; a timestamp counts seconds. */
+#define VERSION_PLACES 9
+
+struct DocumentInput {
+    const Application *application;
+    Encoding encoding;
+    Decoder *key;
+    Decoder *value;
+    Mapper *mapper;
+    Slice *values;
+    Keys keys;
+    Buffer rows;
+    RowGroup *groups; /* one per datasource */
+    Buffer name;
+    Buffer version;
+    State state;
+};
+
+DocumentInput *document_input_new(const Application *application, Encoding encoding, Strangers *strangers)
+{
+    DocumentInput *input = g_new(DocumentInput, 1);
+    *input = (DocumentInput){
+        .application = application,
+        .encoding = encoding,
+        .key = decoder_new(application, encoding, PART_KEY),
+        .value = decoder_new(application, encoding, PART_VALUE),
+        .mapper = mapper_new(application->names, "", strangers),
+        .values = image_new(application),
+        .groups = g_new(RowGroup, application->datasources->len),
+    };
+    return input;
+}
+
+void document_input_free(DocumentInput *input)
+{
+    decoder_free(input->key);
+    decoder_free(input->value);
+    mapper_free(input->mapper);
+    keys_release(&input->keys);
+    buffer_release(&input->rows);
+    buffer_release(&input->name);
+    buffer_release(&input->version);
+    g_free(input->values);
+    g_free(input->groups);
+    g_free(input);
+}
+
+/* Where `document` names a member, a key may be an object that has it. */
+static bool read_key(DocumentInput *input, const Message *message, Slice *document, Error **error)
+{
+    const Path *path = input->application->document;
+    *document = message->key;
+    if (path != NULL && message->key.size > 0 && message->key.data[0] == '{') {
+        const Token *token = decoder_read(input->key, message, NULL);
+        for (char **step = path->steps; *step != NULL; step++)
+            token = token_member(token, *step);
+        if (token != NULL)
+            return token_identifier(token, "the message's key", document, error);
+    }
+    if (document->size == 0)
+        return error_set(error, ERROR_FAILED, "the message has no key, so its document is unknown");
+    return text_valid(*document) || error_set(error, ERROR_FAILED, "the message's key is not valid UTF-8");
+}
+
+static bool read_identity(const DocumentInput *input, const Path *path, Slice *document, Error **error)
+{
+    return token_identifier(mapper_find(input->mapper, path), path->text, document, error) &&
+           (document->size > 0 ||
+            error_set(error, ERROR_FAILED, "%s: is missing, and it identifies the document", path->text));
+}
+
+static bool read_version(DocumentInput *input, const Path *path, Error **error)
+{
+    const Token *token = mapper_find(input->mapper, path);
+    if (token_is_absent(token))
+        return error_set(error, ERROR_FAILED, "%s: is missing, and it is the document's version", path->text);
+    Slice text = token->kind < TOKEN_ARRAY ? token_text(token) : slice_of_text("");
+    Decimal version = 0;
+    int64_t nanoseconds = 0;
+    if (calendar_parse_timestamp(text, VERSION_PLACES, false, &nanoseconds) == CALENDAR_OK) {
+        version = nanoseconds;
+    } else if (decimal_parse(text, (DecimalType){DECIMAL_DIGITS_MAX, VERSION_PLACES}, true, &version) !=
+               DECIMAL_OK) {
+        token_unexpected(token, "a number or a timestamp as the version", error);
+        return error_prefix(error, "%s", path->text);
+    }
+    decimal_put_bytes(version, decimal_size(version), &input->version);
+    return true;
+}
+
+static bool put_row(DocumentInput *input, uint32_t slot, Error **error)
+{
+    Change change = {
+        datasource_at(input->application, slot), slot, input->groups[slot].rows++, {NULL, input->values}};
+    if (!mapper_put_row(input->mapper, change.datasource, (MapperOptions){0}, input->values, &input->rows,
+                        error))
+        return false;
+    keys_add(&input->keys, &change, SIDE_AFTER);
+    return input->rows.size <= IMAGE_BYTES_MAX ||
+           error_set(error, ERROR_FAILED, "the document's rows take more than %" G_GINT64_FORMAT " bytes",
+                     IMAGE_BYTES_MAX);
+}
+
+static bool put_rows(DocumentInput *input, uint32_t slot, Error **error)
+{
+    const Path *path = datasource_at(input->application, slot)->mapping->rows;
+    mapper_leave_row(input->mapper);
+    if (path == NULL)
+        return put_row(input, slot, error);
+    const Token *array = mapper_find(input->mapper, path);
+    if (token_is_absent(array))
+        return true;
+    if (array->kind != TOKEN_ARRAY) {
+        token_unexpected(array, "an array", error);
+        return error_prefix(error, "%s", path->text);
+    }
+    uint32_t index = 0;
+    for (const Token *row = array + 1; row < token_next(array); row = token_next(row), index++) {
+        if (!(row->kind == TOKEN_OBJECT || token_unexpected(row, "an object", error)) ||
+            !mapper_enter_row(input->mapper, row, index + 1, error) || !put_row(input, slot, error))
+            return error_prefix(error, "%s[%u]", path->text, index);
+    }
+    return true;
+}
+
+static bool check_keys(DocumentInput *input, Error **error)
+{
+    KeyRepeat repeat;
+    if (!keys_find_repeat(&input->keys, &repeat))
+        return true;
+    const Datasource *datasource = datasource_at(input->application, repeat.slot);
+    const char *array = datasource->mapping->rows->text;
+    return error_set(error, ERROR_FAILED, "%s[%u]: has the same key in %s as %s[%u]", array, repeat.second,
+                     datasource->name, array, repeat.first);
+}
+
+static bool read_rows(DocumentInput *input, Posting *posting, Error **error)
+{
+    scratch_clear(&input->rows);
+    buffer_reserve(&input->rows, 0);
+    keys_clear(&input->keys);
+    posting->groups = input->groups;
+    posting->group_count = input->application->datasources->len;
+    for (uint32_t slot = 0; slot < posting->group_count; slot++) {
+        size_t start = input->rows.size;
+        input->groups[slot] = (RowGroup){.datasource = slot};
+        if (!put_rows(input, slot, error))
+            return false;
+        input->groups[slot].bytes.size = input->rows.size - start;
+    }
+    const uint8_t *at = input->rows.data;
+    for (size_t slot = 0; slot < posting->group_count; at += input->groups[slot++].bytes.size)
+        input->groups[slot].bytes.data = at;
+    return check_keys(input, error);
+}
+
+static bool enter(DocumentInput *input, const Message *message, Error **error)
+{
+    const Token *object =
+        posting_check_size(message->value, error) ? decoder_read(input->value, message, error) : NULL;
+    return object != NULL && (object->kind == TOKEN_OBJECT || token_unexpected(object, "a record", error)) &&
+           mapper_enter_document(input->mapper, object, error);
+}
+
+static bool read_document(DocumentInput *input, const Message *message, Posting *posting, Error **error)
+{
+    const Application *application = input->application;
+    return enter(input, message, error) &&
+           (application->document ? read_identity(input, application->document, &posting->document, error)
+                                  : read_key(input, message, &posting->document, error)) &&
+           (application->id == NULL ||
+            token_identifier(mapper_find(input->mapper, application->id), "id", &posting->id, error)) &&
+           (application->version == NULL || read_version(input, application->version, error)) &&
+           read_rows(input, posting, error);
+}
+
+bool document_input_read(DocumentInput *input, const Message *message, Posting *posting, Error **error)
+{
+    *posting = (Posting){.state = &input->state};
+    input->version.size = 0;
+    if (!(message->value.data ? read_document(input, message, posting, error)
+                              : read_key(input, message, &posting->document, error)) ||
+        !state_name_document(posting->document, &input->name, error) ||
+        !posting_date_by_message(message, posting, error))
+        return false;
+    input->state = (State){STATE_ROWS, buffer_slice(&input->name), .posted_at_us = posting->posted_at_us,
+                           .version = buffer_slice(&input->version)};
+    return true;
+}
+
+bool document_input_identify(DocumentInput *input, Slice json, Slice *document, Error **error)
+{
+    if (!enter(input, &(Message){.value = json}, error))
+        return false;
+    if (input->application->document != NULL)
+        return read_identity(input, input->application->document, document, error);
+    const Datasource *first = datasource_at(input->application, 0);
+    const Token *rows = first->mapping->rows ? mapper_find(input->mapper, first->mapping->rows) : NULL;
+    if (rows != NULL && rows->kind == TOKEN_ARRAY && rows->size > 0 && rows[1].kind == TOKEN_OBJECT &&
+        !mapper_enter_row(input->mapper, rows + 1, 1, error))
+        return false;
+    input->rows.size = input->name.size = 0;
+    if (!mapper_put_row(input->mapper, first, (MapperOptions){.only = &first->document}, input->values,
+                        &input->rows, error))
+        return false;
+    row_name_put(first, &first->document, input->values, &input->name);
+    *document = buffer_slice(&input->name);
+    return true;
+}

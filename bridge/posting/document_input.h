@@ -1,0 +1,16 @@
+/* Reads postings that are whole documents. */
+#pragma once
+
+#include "posting/members.h"
+#include "posting/posting.h"
+
+typedef struct DocumentInput DocumentInput;
+
+DocumentInput *document_input_new(const Application *application, Encoding encoding, Strangers *strangers);
+void document_input_free(DocumentInput *input);
+
+/* As posting_read. */
+bool document_input_read(DocumentInput *input, const Message *message, Posting *posting, Error **error);
+/* Judges nothing but the syntax, and the value that identifies the document in a file: the application's
+ * `document`, or else that of the first datasource's first row. */
+bool document_input_identify(DocumentInput *input, Slice json, Slice *document, Error **error);

@@ -1,0 +1,212 @@
+#include "posting/mapper.h"
+
+#include "codec/value.h"
+
+/* A row must leave room for the added fields, its document's name among them. */
+#define ROW_ROOM_BYTES (ROW_BYTES_MAX - 2 * KIB)
+
+struct Mapper {
+    Members members;
+    Slice *names;
+    const Token **in_document;
+    const Token **in_row;
+    int64_t index; /* of the row; 0 if there is none */
+    Buffer text;
+    Buffer value;
+};
+
+Mapper *mapper_new(const GPtrArray *names, const char *path, Strangers *strangers)
+{
+    Mapper *mapper = g_new(Mapper, 1);
+    *mapper = (Mapper){.names = g_new(Slice, names->len),
+                       .in_document = g_new0(const Token *, names->len),
+                       .in_row = g_new0(const Token *, names->len)};
+    for (guint i = 0; i < names->len; i++)
+        mapper->names[i] = slice_of_text(names->pdata[i]);
+    mapper->members = (Members){mapper->names, names->len, path, strangers};
+    return mapper;
+}
+
+void mapper_free(Mapper *mapper)
+{
+    g_free(mapper->names);
+    g_free((void *)mapper->in_document);
+    g_free((void *)mapper->in_row);
+    buffer_release(&mapper->text);
+    buffer_release(&mapper->value);
+    g_free(mapper);
+}
+
+bool mapper_enter_document(Mapper *mapper, const Token *object, Error **error)
+{
+    mapper->index = 0;
+    return members_match(&mapper->members, object, mapper->in_document, error);
+}
+
+bool mapper_enter_row(Mapper *mapper, const Token *object, int64_t index, Error **error)
+{
+    mapper->index = index;
+    return members_match(&mapper->members, object, mapper->in_row, error);
+}
+
+void mapper_leave_row(Mapper *mapper)
+{
+    mapper->index = 0;
+}
+
+static const Token *element_at(const Token *array, const char *step)
+{
+    guint64 left = 0;
+    if (!g_ascii_string_to_unsigned(step, 10, 0, array->size, &left, NULL))
+        return NULL;
+    for (const Token *element = array + 1; element < token_next(array); element = token_next(element)) {
+        if (left-- == 0)
+            return element;
+    }
+    return NULL;
+}
+
+/* What lies within a null is null. */
+static inline const Token *descend(const Token *token, const Path *path)
+{
+    for (char **step = path->steps + 1; *step != NULL && !token_is_absent(token); step++)
+        token = token->kind == TOKEN_ARRAY ? element_at(token, *step) : token_member(token, *step);
+    return token;
+}
+
+const Token *mapper_find(const Mapper *mapper, const Path *path)
+{
+    for (; path != NULL; path = path->otherwise) {
+        const Token *in_row = mapper->index > 0 ? descend(mapper->in_row[path->slot], path) : NULL;
+        if (in_row != NULL && !path->rooted)
+            return in_row;
+        const Token *in_document = descend(mapper->in_document[path->slot], path);
+        if (in_document != NULL || in_row != NULL)
+            return in_document ? in_document : in_row;
+    }
+    return NULL;
+}
+
+static bool put_missing(const Field *field, const Path *path, Buffer *out, Error **error)
+{
+    if (field->default_value.data != NULL) {
+        buffer_append(out, field->default_value);
+        return true;
+    }
+    bool own = slice_equal(field->name, slice_of_text(path->text));
+    return error_set(error, ERROR_FAILED, "%s%sis missing, and the field has no default",
+                     own ? "" : path->text, own ? "" : " ");
+}
+
+static bool put_product(Mapper *mapper, const Field *field, const FieldSource *source, bool round,
+                        Buffer *out, Error **error)
+{
+    Product product = PRODUCT_ONE;
+    for (guint i = 0; i < source->paths->len; i++) {
+        const Path *path = source->paths->pdata[i];
+        const Token number = {(const uint8_t *)path->text, (uint32_t)strlen(path->text), TOKEN_NUMBER};
+        const Token *factor = path->steps ? mapper_find(mapper, path) : &number;
+        if (factor == NULL)
+            return put_missing(field, path, out, error);
+        if (factor->kind == TOKEN_NULL)
+            return value_put_null(field, out, error) || error_prefix(error, "%s", path->text);
+        DecimalResult result =
+            factor->kind < TOKEN_ARRAY ? product_multiply(&product, token_text(factor)) : DECIMAL_MALFORMED;
+        if (result == DECIMAL_MALFORMED) {
+            token_unexpected(factor, "a number", error);
+            return error_prefix(error, "%s", path->text);
+        }
+        if (result != DECIMAL_OK)
+            return error_set(error, ERROR_FAILED, "the product has more than %d digits", DECIMAL_DIGITS_MAX);
+    }
+    mapper->text.size = 0;
+    decimal_put_text(product.unscaled, product.scale, &mapper->text);
+    return value_from_token(field, &(Token){mapper->text.data, (uint32_t)mapper->text.size, TOKEN_NUMBER},
+                            round, out, error);
+}
+
+static bool put_value(Mapper *mapper, const Datasource *datasource, size_t index, Buffer *unavailable,
+                      Buffer *out, Error **error)
+{
+    const Field *field = &structure_fields(datasource->structure)[index];
+    const FieldSource *source = &datasource->mapping->fields[index];
+    bool round = datasource->round.count > 0 && field_list_has(&datasource->round, index);
+    if (source->kind == SOURCE_PRODUCT)
+        return put_product(mapper, field, source, round, out, error);
+    if (source->kind == SOURCE_INDEX) {
+        mapper->text.size = 0;
+        decimal_put_text(mapper->index, 0, &mapper->text);
+        return value_from_text(field, buffer_slice(&mapper->text), false, out, error);
+    }
+    const Token *token = mapper_find(mapper, source->paths->pdata[0]);
+    if (token == NULL)
+        return put_missing(field, source->paths->pdata[0], out, error);
+    if (unavailable == NULL || token->kind != TOKEN_STRING ||
+        !slice_equal(token_text(token), slice_of_text(UNAVAILABLE_VALUE)))
+        return value_from_token(field, token, round, out, error);
+    value_put_blank(field, out);
+    buffer_append(unavailable, slice_of(field->name.data, field->name.size + 1));
+    return true;
+}
+
+static bool sign_holds(const Mapper *mapper, const Sign *sign)
+{
+    const Token *token = mapper_find(mapper, sign->path);
+    for (guint i = 0; !token_is_absent(token) && token->kind < TOKEN_ARRAY && i < sign->values->len; i++) {
+        if (slice_equal(token_text(token), slice_of_text(sign->values->pdata[i])))
+            return true;
+    }
+    return false;
+}
+
+static bool is_negated(const Mapper *mapper, const GPtrArray *signs)
+{
+    for (guint i = 0; i < signs->len; i++) {
+        if (!sign_holds(mapper, signs->pdata[i]))
+            return false;
+    }
+    return signs->len > 0;
+}
+
+/* One that could not be negated could never be changed or reversed either. */
+static bool sign_figure(Mapper *mapper, const Field *field, bool negated, size_t start, Buffer *out,
+                        Error **error)
+{
+    Slice value = slice_of(out->data + start, out->size - start);
+    if (!value_negatable(field, value, error))
+        return false;
+    if (negated) {
+        mapper->value.size = 0;
+        value_put_negated(field, value, &mapper->value);
+        out->size = start;
+        buffer_append(out, buffer_slice(&mapper->value));
+    }
+    return true;
+}
+
+bool mapper_put_row(Mapper *mapper, const Datasource *datasource, MapperOptions options, Slice *values,
+                    Buffer *out, Error **error)
+{
+    const Field *fields = structure_fields(datasource->structure);
+    size_t count = datasource->mapping->field_count, row_start = out->size;
+    bool negated = is_negated(mapper, datasource->mapping->signs);
+    buffer_reserve(out, 0);
+    for (size_t i = 0; i < count; i++) {
+        size_t start = out->size;
+        if (options.only != NULL && !field_list_has(options.only, i))
+            value_put_blank(&fields[i], out);
+        else if (!put_value(mapper, datasource, i, options.unavailable, out, error) ||
+                 (field_list_has(&datasource->key_figures, i) &&
+                  !sign_figure(mapper, &fields[i], negated, start, out, error)))
+            return error_prefix(error, "%.*s", SLICE_ARGS(fields[i].name));
+        values[i].size = out->size - start;
+        if (G_UNLIKELY(out->size - row_start > ROW_ROOM_BYTES))
+            return error_set(error, ERROR_FAILED,
+                             "%.*s: makes the row take more than %" G_GINT64_FORMAT " bytes",
+                             SLICE_ARGS(fields[i].name), ROW_ROOM_BYTES);
+    }
+    const uint8_t *at = out->data + row_start;
+    for (size_t i = 0; i < count; at += values[i++].size)
+        values[i].data = at;
+    return true;
+}

@@ -1,0 +1,54 @@
+#include "posting/state.h"
+
+#include "base/limits.h"
+#include "model/row_name.h"
+
+void state_wire(Wire *wire, State *state)
+{
+    wire_int(wire, &state->kind, STATE_NOTHING);
+    wire_bytes(wire, &state->name);
+    wire_bytes(wire, &state->former);
+    wire_long(wire, &state->posted_at_us);
+    wire_bytes(wire, &state->version);
+    wire_bytes(wire, &state->unavailable);
+    wire_long(wire, &state->print);
+    wire_long(wire, &state->order);
+}
+
+static bool check_length(const char *what, size_t bytes, Error **error)
+{
+    return bytes <= IMAGE_NAME_BYTES_MAX || error_set(error, ERROR_FAILED, "%s has %zu bytes, more than %d",
+                                                      what, bytes, IMAGE_NAME_BYTES_MAX);
+}
+
+bool state_name_document(Slice document, Buffer *name, Error **error)
+{
+    name->size = 0;
+    buffer_append_text(name, DOCUMENT_KEY);
+    buffer_append(name, document);
+    return check_length("the document's name", document.size, error);
+}
+
+void state_name_table(const Datasource *datasource, Buffer *name)
+{
+    name->size = 0;
+    buffer_append_text(name, ROW_KEY);
+    buffer_append_text(name, datasource->name);
+    buffer_append_byte(name, '/');
+}
+
+bool state_name_row(const Datasource *datasource, const Slice *values, Buffer *name, Error **error)
+{
+    state_name_table(datasource, name);
+    size_t start = name->size;
+    row_name_put(datasource, &datasource->key, values, name);
+    return check_length("the row's key", name->size - start, error);
+}
+
+Slice state_document(Slice name)
+{
+    size_t start = strlen(DOCUMENT_KEY);
+    return name.size >= start && memcmp(name.data, DOCUMENT_KEY, start) == 0
+               ? slice_of(name.data + start, name.size - start)
+               : (Slice){0};
+}
