@@ -14,6 +14,8 @@ typedef struct {
 
 /* As a partition: the one that Java's producer would choose for the key. */
 #define PARTITION_BY_KEY (-1)
+/* Which one that is. */
+int32_t kafka_partition_of(Slice key, int32_t partitions);
 
 typedef struct {
     const char *topic;

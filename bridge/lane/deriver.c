@@ -10,9 +10,16 @@
 
 extern const char deletion_avsc[];
 
-static void deletion_wire(Wire *wire, void *at_us)
+typedef struct {
+    int64_t at_us;
+    Slice version;
+} Deletion;
+
+static void deletion_wire(Wire *wire, void *record)
 {
-    wire_long(wire, at_us);
+    Deletion *deletion = record;
+    wire_long(wire, &deletion->at_us);
+    wire_bytes(wire, &deletion->version);
 }
 
 static RecordType deletion_type = {.name = "deletion", .schema = deletion_avsc, .wire = deletion_wire};
@@ -113,6 +120,32 @@ static Slice keep(Deriver *deriver, Slice bytes)
                            : slice_of(g_string_chunk_insert_len(deriver->bytes, (const char *)bytes.data,
                                                                 (gssize)bytes.size),
                                       bytes.size);
+}
+
+static Slice deletion_key(Deriver *deriver, Slice name)
+{
+    deriver->scratch.size = 0;
+    buffer_append_text(&deriver->scratch, DELETION_KEY);
+    buffer_append(&deriver->scratch, name);
+    return buffer_slice(&deriver->scratch);
+}
+
+/* A deleted document keeps its version, so that a late posting does not bring it back. */
+static bool recall_deletion(Deriver *deriver, Subject *subject, bool *deleted, Error **error)
+{
+    Deletion deletion;
+    *deleted = false;
+    if (subject->stored || subject->touched)
+        return true;
+    if (!records_get(deriver->records, deletion_key(deriver, subject->name), &deriver->record, error))
+        return false;
+    *deleted = deriver->record.size > 0;
+    if (!*deleted)
+        return true;
+    if (!record_decode(&deletion_type, buffer_slice(&deriver->record), &deletion, error))
+        return false;
+    subject->after.version = keep(deriver, deletion.version);
+    return true;
 }
 
 static Subject *subject_of(Deriver *deriver, Slice name, Error **error)
@@ -232,7 +265,9 @@ bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Err
     Subject *subject = subject_of(deriver, state->name, error);
     Subject *former =
         subject != NULL && state->former.size > 0 ? subject_of(deriver, state->former, error) : subject;
-    if (former == NULL)
+    bool deleted;
+    if (former == NULL ||
+        (deriver->application->version != NULL && !recall_deletion(deriver, subject, &deleted, error)))
         return false;
     *stale = is_older(state->version, subject->after.version);
     if (*stale)
@@ -242,26 +277,18 @@ bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Err
         return false;
     if (former != subject)
         change(deriver, former, statement, (Slice){0}, (Slice){0});
-    change(deriver, subject, statement, state->version, buffer_slice(&deriver->groups));
+    change(deriver, subject, statement, state->version.size > 0 ? state->version : subject->after.version,
+           buffer_slice(&deriver->groups));
     return true;
-}
-
-static Slice deletion_key(Deriver *deriver, Slice name)
-{
-    deriver->scratch.size = 0;
-    buffer_append_text(&deriver->scratch, DELETION_KEY);
-    buffer_append(&deriver->scratch, name);
-    return buffer_slice(&deriver->scratch);
 }
 
 bool deriver_seed(Deriver *deriver, const Statement *statement, Error **error)
 {
     Subject *subject = subject_of(deriver, statement->state.name, error);
-    if (subject == NULL ||
-        (!subject->stored &&
-         !records_get(deriver->records, deletion_key(deriver, subject->name), &deriver->record, error)))
+    bool deleted;
+    if (subject == NULL || !recall_deletion(deriver, subject, &deleted, error))
         return false;
-    if (!subject->stored && deriver->record.size > 0)
+    if (deleted)
         return true;
     if (!gather_groups(deriver, statement, &subject->after, true, error))
         return false;
@@ -290,7 +317,7 @@ static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int
     if (subject->after.groups.size == 0) {
         if (subject->stored)
             records_delete(deriver->records, subject->name);
-        record_encode(&deletion_type, &now_us, &deriver->record);
+        record_encode(&deletion_type, &(Deletion){now_us, subject->after.version}, &deriver->record);
         records_replace(deriver->records, deletion_key(deriver, subject->name),
                         buffer_slice(&deriver->record));
     } else if (!slice_equal(subject->before.groups, subject->after.groups) ||
@@ -341,10 +368,10 @@ static bool forget_if_old(void *context, Slice key, Slice committed, Error **err
 {
     const Sweep *sweep = context;
     Deriver *deriver = sweep->deriver;
-    int64_t at_us = 0;
-    if (!record_decode(&deletion_type, committed, &at_us, error))
+    Deletion deletion;
+    if (!record_decode(&deletion_type, committed, &deletion, error))
         return false;
-    if (at_us < sweep->before_us)
+    if (deletion.at_us < sweep->before_us)
         records_delete(deriver->records, key);
     return !records_crowded(deriver->records);
 }

@@ -1,6 +1,8 @@
 /* Making a generation current: by finishing the open one, or by refreshing. Both are the one fold. */
+#include "base/limits.h"
 #include "journal/call.h"
-#include "setup/setup.h"
+#include "setup/images.h"
+#include "setup/seeds.h"
 
 typedef struct {
     const Setup *seen; /* when the fold began */
@@ -44,34 +46,34 @@ static bool succeed(Setup *setup, void *context, Error **error)
     return true;
 }
 
-static bool fold_datasource(const SetupJob *job, const Setup *setup, const DeltaQueue *queue,
+static bool fold_datasource(const SetupJob *job, const Generation *loaded, const DeltaQueue *queue,
                             Generation *result, Error **error)
 {
-    if (!result->refreshed) {
-        const Pointer *begun = pointers_find(setup->open.cut, queue->datasource->name);
+    if (loaded != NULL) {
+        const Pointer *begun = pointers_find(loaded->cut, queue->datasource->name);
         /* A datasource that was added since the begin has all its LUWs after it. */
         g_autoptr(Pointer) start = pointer_new(queue->datasource->name, queue->cut->topic_id);
         begun = begun ? begun : start;
         return delta_queue_check(queue, begun, error) &&
                delta_queue_check_order(queue, begun, "a setup", error) &&
-               fold_into(job, (Fold){.queue = queue, .loads = setup->open.parts, .from = begun}, result,
-                         error);
+               fold_into(job, (Fold){.queue = queue, .loads = loaded->parts, .from = begun}, result, error);
     }
     g_auto(Origin) origin = {0};
     return origin_find(job->catalog, job->application, queue, queue->cut, &origin, error) &&
            fold_into(job, (Fold){.queue = queue, .base = origin.base, .from = origin.from}, result, error);
 }
 
-/* The new cut needs no check against the floor: the older one has kept trimming behind it all along. */
-static bool make_current(const SetupJob *job, const Setup *setup, bool refreshed, Error **error)
+/* With nothing `loaded` it refreshes. The new cut needs no check against the floor: the older one has kept
+ * trimming behind it all along. */
+static bool make_current(const SetupJob *job, const Setup *setup, const Generation *loaded, Error **error)
 {
     g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
     Succession succession = {.seen = setup};
     generation_init(&succession.result);
-    succession.result.refreshed = refreshed;
+    succession.result.refreshed = loaded == NULL;
     bool made = queues != NULL;
     for (guint i = 0; made && i < queues->len; i++)
-        made = fold_datasource(job, setup, queues->pdata[i], &succession.result, error);
+        made = fold_datasource(job, loaded, queues->pdata[i], &succession.result, error);
     succession.result.at_us = g_get_real_time();
     made = made &&
            setup_change(job->catalog, job->bridge->config, job->application, succeed, &succession, error);
@@ -98,7 +100,7 @@ static bool check_loaded(const Application *application, const Generation *open,
 
 /* The export may have seen changes that are only staged. Were they left for a later delta, they would count
  * twice. */
-static bool publish_all(const SetupJob *job, int64_t timeout_us, Error **error)
+static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, Error **error)
 {
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
     json_t *event =
@@ -112,8 +114,38 @@ static bool publish_all(const SetupJob *job, int64_t timeout_us, Error **error)
                   job->application->name);
         published = error_hint(error, "settle them first: see `deltaq held list %s`", job->application->name);
     }
+    if (published && seeded && json_integer_value(json_object_get(event, "rejected")) > 0) {
+        error_set(error, ERROR_FAILED, "a lane has rejected loaded rows, or a posting that came meanwhile");
+        published = error_hint(error, "the bridge's log says why; put that right, and finish again");
+    }
     json_decref(event);
     return published;
+}
+
+static bool check_derivable(const SetupJob *job, const Generation *open, const Versions *versions,
+                            Error **error)
+{
+    if (!versions_end_with(versions, job->application)) {
+        error_set(error, ERROR_REFUSED, "the bridge runs %s with other structures than are configured here",
+                  job->application->name);
+        return error_hint(error, "use the bridge's configuration, or restart the bridge with this one");
+    }
+    if (g_get_real_time() - open->at_us < DELETION_MEMORY_US)
+        return true;
+    error_set(error, ERROR_REFUSED, "the setup was begun so long ago that deletions since may be forgotten");
+    return error_hint(error, "give it up with `deltaq setup delete --unfinished`, and take a new export");
+}
+
+/* The lanes' images are the truth that later deltas start from, so they take the place of the loads. */
+static bool finish_derived(const SetupJob *job, const Setup *setup, int64_t timeout_us, Error **error)
+{
+    g_autoptr(Versions) versions =
+        ledger_refresh(job->catalog, error) ? structures_get(job->catalog, job->application, error) : NULL;
+    g_auto(Generation) export;
+    generation_init(&export);
+    return versions != NULL && check_derivable(job, &setup->open, versions, error) &&
+           seeds_send(job, versions, setup->open.parts, error) && publish_all(job, timeout_us, true, error) &&
+           images_export(job, versions, &export, error) && make_current(job, setup, &export, error);
 }
 
 bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
@@ -125,13 +157,15 @@ bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
     if (setup->open.number == 0 && setup->current.number > 0 && setup->last_finished > 0 &&
         setup->last_finished == setup->last_begun)
         return true;
-    return check_loaded(job->application, &setup->open, error) && publish_all(job, timeout_us, error) &&
-           make_current(job, setup, false, error);
+    return check_loaded(job->application, &setup->open, error) &&
+           publish_all(job, timeout_us, false, error) &&
+           (application_derives(job->application) ? finish_derived(job, setup, timeout_us, error)
+                                                  : make_current(job, setup, &setup->open, error));
 }
 
 bool setup_refresh(const SetupJob *job, Error **error)
 {
     g_autoptr(Setup) setup =
         ledger_refresh(job->catalog, error) ? setup_get(job->catalog, job->application, error) : NULL;
-    return setup != NULL && make_current(job, setup, true, error);
+    return setup != NULL && make_current(job, setup, NULL, error);
 }

@@ -25,6 +25,10 @@ static bool open_generation(Setup *setup, void *context, Error **error)
 bool setup_begin(const SetupJob *job, Error **error)
 {
     const Bridge *bridge = job->bridge;
+    if (job->application->input == INPUT_DEBEZIUM && job->application->lanes > 1) {
+        error_set(error, ERROR_REFUSED, "the lane of a loaded row is unknown, since Debezium makes the keys");
+        return error_hint(error, "let the connector take a snapshot instead, or use one lane");
+    }
     g_autoptr(Ledger) requests = ledger_open(bridge, topic_requests(bridge->config), NULL, error);
     g_autoptr(GPtrArray) queues = requests ? delta_queues_open(bridge, job->application, error) : NULL;
     if (queues == NULL)
@@ -54,35 +58,32 @@ typedef struct {
     RowSink sink;
     RowSink *next;
     size_t fields;
-    Slice *values;
+    Buffer added;
+    Buffer row;
     Progress progress;
 } Stamp;
 
 static bool stamp_row(RowSink *sink, const Slice *values, Error **error)
 {
     Stamp *stamp = (Stamp *)sink;
-    memcpy(stamp->values, values, stamp->fields * sizeof *values);
+    stamp->row.size = 0;
+    buffer_append_all(&stamp->row, values, stamp->fields);
     progress_update(&stamp->progress, sink->rows);
-    return row_sink_put(stamp->next, stamp->values, error);
+    return row_sink_put_whole(stamp->next, buffer_slice(&stamp->row), buffer_slice(&stamp->added), error);
 }
 
 static bool write_load(const Datasource *datasource, RowSource source, void *context, RowSink *part,
                        Error **error)
 {
-    size_t fields = structure_field_count(datasource->structure);
-    g_autofree Slice *values = g_new(Slice, fields + ROW_ADDED_FIELDS);
-    /* A loaded row has no document (a text of length 0) and no source. */
-    const int64_t added[ROW_ADDED_FIELDS] = {[ROW_MODE] = MODE_NEW,
-                                             [ROW_POSTED_AT] = g_get_real_time(),
-                                             [ROW_SOURCE_PARTITION] = -1,
-                                             [ROW_SOURCE_OFFSET] = -1};
-    uint8_t encoded[ROW_ADDED_FIELDS][BINARY_LONG_BYTES_MAX];
-    for (size_t i = 0; i < ROW_ADDED_FIELDS; i++)
-        values[fields + i] =
-            slice_of(encoded[i], (size_t)(binary_write_long(encoded[i], added[i]) - encoded[i]));
-    Stamp stamp = {{.put = stamp_row}, part, fields, values, progress_begin("rows loaded", 0)};
+    Stamp stamp = {{.put = stamp_row},
+                   part,
+                   structure_field_count(datasource->structure),
+                   .progress = progress_begin("rows loaded", 0)};
+    part_put_stamp(&stamp.added, (Slice){0});
     bool written = source(context, &stamp.sink, error) && row_sink_finish(part, error);
     progress_end(&stamp.progress);
+    buffer_release(&stamp.added);
+    buffer_release(&stamp.row);
     return written;
 }
 

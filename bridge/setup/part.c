@@ -73,10 +73,23 @@ typedef struct {
     Buffer row;
 } PartSink;
 
+void part_put_stamp(Buffer *out, Slice document)
+{
+    binary_put_long(out, MODE_NEW);
+    binary_put_bytes(out, document);
+    binary_put_long(out, g_get_real_time());
+    binary_put_long(out, -1);
+    binary_put_long(out, -1);
+}
+
 static bool put_whole(RowSink *sink, Slice bytes, Slice added, Error **error)
 {
     PartSink *self = (PartSink *)sink;
-    g_assert(added.size == 0);
+    if (added.size > 0) {
+        self->row.size = 0;
+        buffer_append_all(&self->row, (Slice[]){bytes, added}, 2);
+        bytes = buffer_slice(&self->row);
+    }
     if (bytes.size > ROW_BYTES_MAX)
         return error_set(error, ERROR_FAILED, "a row takes %zu bytes, and the limit is %" PRId64, bytes.size,
                          ROW_BYTES_MAX);

@@ -27,6 +27,8 @@ bool part_has_structure(const Part *part, const Datasource *datasource);
 
 /* Takes rows of the datasource's `row_structure`. Finishing it completes `part`. */
 RowSink *part_sink_new(const Bridge *bridge, const Datasource *datasource, Part *part, Error **error);
+/* The added fields of a row that has no posting. `document` may be absent. */
+void part_put_stamp(Buffer *out, Slice document);
 /* Puts its rows, in the datasource's present `row_structure`, and does not finish the sink. */
 bool part_read(const Bridge *bridge, const Datasource *datasource, const Part *part, RowSink *sink,
                Error **error);

@@ -38,6 +38,16 @@ def sales(datasource_settings=None, **options):
     return Application("sales", [orders, lines], **options)
 
 
+def whole_sales(**options):
+    """The same from a Shop's whole documents."""
+    application = sales(input="documents", **options)
+    application.datasources[1].settings = {
+        "rows": "lines",
+        "fields": {"amount": {"multiply": ["price", "quantity"]}},
+    }
+    return application
+
+
 def notes(datasource_settings=None, **options):
     """Small rows in which all but `id` has a default, for postings written by hand."""
     return Application(

@@ -34,7 +34,9 @@ class Luw:
 
 
 def origin_of(row):
-    return row["_source_partition"], row["_source_offset"]
+    """The rows that a setup sends through a lane have no source, and differ by their document."""
+    loaded = row["_source_partition"] < 0
+    return row["_source_partition"], row["_document"] if loaded else row["_source_offset"]
 
 
 def read_luws(messages, lanes):
@@ -45,7 +47,8 @@ def read_luws(messages, lanes):
         assert [luw.number for luw in in_lane] == list(range(1, len(in_lane) + 1)), "LUWs are not 1, 2, 3…"
         runs = [luw.run for luw in in_lane if luw.run is not None]
         assert runs == sorted(runs), "a run's number went back"
-        assert all(row["_source_partition"] % lanes == lane for luw in in_lane for row in luw.rows)
+        sources = {row["_source_partition"] for luw in in_lane for row in luw.rows} - {-1}
+        assert all(partition % lanes == lane for partition in sources)
         luws += in_lane
     return luws
 
@@ -55,6 +58,8 @@ def assert_each_posting_once_and_in_order(luws):
     latest = {}
     for luw in luws:
         for (partition, offset), _ in luw.postings:
+            if partition < 0:
+                continue
             assert offset > latest.get(partition, -1), f"{luw.tid} repeats or reorders {partition}:{offset}"
             latest[partition] = offset
 

@@ -128,6 +128,11 @@ class Site:
         """Returns the messages, with their offsets. `fields` are those of Message."""
         return self.produce(self.messages(postings, application, **fields), application)
 
+    def post_documents(self, documents, application=None):
+        """Pairs of a key and a whole document, which is None for a tombstone."""
+        messages = [Message(key.encode(), document and to_json(document)) for key, document in documents]
+        return self.produce(messages, application)
+
     # Progress
 
     def queues(self, application=None):

@@ -26,6 +26,21 @@ class Shop:
     def rows(self, datasource):
         return [row for order in self._orders.values() for row in order[datasource].values()]
 
+    def document(self, order):
+        """The whole order, as one that derives `amount` would send it; None once it is cancelled."""
+        if order not in self._orders:
+            return None
+        lines = [
+            {name: value for name, value in row.items() if name not in ("order", "amount")}
+            for row in self._orders[order]["order_lines"].values()
+        ]
+        return self._orders[order]["orders"][0] | {"lines": lines}
+
+    def documents(self, count):
+        """Like `postings`, but each is an order's name and its whole document."""
+        orders = (self.postings(1)[0]["document"] for _ in range(count))
+        return [(order, self.document(order)) for order in orders]
+
     def place(self, header, lines):
         """The posting that creates this order."""
         return self._save(header["order"], header, dict(enumerate(lines)))

@@ -1,0 +1,176 @@
+#include "setup/images.h"
+
+#include "base/limits.h"
+#include "codec/fingerprint.h"
+#include "codec/row.h"
+#include "journal/held.h"
+#include "journal/image.h"
+#include "journal/topic_plan.h"
+#include "kafka/scan.h"
+#include "posting/change.h"
+#include "store/sorter.h"
+
+#define SAMPLE_RECORDS 100000
+
+typedef struct {
+    const SetupJob *job;
+    ImageVisitor visit;
+    void *context;
+    int64_t records_max; /* of a lane */
+    GHashTable *layouts; /* their bytes, by id */
+} Walk;
+
+static bool starts_with(Slice key, const char *prefix)
+{
+    return key.size >= strlen(prefix) && memcmp(key.data, prefix, strlen(prefix)) == 0;
+}
+
+static bool layout_from_journal(void *layouts, uint64_t id, Buffer *layout, Error **error)
+{
+    GBytes *bytes = g_hash_table_lookup(layouts, &id);
+    buffer_append(layout, slice_of_bytes(bytes));
+    return bytes != NULL || error_set(error, ERROR_INCONSISTENT, "a lane's journal lacks an image's layout");
+}
+
+static bool take_record(const Walk *walk, const Message *record, Sorter *images, Error **error)
+{
+    if (starts_with(record->key, LAYOUT_KEY)) {
+        uint64_t id = fingerprint_of_bytes(record->value);
+        g_hash_table_insert(walk->layouts, g_memdup2(&id, sizeof id),
+                            g_bytes_new(record->value.data, record->value.size));
+    }
+    return !(starts_with(record->key, DOCUMENT_KEY) || starts_with(record->key, ROW_KEY)) ||
+           sorter_add(images, record->key, record->value, error);
+}
+
+static bool read_journal(const Walk *walk, int32_t lane, Sorter *images, Error **error)
+{
+    const Bridge *bridge = walk->job->bridge;
+    g_autofree char *topic = topic_state(bridge->config, walk->job->application);
+    g_auto(Progress) progress = progress_begin("images read", 0);
+    int64_t began_us = g_get_monotonic_time(), records = 0;
+    OffsetRange stable;
+    if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
+        return false;
+    Scan scan = scan_of(bridge->reader, topic, lane, stable);
+    for (const Fetched *fetched; records < walk->records_max; progress_update(&progress, ++records)) {
+        if (!scan_next(&scan, &fetched, error) ||
+            (fetched != NULL && !take_record(walk, &fetched->message, images, error)))
+            return false;
+        if (fetched == NULL)
+            break;
+    }
+    if (g_get_monotonic_time() - began_us < IMAGE_EXPORT_US_MAX)
+        return true;
+    error_set(error, ERROR_FAILED, "reading %s took so long that compaction may have overtaken it", topic);
+    return error_hint(error, "try again, from a machine that is nearer to the brokers");
+}
+
+/* Sets `name` and `record` to the last of the pairs that have the next key. */
+static bool take_last(Sorter *images, const Pair **next, Buffer *name, Buffer *record, Error **error)
+{
+    name->size = 0;
+    buffer_append(name, (*next)->key);
+    while (*next != NULL && slice_equal((*next)->key, buffer_slice(name))) {
+        record->size = 0;
+        buffer_append(record, (*next)->value);
+        if (!sorter_next(images, next, error))
+            return false;
+    }
+    return true;
+}
+
+static bool walk_lane(const Walk *walk, const int64_t *epochs, int32_t lane, Error **error)
+{
+    g_autoptr(Sorter) images = sorter_new(walk->job->memory_bytes);
+    g_autoptr(Layouts) layouts = layouts_new(walk->job->application, layout_from_journal, walk->layouts);
+    g_auto(Buffer) name = {0}, record = {0}, groups = {0};
+    const Pair *next;
+    if (!read_journal(walk, lane, images, error) || !sorter_next(images, &next, error))
+        return false;
+    while (next != NULL) {
+        Image image;
+        groups.size = 0;
+        if (!take_last(images, &next, &name, &record, error) ||
+            (record.size > 0 && !record_decode(&image_type, buffer_slice(&record), &image, error)))
+            return false;
+        /* Compaction may have moved the layout beyond a sample's end. */
+        if (record.size == 0 ||
+            (walk->records_max < INT64_MAX && !g_hash_table_contains(walk->layouts, &image.layout)))
+            continue;
+        if (!image_convert(&image, layouts, epochs, &groups, error))
+            return false;
+        RowGroup rows;
+        for (Cursor cursor = cursor_of(buffer_slice(&groups)); image_next_group(&cursor, &rows, NULL);) {
+            if (!walk->visit(walk->context, lane, buffer_slice(&name), &rows, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool walk_lanes(Walk walk, const Versions *versions, Error **error)
+{
+    g_autofree int64_t *epochs = image_epochs(walk.job->application, versions);
+    g_autoptr(GHashTable) layouts =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    walk.layouts = layouts;
+    for (int32_t lane = 0; lane < walk.job->application->lanes; lane++) {
+        if (!walk_lane(&walk, epochs, lane, error))
+            return false;
+    }
+    return true;
+}
+
+bool images_sample(const SetupJob *job, const Versions *versions, ImageVisitor visit, void *context,
+                   Error **error)
+{
+    return walk_lanes((Walk){job, visit, context, .records_max = SAMPLE_RECORDS}, versions, error);
+}
+
+typedef struct {
+    const Application *application;
+    GPtrArray *sinks; /* by datasource */
+    Slice *values;
+    Buffer added;
+} Export;
+
+static bool export_rows(void *context, G_GNUC_UNUSED int32_t lane, Slice name, const RowGroup *rows,
+                        Error **error)
+{
+    Export *export = context;
+    export->added.size = 0;
+    part_put_stamp(&export->added, state_document(name));
+    for (Cursor cursor = cursor_of(rows->bytes); cursor_left(&cursor) > 0;) {
+        const uint8_t *start = cursor.at;
+        if (!row_split(datasource_at(export->application, rows->datasource)->structure, &cursor,
+                       export->values, error) ||
+            !row_sink_put_whole(export->sinks->pdata[rows->datasource],
+                                slice_of(start, (size_t)(cursor.at - start)), buffer_slice(&export->added),
+                                error))
+            return false;
+    }
+    return true;
+}
+
+bool images_export(const SetupJob *job, const Versions *versions, Generation *export, Error **error)
+{
+    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
+    g_autoptr(GPtrArray) sinks = g_ptr_array_new_with_free_func((GDestroyNotify)row_sink_free);
+    for (guint i = 0; queues != NULL && i < queues->len; i++) {
+        const DeltaQueue *queue = queues->pdata[i];
+        g_ptr_array_add(export->cut, pointer_copy(queue->cut));
+        g_ptr_array_add(export->parts, part_new(queue->datasource));
+        g_ptr_array_add(sinks, part_sink_new(job->bridge, queue->datasource, export->parts->pdata[i], error));
+        if (sinks->pdata[i] == NULL)
+            return false;
+    }
+    g_autofree Slice *values = image_new(job->application);
+    Export context = {job->application, sinks, .values = values};
+    bool exported = queues != NULL &&
+                    walk_lanes((Walk){job, export_rows, &context, .records_max = INT64_MAX}, versions, error);
+    for (guint i = 0; exported && i < sinks->len; i++)
+        exported = row_sink_finish(sinks->pdata[i], error);
+    buffer_release(&context.added);
+    return exported;
+}

@@ -1,0 +1,7 @@
+/* Where images are derived, loads go through the lanes, which take the rows of what they do not know. */
+#pragma once
+
+#include "setup/setup.h"
+
+/* Returns once the commands are in Kafka. A lane carries them out before any run that is called later. */
+bool seeds_send(const SetupJob *job, const Versions *versions, const GPtrArray *loads, Error **error);
