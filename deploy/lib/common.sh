@@ -50,17 +50,17 @@ install_packages() {
         die "apt could not install the packages" "see $cache/apt.log"
 }
 
-# cached NAME RECIPE FILL: sets $cached to a folder that `FILL FOLDER` has filled, once for each RECIPE text.
+# cached NAME RECIPE FILL...: sets $cached to a folder that `FILL... FOLDER` filled, once for each RECIPE text.
 cached() {
     cached=$cache/$1-$(sha256sum <<<"$2" | cut -c1-12)
-    [[ -e $cached/.complete ]] || locked "$1" fill_once "$3" "$cached"
+    [[ -e $cached/.complete ]] || locked "$1" fill_once "$cached" "${@:3}"
 }
 
 fill_once() {
-    [[ ! -e $2/.complete ]] || return 0
-    rm -rf "$2"
-    "$1" "$2"
-    touch "$2/.complete"
+    [[ ! -e $1/.complete ]] || return 0
+    rm -rf "$1"
+    "${@:2}" "$1"
+    touch "$1/.complete"
 }
 
 # Puts a Python that has tests/requirements.txt first on the PATH.
@@ -78,18 +78,32 @@ install_python() {
 
 # Sets $kafka_jars to the folder of Apache Kafka's jars.
 need_kafka() {
-    command -v java >/dev/null || need_packages default-jre-headless
-    cached kafka "$(<"$root/deploy/lib/pom.xml")" fetch_jars
+    need_jars kafka "$root/deploy/lib/pom.xml"
     # shellcheck disable=SC2034 # read by the caller
     kafka_jars=$cached
 }
 
+# Sets $class_path for the tests' Java parts. Running a source file takes a compiler.
+need_java_tests() {
+    command -v javac >/dev/null || need_packages default-jdk-headless
+    need_kafka
+    need_jars test-jars "$root/tests/pom.xml"
+    # shellcheck disable=SC2034 # read by the caller
+    class_path="$kafka_jars/*:$cached/*"
+}
+
+# need_jars NAME POM: sets $cached to the folder of the POM's dependencies.
+need_jars() {
+    command -v java >/dev/null || need_packages default-jre-headless
+    cached "$1" "$(<"$2")" fetch_jars "$2"
+}
+
 fetch_jars() {
     command -v mvn >/dev/null || need_packages maven
-    say "Fetching Apache Kafka with Maven, into $1"
-    mvn --batch-mode --quiet --file "$root/deploy/lib/pom.xml" -DoutputDirectory="$1" \
+    say "Fetching the jars of ${1#"$root"/} with Maven, into $2"
+    mvn --batch-mode --quiet --file "$1" -DoutputDirectory="$2" \
         org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies >"$cache/maven.log" 2>&1 ||
-        die "Maven could not fetch Kafka" "see $cache/maven.log"
+        die "Maven could not fetch the jars" "see $cache/maven.log"
 }
 
 port_is_taken() {
