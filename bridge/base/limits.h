@@ -78,6 +78,19 @@
 /* `check` may not be asked to show more rows. */
 #define CHECKED_ROWS_SHOWN_MAX 10000
 
+/* `new` may not be asked for more samples. It takes none after so many bytes, or so long on a topic. */
+#define SAMPLES_MAX 100000
+#define SAMPLE_BYTES_MAX (16 * MIB)
+#define SAMPLING_SECONDS_MAX 15
+/* `new` leaves out further datasources, further fields of one, and values with a longer JSON Pointer. */
+#define DRAFT_DATASOURCES_MAX 20
+#define DRAFT_FIELDS_MAX 250
+#define DRAFT_PATH_BYTES_MAX 200
+/* It cuts a longer name short, which PostgreSQL would do too. */
+#define DRAFT_NAME_CHARS_MAX 56
+/* Of a datasource's further omissions, and of further samples that do not fit, it gives only the number. */
+#define DRAFT_REMARKS_MAX 20
+
 /* A batch ends early once so much waits to go into the lane's journal. */
 #define JOURNAL_CHANGES_BYTES_MAX (8 * MIB)
 /* A rejection's reason is cut short. */

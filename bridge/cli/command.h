@@ -43,6 +43,7 @@ typedef struct Command {
     const char *example; /* a whole call: "deltaq run sales" */
     /* A group has subcommands, and neither `run` nor an example of its own. */
     const struct Command *subcommands[COMMAND_SUBCOMMANDS_MAX + 1];
+    bool unconfigured; /* it reads no configuration, and so has no invocation_config, _kafka or _bridge */
     /* Called once the arguments are checked and the configuration is loaded. The caller reports the error,
      * and any failed write to standard output. */
     bool (*run)(Invocation *call, Error **error);

@@ -43,6 +43,9 @@ static bool execute(Invocation *call, Error **error)
         print_version(call);
         return true;
     }
+    if (call->command->unconfigured)
+        return call->config_path ? invocation_misused(call, "this command reads no configuration", error)
+                                 : call->command->run(call, error);
     call->config = config_load(config_path(call), kafka_check_property, error);
     return call->config != NULL && call->command->run(call, error);
 }

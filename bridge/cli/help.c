@@ -66,7 +66,9 @@ static void put_options(GString *out, const Command *command)
                                     : g_strdup(option->help);
         put_entry(out, dashed, help);
     }
-    put_entry(out, "-c, --config FILE", "the configuration (default: $DELTAQ_CONFIG, else ./deltaq.yaml)");
+    if (!command->unconfigured)
+        put_entry(out, "-c, --config FILE",
+                  "the configuration (default: $DELTAQ_CONFIG, else ./deltaq.yaml)");
     put_entry(out, "--json", "print one JSON object");
     put_entry(out, "-h, --help", "print this help");
     put_entry(out, "--version", "print the version");

@@ -15,6 +15,7 @@ extern const Command held_command;
 extern const Command init_command;
 extern const Command job_command;
 extern const Command lanes_command;
+extern const Command new_command;
 extern const Command post_command;
 extern const Command queues_command;
 extern const Command replay_command;
