@@ -28,7 +28,7 @@ if(DELTAQ_PREFIX)
   target_link_options(libraries INTERFACE LINKER:--disable-new-dtags)
 endif()
 target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${AVRO_LIBRARY} ${CSV_LIBRARY} rdkafka rocksdb simdjson
-                      Threads::Threads m)
+                      curl Threads::Threads m)
 
 add_subdirectory(bridge)
 if(DELTAQ_TESTS)

@@ -1,5 +1,5 @@
 # One library per folder. Each may use only those before it.
-set(layers base codec model config posting store kafka journal luw lane setup request source draft node cli)
+set(layers base codec model registry config posting store kafka journal luw lane setup request source draft node cli)
 set(DELTAQ_LAYERS ${layers} PARENT_SCOPE)
 
 set(below libraries)

@@ -5,6 +5,8 @@
 enum {
     WORD_DIGITS = 18, /* so many always fit an int64_t */
     EXPONENT_MAX = 1000000000,
+    GROUP_DIGITS = 16, /* so many leave room for another byte in a uint64_t */
+    WIDE_BYTES_MAX = WRITTEN_DIGITS_MAX * 416 / 1000,
 };
 
 /* A number taken apart. Its digits, from `at` to `end`, may have the decimal point among them. */
@@ -158,6 +160,36 @@ void decimal_put_text(Decimal value, int scale, Buffer *out)
         *to++ = *at;
     }
     out->size = (size_t)(to - out->data);
+}
+
+bool decimal_put_wide_text(Slice bytes, int scale, Buffer *out)
+{
+    Decimal value = 0;
+    if (scale >= 0 && scale <= DECIMAL_DIGITS_MAX && decimal_from_bytes(bytes, &value)) {
+        decimal_put_text(value, scale, out);
+        return true;
+    }
+    if (bytes.size == 0 || bytes.size > WIDE_BYTES_MAX)
+        return false;
+    /* The magnitude in groups of digits, the lowest first. A negative one is the inverse, plus one. */
+    uint64_t groups[WIDE_BYTES_MAX * 3 / GROUP_DIGITS] = {0};
+    size_t count = 1;
+    bool negative = bytes.data[0] >= 0x80;
+    for (size_t i = 0; i < bytes.size; i++) {
+        uint64_t carry = negative ? 0xffU - bytes.data[i] + (i + 1 == bytes.size) : bytes.data[i];
+        for (size_t k = 0; k < count || carry > 0; k++) {
+            carry += groups[k] << 8;
+            groups[k] = carry % (uint64_t)powers[GROUP_DIGITS];
+            carry /= (uint64_t)powers[GROUP_DIGITS];
+            count = MAX(count, k + 1);
+        }
+    }
+    buffer_printf(out, "%s%" G_GUINT64_FORMAT, negative ? "-" : "", groups[--count]);
+    while (count > 0)
+        buffer_printf(out, "%0*" G_GUINT64_FORMAT, GROUP_DIGITS, groups[--count]);
+    if (scale != 0)
+        buffer_printf(out, "e%d", -scale);
+    return true;
 }
 
 size_t decimal_size(Decimal value)

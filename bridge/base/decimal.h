@@ -21,6 +21,9 @@ typedef enum {
 DecimalResult decimal_parse(Slice text, DecimalType type, bool round, Decimal *value);
 /* With exactly `scale` decimal places. */
 void decimal_put_text(Decimal value, int scale, Buffer *out);
+/* The same for big-endian two's complement at any scale, perhaps with an exponent. False if there are no
+ * bytes, or more than WRITTEN_DIGITS_MAX digits need. */
+bool decimal_put_wide_text(Slice bytes, int scale, Buffer *out);
 /* 10^digits, the least value that has more digits. */
 Decimal decimal_bound(int digits);
 

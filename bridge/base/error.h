@@ -10,7 +10,7 @@ typedef enum {
     ERROR_USAGE,        /* a wrong call or configuration */
     ERROR_REFUSED,      /* not allowed in this state */
     ERROR_INCONSISTENT, /* stored data contradicts itself, or is lost */
-    ERROR_UNAVAILABLE,  /* Kafka did not answer; the same call may work later */
+    ERROR_UNAVAILABLE,  /* Kafka or the registry did not answer; the same call may work later */
     ERROR_FENCED,       /* another process took over this transactional id */
 } ErrorKind;
 

@@ -20,6 +20,14 @@
 #define SCHEMA_BYTES_MAX (64 * KIB)
 /* A schema whose text is longer, blanks included, is refused unread. */
 #define SCHEMA_SOURCE_BYTES_MAX (4 * MIB)
+/* A posting in Avro that is resolved by name is rejected if it has more values, at all levels together. */
+#define AVRO_VALUES_MAX 1000000
+/* So is one with a longer decimal, even in a field that no datasource has. */
+#define WRITTEN_DIGITS_MAX 1000
+/* A reader that has compiled so much of writers' schemas, by their text, forgets them and starts anew. */
+#define SCHEMA_CACHE_BYTES_MAX (2 * MIB)
+/* A posting is rejected if its schema in the registry refers to more others, directly or not. */
+#define SCHEMA_REFERENCES_MAX 100
 /* Scratch space that one large posting made grow beyond this is given back. */
 #define SCRATCH_BYTES_MAX (4 * MIB)
 /* A larger configuration file is refused unread. */

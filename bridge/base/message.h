@@ -17,4 +17,5 @@ typedef struct {
     Slice value;
     const MessageHeader *headers; /* only where a schema's id may be among them */
     size_t header_count;
+    bool mended; /* its value is an operator's, and in JSON whatever the application's encoding */
 } Message;

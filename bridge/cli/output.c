@@ -3,7 +3,7 @@
 static Format format_of_path(const char *path)
 {
     const char *dot = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; dot != NULL && format_names[i] != NULL; i++) {
+    for (size_t i = 0; dot != NULL && i <= FORMAT_AVRO; i++) {
         if (g_ascii_strcasecmp(dot + 1, format_names[i]) == 0)
             return (Format)i;
     }
@@ -29,6 +29,8 @@ static const char *misfit(const Invocation *call, guint datasources, const ViewO
                "rows";
     if (sink->topic != NULL && datasources > 1 && strstr(sink->topic, DATASOURCE_PLACEHOLDER) == NULL)
         return "each datasource needs its own topic: put " DATASOURCE_PLACEHOLDER " in --topic";
+    if (sink->format == FORMAT_AVRO_CONFLUENT && sink->topic == NULL)
+        return "--format avro-confluent goes with --topic only; a file in --format avro carries its schema";
     if (sink->spreadsheet && sink->format != FORMAT_CSV)
         return "--spreadsheet goes with CSV only";
     return view->by != NULL && view->kind != VIEW_NET ? "--by goes with --as net only" : NULL;

@@ -89,7 +89,8 @@ static bool make_request(Invocation *call, Error **error)
     const Bridge *bridge = read_options(call, &options, error) ? invocation_bridge(call, error) : NULL;
     if (bridge == NULL)
         return false;
-    g_autoptr(Shutdown) shutdown = invocation_flag(call, "follow") ? shutdown_watch(bridge->kafka) : NULL;
+    g_autoptr(Shutdown) shutdown =
+        invocation_flag(call, "follow") ? shutdown_watch(bridge->config, bridge->kafka) : NULL;
     options.stop_following = shutdown ? was_signalled : NULL;
     options.context = shutdown;
     g_autoptr(Request) request = NULL;

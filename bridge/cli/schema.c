@@ -22,6 +22,11 @@ static bool print_posting_schema(Invocation *call, Error **error)
         config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
     if (application == NULL)
         return false;
+    if (application->input == INPUT_DEBEZIUM) {
+        error_set(error, ERROR_USAGE, "%s has no posting schema: Debezium writes with its own",
+                  application->name);
+        return error_hint(error, "`deltaq schema rows DATASOURCE` prints that of a request's rows");
+    }
     g_autofree char *text = posting_schema_text(application);
     print_schema(call, text);
     return true;
@@ -49,7 +54,9 @@ static bool print_rows_schema(Invocation *call, Error **error)
 static const Command posting_command = {
     .name = "posting",
     .summary = "print the Avro schema of an application's postings",
-    .details = "Producers of Avro postings write with this schema. It needs no broker.",
+    .details =
+        "Producers of Avro postings can write with this schema. For whole documents it has every value that "
+        "the datasources look for. It needs no broker.",
     .arguments = {{"APPLICATION", "an application of the configuration"}},
     .example = "deltaq schema posting sales > sales_posting.avsc",
     .run = print_posting_schema,

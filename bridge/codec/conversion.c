@@ -124,10 +124,18 @@ void conversion_put_value(const Field *from, const Field *to, Slice value, Buffe
     put_content(&from->type, &to->type, &cursor, out);
 }
 
-static bool is_verbatim(const Field *from, const Field *to)
+static bool symbols_stay(const ValueType *from, const ValueType *to)
+{
+    for (int64_t symbol = 0; from->form == FORM_ENUM && symbol <= from->most; symbol++)
+        if (find_symbol(from, to, symbol) != symbol)
+            return false;
+    return true;
+}
+
+bool conversion_is_idle(const Field *from, const Field *to)
 {
     return from->null_branch == to->null_branch && from->value_branch == to->value_branch &&
-           from->type.form == to->type.form && from->type.form != FORM_ENUM &&
+           from->type.form == to->type.form && symbols_stay(&from->type, &to->type) &&
            from->type.size == to->type.size && from->type.decimal.scale == to->type.decimal.scale;
 }
 
@@ -137,7 +145,7 @@ static bool plan_step(FieldStep *step, const Structure *from, Error **error)
         return step->to->default_value.data != NULL ||
                error_set(error, ERROR_REFUSED, "is not in these rows, and has no default");
     step->from = &structure_fields(from)[step->source];
-    step->verbatim = is_verbatim(step->from, step->to);
+    step->verbatim = conversion_is_idle(step->from, step->to);
     return conversion_check(step->from, step->to, error);
 }
 

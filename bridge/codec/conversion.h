@@ -12,6 +12,8 @@ int *conversion_sources(const Structure *from, const Structure *to);
 bool conversion_check(const Field *from, const Field *to, Error **error);
 /* For fields that pass that check. A value in its shortest encoding stays so. */
 void conversion_put_value(const Field *from, const Field *to, Slice value, Buffer *out);
+/* For such fields too: whether each value keeps its bytes. */
+bool conversion_is_idle(const Field *from, const Field *to);
 /* "long", "nullable decimal(9,2)". The caller frees it. */
 char *conversion_type_text(const Field *field);
 

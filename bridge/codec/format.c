@@ -4,8 +4,11 @@
 #include "codec/field.h"
 #include "codec/row.h"
 
-const char *const format_names[] = {
-    [FORMAT_JSONL] = "jsonl", [FORMAT_CSV] = "csv", [FORMAT_AVRO] = "avro", NULL};
+const char *const format_names[] = {[FORMAT_JSONL] = "jsonl",
+                                    [FORMAT_CSV] = "csv",
+                                    [FORMAT_AVRO] = "avro",
+                                    [FORMAT_AVRO_CONFLUENT] = "avro-confluent",
+                                    NULL};
 
 void format_put_header(const RowFormat *format, Buffer *out)
 {

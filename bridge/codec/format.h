@@ -7,6 +7,7 @@ typedef enum {
     FORMAT_JSONL,
     FORMAT_CSV,
     FORMAT_AVRO,
+    FORMAT_AVRO_CONFLUENT, /* for topics only */
 } Format;
 
 /* By Format, and ending with NULL. They are also the files' endings. */

@@ -102,7 +102,12 @@ static inline void put_content(const ValueType *type, Cursor *cursor, bool json,
         put_real(type, value_take_real(type, cursor), out);
 }
 
-static inline bool needs_quotes(const ValueType *type, Cursor cursor)
+void row_put_content(const ValueType *type, Cursor *cursor, Buffer *out)
+{
+    put_content(type, cursor, false, out);
+}
+
+bool row_content_quoted(const ValueType *type, Cursor cursor)
 {
     if (type->form == FORM_FLOAT || type->form == FORM_DOUBLE)
         return !isfinite(value_take_real(type, &cursor));
@@ -117,7 +122,7 @@ static void put_json(const Field *field, Slice value, Buffer *out)
         buffer_append_text(out, "null");
         return;
     }
-    bool quoted = needs_quotes(&field->type, cursor);
+    bool quoted = row_content_quoted(&field->type, cursor);
     if (quoted)
         buffer_append_byte(out, '"');
     put_content(&field->type, &cursor, true, out);

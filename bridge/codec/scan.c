@@ -64,15 +64,8 @@ HOT Fault scan_bytes(const ValueType *type, size_t size, Scan *scan)
     return text_valid(bytes) ? FAULT_NONE : FAULT_UTF8;
 }
 
-HOT Fault scan_value(const Field *field, Scan *scan)
+HOT Fault scan_type(const ValueType *type, Scan *scan)
 {
-    if (field->value_branch != NO_BRANCH) {
-        if (!read_number(scan))
-            return FAULT_BROKEN;
-        if (scan->number != field->value_branch)
-            return scan->number == field->null_branch && scan->number >= 0 ? FAULT_NONE : FAULT_BRANCH;
-    }
-    const ValueType *type = &field->type;
     if (type->form == FORM_STRING || type->form == FORM_BYTES)
         return read_number(scan) ? scan_bytes(type, (size_t)scan->number, scan) : FAULT_BROKEN;
     if (type->form == FORM_INT || type->form == FORM_LONG || type->form == FORM_ENUM) {
@@ -86,6 +79,17 @@ HOT Fault scan_value(const Field *field, Scan *scan)
         return FAULT_BROKEN;
     scan->number = *scan->cursor.at++;
     return scan->number <= 1 ? FAULT_NONE : FAULT_BOOLEAN;
+}
+
+HOT Fault scan_value(const Field *field, Scan *scan)
+{
+    if (field->value_branch != NO_BRANCH) {
+        if (!read_number(scan))
+            return FAULT_BROKEN;
+        if (scan->number != field->value_branch)
+            return scan->number == field->null_branch && scan->number >= 0 ? FAULT_NONE : FAULT_BRANCH;
+    }
+    return scan_type(&field->type, scan);
 }
 
 static bool explain(Fault fault, const ValueType *type, long long number, Error **error)
@@ -151,4 +155,19 @@ bool scan_shortest(const Field *fields, size_t count, Cursor *cursor, Slice *val
         value_put_shortest(&fields[i], values[i], scratch);
     Cursor rewritten = cursor_of(buffer_slice(scratch));
     return scan_values(fields, count, &rewritten, values, error);
+}
+
+bool scan_content(const ValueType *type, Cursor *cursor, Error **error)
+{
+    Scan scan = {.cursor = *cursor};
+    Fault fault = scan_type(type, &scan);
+    cursor->at = scan.cursor.at;
+    return G_LIKELY(fault == FAULT_NONE) || explain(fault, type, scan.number, error);
+}
+
+bool scan_end(const Cursor *cursor, Error **error)
+{
+    size_t left = cursor_left(cursor);
+    return left == 0 || error_set(error, ERROR_FAILED, "%zu %s left over after the posting", left,
+                                  left == 1 ? "byte is" : "bytes are");
 }

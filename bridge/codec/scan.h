@@ -11,3 +11,8 @@ bool scan_values(const Field *fields, size_t count, Cursor *cursor, Slice *value
  * writer padded are rewritten in `scratch`, whose content is replaced. */
 bool scan_shortest(const Field *fields, size_t count, Cursor *cursor, Slice *values, Buffer *scratch,
                    Error **error);
+
+/* One value that is in no union. */
+bool scan_content(const ValueType *type, Cursor *cursor, Error **error);
+/* Refuses bytes that are left over. */
+bool scan_end(const Cursor *cursor, Error **error);

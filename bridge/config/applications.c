@@ -71,7 +71,8 @@ static bool read_schedule(const Setting *setting, Error **error)
 const char *const input_names[] = {
     [INPUT_CHANGES] = "changes", [INPUT_DOCUMENTS] = "documents", [INPUT_DEBEZIUM] = "debezium", NULL};
 static const char *const decimals[] = {[DECIMALS_BASE64] = "base64", [DECIMALS_STRING] = "string", NULL};
-static const char *const encodings[] = {[ENCODING_JSON] = "json", [ENCODING_AVRO] = "avro", NULL};
+static const char *const encodings[] = {
+    [ENCODING_JSON] = "json", [ENCODING_AVRO] = "avro", [ENCODING_AVRO_CONFLUENT] = "avro-confluent", NULL};
 static const char *const update_modes[] = {[UPDATE_QUEUED] = "queued",
                                            [UPDATE_DIRECT] = "direct",
                                            [UPDATE_SERIALIZED] = "serialized",
@@ -89,8 +90,12 @@ const Key application_keys[] = {
      .choices = input_names, .help = "what a posting holds"},
     {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Application, topic), .required = true,
      .inputs = FOR_ONE_TOPIC, .help = "the topic that producers post to, which the bridge never creates"},
-    {"encoding", NODE_TEXT, setting_read_choice, offsetof(Application, encoding), .otherwise = "json",
-     .choices = encodings, .help = "how postings are written; Avro is in its single-object encoding"},
+    {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Application, registry), .or_mapping = true,
+     .help = "its own schema registry, instead of the one at the top"},
+    {"encoding", NODE_TEXT, setting_read_encoding, offsetof(Application, encoding), .otherwise = "json",
+     .choices = encodings, .help = "how postings are written; `avro` is the single-object encoding"},
+    {"schemas", NODE_LIST, setting_read_schemas,
+     .help = "with `encoding: avro`, the files of the schemas with which producers write"},
     {"update_mode", NODE_TEXT, setting_read_choice, offsetof(Application, update_mode), .otherwise = "queued",
      .choices = update_modes, .help = "how postings reach the delta topics"},
     {"time_zone", NODE_TEXT, read_time_zone, .otherwise = "UTC",

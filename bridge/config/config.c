@@ -100,6 +100,8 @@ const Key config_keys[] = {
      .help = "the monitor's address as `HOST:PORT`, or `off`"},
     {"keep", NODE_TEXT, setting_read_duration, offsetof(Config, keep_us), .otherwise = "14d",
      .help = "the least time for which published LUWs are kept"},
+    {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Config, registry), .or_mapping = true,
+     .help = "the URL of a schema registry, or the keys of one"},
     {"applications", NODE_MAPPING, setting_read_applications, .required = true,
      .help = "the applications, each under its name"},
     {0},
@@ -110,6 +112,7 @@ static Config *config_new(const char *path)
     Config *config = g_new0(Config, 1);
     config->path = g_strdup(path);
     config->kafka = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    config->registries = g_ptr_array_new_with_free_func((GDestroyNotify)registry_free);
     config->applications = g_ptr_array_new_with_free_func((GDestroyNotify)application_free);
     return config;
 }
@@ -146,6 +149,7 @@ void config_free(Config *config)
     g_free(config->store);
     g_free(config->http_host);
     g_ptr_array_unref(config->applications);
+    g_ptr_array_unref(config->registries);
     g_free(config);
 }
 

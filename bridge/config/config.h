@@ -12,6 +12,8 @@ typedef struct {
     char *http_host; /* without brackets; NULL for `off` */
     int http_port;
     int64_t keep_us;
+    Registry *registry;      /* the one at the top, or NULL */
+    GPtrArray *registries;   /* that one and the applications' own; owned */
     GPtrArray *applications; /* of Application, owned */
 } Config;
 

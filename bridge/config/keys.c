@@ -102,7 +102,8 @@ static bool check_known(Loader *loader, const Key *keys, const YamlNode *mapping
 static bool read_setting(const Setting *setting, Error **error)
 {
     const Key *key = setting->key;
-    if (!loader_expect(setting->loader, setting->node, key->kind, error))
+    YamlKind kind = key->or_mapping && setting->node->kind == NODE_MAPPING ? NODE_MAPPING : key->kind;
+    if (!loader_expect(setting->loader, setting->node, kind, error))
         return false;
     if (key->read(setting, error))
         return true;

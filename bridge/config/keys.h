@@ -39,6 +39,7 @@ struct Key {
     int low, high;              /* for setting_read_number */
     const char *const *choices; /* for setting_read_choice: in the enum's order, then NULL */
     unsigned inputs;            /* if it is only for some: a bit for each InputKind */
+    bool or_mapping;            /* in place of its text */
     const char *help;
 };
 
@@ -53,6 +54,7 @@ extern const char *const input_names[];
 extern const Key config_keys[];
 extern const Key application_keys[];
 extern const Key datasource_keys[];
+extern const Key registry_keys[];
 
 bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **object, Error **error);
 /* Points the loader at the node, and checks its kind. */
@@ -77,6 +79,11 @@ bool setting_read_applications(const Setting *setting, Error **error);
 bool setting_read_datasources(const Setting *setting, Error **error);
 /* The index of the datasource's field of this name; or -1, with an error. */
 int loader_find_field(const Datasource *datasource, const char *name, Error **error);
+
+/* schema_sources.c */
+bool setting_read_registry(const Setting *setting, Error **error);
+bool setting_read_encoding(const Setting *setting, Error **error);
+bool setting_read_schemas(const Setting *setting, Error **error);
 
 /* mappings.c */
 bool setting_read_path(const Setting *setting, Error **error);

@@ -17,8 +17,8 @@ static LaneState state_of(const Tenure *tenure, char **problem)
         *problem = holds_halt_text(tenure);
         return LANE_STOPPED;
     }
-    if (tenure->waiting != NULL) {
-        *problem = g_strdup(tenure->waiting);
+    if (tenure->outage != NULL || tenure->waiting != NULL) {
+        *problem = g_strdup(tenure->outage ? tenure->outage : tenure->waiting);
         return LANE_WAITING;
     }
     if (tenure->setback != NULL && tenure->checkpoint->share.open) {

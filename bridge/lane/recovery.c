@@ -122,6 +122,7 @@ void tenure_clear(Tenure *tenure)
     kafka_writer_free(tenure->writer);
     outputs_free(tenure->outputs);
     kafka_reader_free(tenure->postings);
+    g_free(tenure->outage);
     inbox_clear(tenure);
     g_clear_pointer(&tenure->backlogs, g_ptr_array_unref);
     deriver_free(tenure->deriver);

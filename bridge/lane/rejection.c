@@ -24,15 +24,8 @@ static bool append(Rejections *rejections, Slice key, Slice value, const GArray 
 static bool append_whole(Rejections *rejections, Slice message, GArray *headers, Error **error)
 {
     Slice key, value;
-    Wire wire = {.in = staged_get_message(message, &key, &value)};
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (int64_t left = cursor_long(&wire.in); left > 0 && !wire.in.broken; left--) {
-        Slice name = cursor_bytes(&wire.in);
-        MessageHeader header = {.name = g_strndup((const char *)name.data, name.size)};
-        wire_optional_bytes(&wire, &header.value);
-        g_array_insert_val(headers, names->len, header);
-        g_ptr_array_add(names, (char *)header.name);
-    }
+    g_autoptr(GArray) original = staged_get_headers(staged_get_message(message, &key, &value));
+    g_array_prepend_vals(headers, original->data, original->len);
     return append(rejections, key, value, headers, error);
 }
 

@@ -23,13 +23,16 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
                        .offset = posting->offset,
                        .timestamp_ms = posting->timestamp_ms,
                        .key = posting->key};
-    if (posting->state == HOLD_REJECTED)
-        staged_get_message(posting->body, &message.key, &message.value);
-    if (replacement.data != NULL)
+    g_autoptr(GArray) headers = staged_get_headers(
+        posting->state == HOLD_REJECTED ? staged_get_message(posting->body, &message.key, &message.value)
+                                        : (Cursor){0});
+    message.headers = (const MessageHeader *)headers->data;
+    message.header_count = headers->len;
+    message.mended = replacement.data != NULL;
+    if (message.mended)
         message.value = replacement;
     g_auto(Buffer) chunk = {0};
     g_autoptr(Error) reason = NULL;
-    g_autoptr(GArray) no_headers = g_array_new(false, false, sizeof(MessageHeader));
     /* A posting with no key has lost its place in its document's order, so only a replacement can follow it.
      */
     const TopicMark *topic = checkpoint_topic(tenure->checkpoint, name);
@@ -41,7 +44,7 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
             tenure->checkpoint->settling.still_held++;
             return true;
         }
-        staged_put_rejected(&chunk, &message, no_headers, reason->message);
+        staged_put_rejected(&chunk, &message, headers, reason->message);
     }
     Cursor cursor = cursor_of(buffer_slice(&chunk));
     Staged staged = staged_get(&cursor);
@@ -87,6 +90,7 @@ static bool settle_some(Tenure *tenure, const LaneCommand *command, Error **erro
 {
     g_auto(HeldCopy) copy = {0};
     const Hold *hold;
+    registry_next_round(tenure->lane.application->registry);
     for (int left = HOLDS_PER_STEP;
          left > 0 && !records_crowded(tenure->records) && (hold = next_hold(tenure, command)); left--) {
         tenure->checkpoint->settling.next_number = hold->number + 1;

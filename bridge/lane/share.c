@@ -85,9 +85,13 @@ static bool report(Tenure *tenure, Error **error)
 static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
 {
     int64_t run = tenure->checkpoint->share.run;
-    tenure->waiting = g_strdup_printf(
-        "run %" PRId64 " waits for a producer's open transaction at offset %" PRId64 " of %s partition %d",
-        run, mark->staged, mark->topic, mark->partition);
+    if (tenure->outage != NULL)
+        tenure->waiting = g_strdup_printf("run %" PRId64 " waits: %s", run, tenure->outage);
+    else
+        tenure->waiting =
+            g_strdup_printf("run %" PRId64 " waits for a producer's open transaction at offset %" PRId64
+                            " of %s partition %d",
+                            run, mark->staged, mark->topic, mark->partition);
     log_warning("%s: %s", tenure->label, tenure->waiting);
     json_t *event = tenure_event(tenure, "run_waiting");
     json_object_update_new(event, json_pack("{sI ss}", "run", (json_int_t)run, "problem", tenure->waiting));
@@ -117,10 +121,11 @@ Step share_step(Tenure *tenure, Error **error)
             confirmations_expire(tenure, error) && derived_tidy(tenure, error) &&
             (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));
     const Backlog *lacking = progress.lacking;
-    bool blocked = lacking != NULL && is_blocked(tenure, lacking);
+    bool stalled = lacking != NULL && tenure->outage != NULL;
+    bool blocked = lacking != NULL && !stalled && is_blocked(tenure, lacking);
     if (batch_available(tenure) && (blocked || tenure->paused || !share_lacks_postings(tenure)))
         return step_of(batch_publish(tenure, error));
-    if (blocked && tenure->waiting == NULL)
+    if ((blocked || stalled) && tenure->waiting == NULL)
         return step_of(announce_wait(tenure, lacking->mark, error));
     return STEP_IDLE;
 }

@@ -151,3 +151,22 @@ Cursor staged_get_message(Slice message, Slice *key, Slice *value)
     wire_optional_bytes(&wire, value);
     return wire.in;
 }
+
+static void header_clear(void *header)
+{
+    g_free((char *)((MessageHeader *)header)->name);
+}
+
+GArray *staged_get_headers(Cursor headers)
+{
+    GArray *list = g_array_new(false, false, sizeof(MessageHeader));
+    g_array_set_clear_func(list, header_clear);
+    Wire wire = {.in = headers};
+    for (int64_t left = cursor_long(&wire.in); left > 0 && !wire.in.broken; left--) {
+        Slice name = cursor_bytes(&wire.in);
+        MessageHeader header = {.name = g_strndup((const char *)name.data, name.size)};
+        wire_optional_bytes(&wire, &header.value);
+        g_array_append_val(list, header);
+    }
+    return list;
+}

@@ -43,3 +43,5 @@ TransactionEnd staged_get_end(const Staged *staged);
 void staged_get_rejection(Slice body, Slice *reason, Slice *message);
 /* The key and value of such a message; the cursor is left at its headers. */
 Cursor staged_get_message(Slice message, Slice *key, Slice *value);
+/* An array of MessageHeader, which owns their names. */
+GArray *staged_get_headers(Cursor headers);

@@ -7,6 +7,8 @@
 
 /* A trickle of postings gathers this long, so that it does not make a chunk of each. */
 #define GATHER_US (200 * MILLISECOND_US)
+/* Between two attempts on a schema registry that is away. Commands and the status have their turn then. */
+#define OUTAGE_RETRY_US (1 * SECOND_US)
 
 bool staging_start(Tenure *tenure, Error **error)
 {
@@ -26,37 +28,47 @@ bool staging_start(Tenure *tenure, Error **error)
     return true;
 }
 
-static void gather_message(const Tenure *tenure, Backlog *backlog, const Fetched *fetched)
+/* Fails only if the message cannot be judged yet. `headers` is scratch space. */
+static bool gather_message(const Tenure *tenure, Backlog *backlog, const Fetched *fetched, GArray *headers,
+                           Error **outage)
 {
-    const Message *message = &fetched->message;
-    Error *reason = NULL;
-    if (backlog->has_signals ? intake_signal(tenure->intake, message, &backlog->gathered, &reason)
-                             : intake_posting(tenure->intake, message, backlog->needs_keys, tenure->now_us,
+    Message message = fetched->message;
+    if (tenure->lane.application->encoding == ENCODING_AVRO_CONFLUENT) {
+        kafka_fetched_headers(fetched, headers);
+        message.headers = (const MessageHeader *)headers->data;
+        message.header_count = headers->len;
+    }
+    g_autoptr(Error) reason = NULL;
+    if (backlog->has_signals ? intake_signal(tenure->intake, &message, &backlog->gathered, &reason)
+                             : intake_posting(tenure->intake, &message, backlog->needs_keys, tenure->now_us,
                                               &backlog->gathered, &reason))
-        return;
-    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
+        return true;
+    if (reason->kind == ERROR_UNAVAILABLE)
+        return error_pass(outage, &reason);
     kafka_fetched_headers(fetched, headers);
-    staged_put_rejected(&backlog->gathered, message, headers, reason->message);
-    error_free(reason);
+    staged_put_rejected(&backlog->gathered, &message, headers, reason->message);
+    return true;
 }
 
-static void gather(Tenure *tenure, const Fetched *fetched)
+static bool gather(Tenure *tenure, const Fetched *fetched, GArray *headers, Error **outage)
 {
     Backlog *backlog = fetched->tag;
     int64_t offset = fetched->message.offset;
     backlog->at_end = fetched->at_end;
     if (offset < backlog->position + (fetched->at_end ? 1 : 0))
-        return;
+        return true;
+    size_t size = backlog->gathered.size;
+    if (!fetched->at_end && !gather_message(tenure, backlog, fetched, headers, outage))
+        return false;
     if (tenure->gathered_at_us == 0)
         tenure->gathered_at_us = tenure->now_us;
     backlog->position = fetched->at_end ? offset : offset + 1;
     if (fetched->at_end)
-        return;
-    size_t size = backlog->gathered.size;
-    gather_message(tenure, backlog, fetched);
+        return true;
     backlog->gathered_postings++;
     tenure->fetched_bytes += (int64_t)(fetched->message.key.size + fetched->message.value.size);
     tenure->gathered_bytes += (int64_t)(backlog->gathered.size - size);
+    return true;
 }
 
 /* librdkafka follows a topic that was made again without a word, so each chunk is vouched for after its
@@ -141,14 +153,45 @@ static bool may_fetch(Tenure *tenure)
     return !tenure->paused || is_awaited(tenure);
 }
 
-static bool gather_all(Tenure *tenure, const Fetched *fetched, size_t count, Error **error)
+/* `failure` is NULL if there is no outage. */
+static void note_outage(Tenure *tenure, const Error *failure)
+{
+    g_autofree char *outage = failure ? g_strjoin("; ", failure->message, failure->hint, NULL) : NULL;
+    tenure->outage_tried_at_us = 0;
+    if (g_strcmp0(outage, tenure->outage) == 0)
+        return;
+    if (outage != NULL)
+        log_warning("%s waits, and rejects nothing: %s", tenure->label, outage);
+    else
+        log_info("%s goes on: the schema registry has answered", tenure->label);
+    g_clear_pointer(&tenure->waiting, g_free);
+    g_free(tenure->outage);
+    tenure->outage = g_steal_pointer(&outage);
+    tenure->changed = true;
+}
+
+/* The pause starts with the step after an attempt, since that may have taken long. */
+static bool is_resting(Tenure *tenure)
+{
+    if (tenure->outage == NULL)
+        return false;
+    if (tenure->outage_tried_at_us == 0)
+        tenure->outage_tried_at_us = tenure->now_us;
+    return !tenure_elapsed(tenure, tenure->outage_tried_at_us, OUTAGE_RETRY_US);
+}
+
+static bool gather_in_hand(Tenure *tenure, Error **error)
 {
     int64_t bytes_max = chunk_bytes_max(tenure);
-    for (size_t i = 0; i < count; i++) {
-        gather(tenure, &fetched[i]);
+    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
+    g_autoptr(Error) outage = NULL;
+    registry_next_round(tenure->lane.application->registry);
+    for (; tenure->in_hand_count > 0 && gather(tenure, tenure->in_hand, headers, &outage);
+         tenure->in_hand++, tenure->in_hand_count--) {
         if (tenure->gathered_bytes >= bytes_max && !staging_store(tenure, error))
             return false;
     }
+    note_outage(tenure, outage);
     return true;
 }
 
@@ -156,11 +199,11 @@ Step staging_step(Tenure *tenure, Error **error)
 {
     if (tenure->stop != NULL)
         return STEP_IDLE;
-    const Fetched *fetched = NULL;
-    size_t count = 0;
-    if (may_fetch(tenure) && !kafka_reader_fetch(tenure->postings, 0, &fetched, &count, error))
+    if (tenure->in_hand_count == 0 && may_fetch(tenure) &&
+        !kafka_reader_fetch(tenure->postings, 0, &tenure->in_hand, &tenure->in_hand_count, error))
         return STEP_FAILED;
-    if (!gather_all(tenure, fetched, count, error))
+    size_t count = is_resting(tenure) ? 0 : tenure->in_hand_count;
+    if (count > 0 && !gather_in_hand(tenure, error))
         return STEP_FAILED;
     bool awaited = count == 0 && is_awaited(tenure);
     if (tenure->gathered_at_us != 0 && (awaited || tenure_elapsed(tenure, tenure->gathered_at_us, GATHER_US)))

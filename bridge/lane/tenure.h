@@ -53,6 +53,10 @@ typedef struct {
     int64_t converted_bytes;
     int64_t staging_since_us; /* when a posting first waited for the next run; 0 if none does */
     bool paused;              /* for want of room on the disk */
+    const Fetched *in_hand;   /* what is left of the last fetch */
+    size_t in_hand_count;
+    char *outage; /* why the first of those cannot be judged yet, or NULL */
+    int64_t outage_tried_at_us;
 
     KafkaReader *commands;
     GQueue inbox; /* of Letter */

@@ -10,6 +10,7 @@ Application *application_new(const char *name)
         .number = -1,
         .luw_documents = LUW_DOCUMENTS_MAX,
         .lanes = 1,
+        .schemas = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .topics = g_ptr_array_new(),
         .names = g_ptr_array_new_with_free_func(g_free),
         .decimals = DECIMALS_UNSAID,
@@ -29,6 +30,7 @@ void application_free(Application *application)
     schedule_free(application->setup_refresh);
     g_ptr_array_unref(application->datasources);
     g_ptr_array_unref(application->topics);
+    g_hash_table_unref(application->schemas);
     g_ptr_array_unref(application->names);
     path_free(application->document);
     path_free(application->version);

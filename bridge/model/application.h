@@ -2,11 +2,13 @@
 #pragma once
 
 #include "model/datasource.h"
+#include "model/registry.h"
 #include "model/schedule.h"
 
 typedef enum {
     ENCODING_JSON,
     ENCODING_AVRO,
+    ENCODING_AVRO_CONFLUENT,
 } Encoding;
 
 /* How Debezium writes a decimal as a JSON string. */
@@ -40,6 +42,8 @@ typedef struct {
     GPtrArray *topics; /* all that carry postings, borrowed */
     InputKind input;
     Encoding encoding;
+    Registry *registry;  /* borrowed; may be NULL, except with ENCODING_AVRO_CONFLUENT */
+    GHashTable *schemas; /* of writers, for ENCODING_AVRO: the text of a fingerprint to that of the schema */
     UpdateMode update_mode;
     Schedule *schedule;
     Schedule *setup_refresh;

@@ -151,7 +151,7 @@ static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, const
 
 bool node_serve(const Config *config, Kafka *kafka, Error **error)
 {
-    g_autoptr(Shutdown) shutdown = shutdown_watch(kafka);
+    g_autoptr(Shutdown) shutdown = shutdown_watch(config, kafka);
     if (kafka_library_shortfall() != NULL)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
     if (!kafka_writer_check(kafka, error))

@@ -10,6 +10,7 @@
 #define GRACE_US (2 * SECOND_US)
 
 struct Shutdown {
+    const GPtrArray *registries;
     Kafka *kafka;
     sigset_t signals;
     pthread_t thread;
@@ -23,14 +24,17 @@ static void *watch(void *opaque)
     int received;
     sigwait(&shutdown->signals, &received);
     shutdown->requested = true;
+    for (guint i = 0; i < shutdown->registries->len; i++)
+        ((Registry *)shutdown->registries->pdata[i])->interrupted = true;
     waker_wait(&shutdown->finished, GRACE_US);
     kafka_interrupt(shutdown->kafka);
     return NULL;
 }
 
-Shutdown *shutdown_watch(Kafka *kafka)
+Shutdown *shutdown_watch(const Config *config, Kafka *kafka)
 {
     Shutdown *shutdown = g_new0(Shutdown, 1);
+    shutdown->registries = config->registries;
     shutdown->kafka = kafka;
     waker_init(&shutdown->finished);
     sigemptyset(&shutdown->signals);

@@ -1,96 +1,66 @@
 #include "posting/avro_input.h"
 
-#include "codec/conversion.h"
-#include "codec/fingerprint.h"
+#include "codec/avro_tokenizer.h"
 #include "codec/scan.h"
 #include "codec/value.h"
+#include "posting/decoder.h"
+#include "posting/dialect.h"
+#include "posting/json_input.h"
 #include "posting/schema.h"
-
-/* One datasource's array in a posting. */
-typedef struct {
-    const Datasource *written;
-    int slot;               /* in the application; -1 if the datasource is removed */
-    Conversion *conversion; /* NULL if it is removed, or written as it is configured */
-    Slice *values;          /* for an image as it is written; NULL if that is as it is configured */
-} Section;
-
-/* One version of the posting schema. */
-typedef struct {
-    uint64_t fingerprint;
-    GArray *sections;
-} Dialect;
+#include "posting/writers.h"
 
 struct AvroInput {
     const Application *application;
-    GArray *dialects; /* the configured one first */
+    Encoding encoding;
+    Strangers *strangers;
+    GPtrArray *versions; /* of Dialect; the configured one first */
+    Writers *writers;    /* each with its Dialect */
     Structure *head;
     const GArray *sections; /* of the posting at the cursor */
     Cursor cursor;
     Slice *images[SIDES];
     Buffer scratch[SIDES];
     Buffer unconverted;
+
+    /* For a posting whose dialect has no sections. */
+    AvroTokenizer tokenizer;
+    GPtrArray *member_names;
+    JsonInput *by_value;
 };
 
-static void section_clear(void *item)
+static const Dialect *find_version(const AvroInput *input, uint64_t fingerprint)
 {
-    Section *section = item;
-    conversion_free(section->conversion);
-    g_free(section->values);
-}
-
-static void dialect_clear(void *item)
-{
-    g_array_unref(((Dialect *)item)->sections);
-}
-
-static Section section_of(const Application *application, const Datasource *written)
-{
-    Section section = {.written = written, .slot = datasource_slot(application, written->name)};
-    const Structure *structure =
-        section.slot >= 0 ? datasource_at(application, (size_t)section.slot)->structure : NULL;
-    if (structure != NULL && g_str_equal(structure_text(structure), structure_text(written->structure)))
-        return section;
-    section.values = g_new(Slice, structure_field_count(written->structure));
-    if (structure != NULL) {
-        section.conversion = conversion_new(written->structure, structure, NULL);
-        g_assert(section.conversion != NULL);
+    for (guint i = 0; i < input->versions->len; i++) {
+        const Dialect *version = input->versions->pdata[i];
+        if (G_LIKELY(version->fingerprint == fingerprint))
+            return version;
     }
-    return section;
-}
-
-static const Dialect *find_dialect(const AvroInput *input, uint64_t fingerprint)
-{
-    for (guint i = 0; i < input->dialects->len; i++)
-        if (G_LIKELY(g_array_index(input->dialects, Dialect, i).fingerprint == fingerprint))
-            return &g_array_index(input->dialects, Dialect, i);
     return NULL;
 }
 
 /* Compatible versions with one fingerprint give their bytes one meaning, and the newer takes more values. */
 void avro_input_admit(AvroInput *input, const GPtrArray *datasources)
 {
-    Dialect dialect = {.fingerprint = posting_fingerprint(datasources)};
-    if (find_dialect(input, dialect.fingerprint) != NULL)
-        return;
-    dialect.sections = g_array_new(false, false, sizeof(Section));
-    g_array_set_clear_func(dialect.sections, section_clear);
-    for (guint i = 0; i < datasources->len; i++) {
-        Section section = section_of(input->application, datasources->pdata[i]);
-        g_array_append_val(dialect.sections, section);
-    }
-    g_array_append_val(input->dialects, dialect);
+    g_ptr_array_add(input->versions, dialect_of_version(input->application, datasources));
+    json_input_admit(input->by_value, datasources);
 }
 
-AvroInput *avro_input_new(const Application *application)
+AvroInput *avro_input_new(const Application *application, Encoding encoding, Strangers *strangers)
 {
-    AvroInput *input = g_new0(AvroInput, 1);
-    input->application = application;
-    input->dialects = g_array_new(false, false, sizeof(Dialect));
-    g_array_set_clear_func(input->dialects, dialect_clear);
-    avro_input_admit(input, application->datasources);
-    input->head = posting_head_structure();
-    for (Side side = 0; side < SIDES; side++)
-        input->images[side] = image_new(application);
+    AvroInput *input = g_new(AvroInput, 1);
+    *input = (AvroInput){
+        .application = application,
+        .encoding = encoding,
+        .strangers = strangers,
+        .versions = g_ptr_array_new_with_free_func((GDestroyNotify)dialect_free),
+        .writers = writers_new(application, (GDestroyNotify)dialect_free),
+        .head = posting_head_structure(),
+        .images = {image_new(application), image_new(application)},
+        .member_names = posting_member_names(application->datasources),
+        .by_value = json_input_new(application, strangers),
+    };
+    json_input_rename(input->by_value, input->member_names);
+    g_ptr_array_add(input->versions, dialect_of_version(application, application->datasources));
     return input;
 }
 
@@ -101,49 +71,50 @@ void avro_input_free(AvroInput *input)
         buffer_release(&input->scratch[side]);
     }
     buffer_release(&input->unconverted);
-    g_array_unref(input->dialects);
+    g_ptr_array_unref(input->versions);
+    writers_free(input->writers);
     structure_free(input->head);
+    avro_tokenizer_release(&input->tokenizer);
+    json_input_free(input->by_value);
+    g_ptr_array_unref(input->member_names);
     g_free(input);
 }
 
-static bool refuse_framing(Slice posting, Error **error)
+/* Sets `sections`; and `plan` too, unless the schema is a version's. */
+static bool choose_dialect(AvroInput *input, const SchemaId *id, const Plan **plan, Error **error)
 {
-    if (posting.size < SINGLE_OBJECT_HEADER_BYTES)
-        return error_set(error, ERROR_FAILED,
-                         "unknown framing: %zu bytes are too few for Avro's single-object encoding",
-                         posting.size);
-    error_set(error, ERROR_FAILED,
-              "unknown framing: Avro's single-object encoding starts with c3 01, not %02x %02x",
-              posting.data[0], posting.data[1]);
-    return error_hint(error, "the application's `encoding` must be the one that its producers write");
-}
-
-static bool read_header(AvroInput *input, Slice posting, Error **error)
-{
-    uint64_t fingerprint = 0;
-    Slice body;
-    if (!single_object_split(posting, &fingerprint, &body))
-        return refuse_framing(posting, error);
-    input->cursor = cursor_of(body);
-    const Dialect *dialect = find_dialect(input, fingerprint);
-    if (G_LIKELY(dialect != NULL)) {
-        input->sections = dialect->sections;
-        return true;
+    const Dialect *dialect = id->kind == SCHEMA_BY_FINGERPRINT ? find_version(input, id->low) : NULL;
+    if (dialect == NULL) {
+        Writer *writer = writers_find(input->writers, id, error);
+        if (writer == NULL)
+            return false;
+        *plan = writer_schema_plan(writer->schema);
+        if (writer->attachment == NULL)
+            writer->attachment = dialect_of_writer(input->application, *plan, input->versions);
+        dialect = writer->attachment;
     }
-    error_set(error, ERROR_FAILED,
-              "unknown schema fingerprint %016" G_GINT64_MODIFIER
-              "x: the posting schema's is %016" G_GINT64_MODIFIER "x",
-              fingerprint, g_array_index(input->dialects, Dialect, 0).fingerprint);
-    return error_hint(error, "write postings with the schema that `deltaq schema posting %s` prints",
-                      input->application->name);
+    input->sections = dialect->sections;
+    return true;
 }
 
-bool avro_input_head(AvroInput *input, Slice posting, Head *head, Error **error)
+bool avro_input_head(AvroInput *input, const Message *message, Head *head, Error **error)
 {
+    SchemaId id;
+    Slice body;
+    const Plan *plan = NULL;
+    if (!decoder_split(input->encoding, PART_VALUE, message, &id, &body, error) ||
+        !choose_dialect(input, &id, &plan, error))
+        return false;
+    if (input->sections == NULL) {
+        const Token *object = avro_tokenize(&input->tokenizer, plan, body, error);
+        return object != NULL &&
+               (object->kind == TOKEN_OBJECT || token_unexpected(object, "a record", error)) &&
+               json_input_enter(input->by_value, object, head, error);
+    }
     const Field *fields = structure_fields(input->head);
     Slice values[HEAD_FIELDS];
-    if (!read_header(input, posting, error) ||
-        !scan_values(fields, HEAD_FIELDS, &input->cursor, values, error))
+    input->cursor = cursor_of(body);
+    if (!scan_values(fields, HEAD_FIELDS, &input->cursor, values, error))
         return false;
     Cursor value = cursor_of(values[HEAD_DOCUMENT]);
     *head = (Head){.document = cursor_bytes(&value)};
@@ -157,13 +128,16 @@ bool avro_input_head(AvroInput *input, Slice posting, Head *head, Error **error)
 
 static bool scan_image(AvroInput *input, const Section *section, Side side, Error **error)
 {
-    const Field *fields = structure_fields(section->written->structure);
-    size_t count = structure_field_count(section->written->structure);
+    const Field *fields = structure_fields(section->written);
+    size_t count = structure_field_count(section->written);
     if (G_LIKELY(section->values == NULL))
         return scan_shortest(fields, count, &input->cursor, input->images[side], &input->scratch[side],
                              error);
     if (!scan_shortest(fields, count, &input->cursor, section->values, &input->unconverted, error))
         return false;
+    input->strangers->count += section->strangers;
+    if (section->strangers > 0 && input->strangers->first == NULL)
+        input->strangers->first = g_strdup(section->first_stranger);
     if (section->conversion != NULL)
         conversion_apply(section->conversion, section->values, input->images[side], &input->scratch[side]);
     return true;
@@ -214,15 +188,13 @@ static bool read_array(AvroInput *input, const Section *section, Change *change,
 
 bool avro_input_changes(AvroInput *input, ChangeSink sink, void *context, Error **error)
 {
+    if (input->sections == NULL)
+        return json_input_changes(input->by_value, sink, context, error);
     for (guint i = 0; i < input->sections->len; i++) {
         const Section *section = &g_array_index(input->sections, Section, i);
-        Change change = {.datasource = section->written, .slot = (uint32_t)section->slot};
-        if (section->slot >= 0)
-            change.datasource = datasource_at(input->application, change.slot);
+        Change change = {.datasource = section->datasource, .slot = (uint32_t)section->slot};
         if (!read_array(input, section, &change, sink, context, error))
             return false;
     }
-    size_t left = cursor_left(&input->cursor);
-    return left == 0 || error_set(error, ERROR_FAILED, "%zu %s left over after the posting", left,
-                                  left == 1 ? "byte is" : "bytes are");
+    return scan_end(&input->cursor, error);
 }

@@ -1,30 +1,69 @@
 #include "posting/decoder.h"
 
+#include "codec/avro_tokenizer.h"
+#include "posting/writers.h"
+
 struct Decoder {
+    Encoding encoding;
     MessagePart part;
-    Tokenizer *tokenizer;
+    Tokenizer *json;
+    AvroTokenizer avro;
+    Writers *writers;
+    const Plan *plan; /* of the last message, if that was in Avro */
 };
 
-Decoder *decoder_new(G_GNUC_UNUSED const Application *application, G_GNUC_UNUSED Encoding encoding,
-                     MessagePart part)
+Decoder *decoder_new(const Application *application, Encoding encoding, MessagePart part)
 {
     Decoder *decoder = g_new(Decoder, 1);
-    *decoder = (Decoder){part, tokenizer_new()};
+    *decoder = (Decoder){encoding, part, tokenizer_new(), .writers = writers_new(application, NULL)};
     return decoder;
 }
 
 void decoder_free(Decoder *decoder)
 {
-    tokenizer_free(decoder->tokenizer);
+    tokenizer_free(decoder->json);
+    avro_tokenizer_release(&decoder->avro);
+    writers_free(decoder->writers);
     g_free(decoder);
+}
+
+bool decoder_split(Encoding encoding, MessagePart part, const Message *message, SchemaId *id, Slice *body,
+                   Error **error)
+{
+    Slice data = part == PART_KEY ? message->key : message->value;
+    if (encoding == ENCODING_AVRO)
+        return framing_split_single(data, id, body, error);
+    return framing_split_confluent(message, part == PART_KEY ? KEY_SCHEMA_HEADER : VALUE_SCHEMA_HEADER, data,
+                                   id, body, error);
+}
+
+bool decoder_takes_avro(const Decoder *decoder, const Message *message)
+{
+    if (decoder->encoding == ENCODING_JSON)
+        return false;
+    if (decoder->part == PART_VALUE)
+        return !message->mended;
+    return message->key.data != NULL &&
+           decoder_split(decoder->encoding, PART_KEY, message, &(SchemaId){0}, &(Slice){0}, NULL);
 }
 
 const Token *decoder_read(Decoder *decoder, const Message *message, Error **error)
 {
-    return token_parse(decoder->tokenizer, decoder->part == PART_KEY ? message->key : message->value, error);
+    decoder->plan = NULL;
+    if (!decoder_takes_avro(decoder, message))
+        return token_parse(decoder->json, decoder->part == PART_KEY ? message->key : message->value, error);
+    SchemaId id;
+    Slice body;
+    const Writer *writer = decoder_split(decoder->encoding, decoder->part, message, &id, &body, error)
+                               ? writers_find(decoder->writers, &id, error)
+                               : NULL;
+    if (writer == NULL)
+        return NULL;
+    decoder->plan = writer_schema_plan(writer->schema);
+    return avro_tokenize(&decoder->avro, decoder->plan, body, error);
 }
 
-const json_t *decoder_schema(G_GNUC_UNUSED const Decoder *decoder)
+const json_t *decoder_schema(const Decoder *decoder)
 {
-    return NULL;
+    return decoder->plan ? decoder->plan->json : NULL;
 }

@@ -54,15 +54,39 @@ void document_input_free(DocumentInput *input)
     g_free(input);
 }
 
+static const Token *member_at(const Token *token, const Path *path)
+{
+    for (char **step = path->steps; *step != NULL; step++)
+        token = token_member(token, *step);
+    return token;
+}
+
+/* It is the identifier; or a record that has it at `document`, or as its only field. */
+static bool read_avro_key(DocumentInput *input, const Message *message, Slice *document, Error **error)
+{
+    const Path *path = input->application->document;
+    const Token *key = decoder_read(input->key, message, error);
+    if (key == NULL)
+        return error_prefix(error, "the message's key");
+    const Token *token = path ? member_at(key, path) : NULL;
+    if (token == NULL)
+        token = key->kind == TOKEN_OBJECT && key->size == 2 ? key + 2 : key;
+    if (token->kind == TOKEN_OBJECT)
+        return error_set(error, ERROR_FAILED,
+                         "the message's key has several fields, and `document` names none of them");
+    return token_identifier(token, "the message's key", document, error) &&
+           (document->size > 0 || error_set(error, ERROR_FAILED, "the message's key is empty"));
+}
+
 /* Where `document` names a member, a key may be an object that has it. */
 static bool read_key(DocumentInput *input, const Message *message, Slice *document, Error **error)
 {
+    if (decoder_takes_avro(input->key, message))
+        return read_avro_key(input, message, document, error);
     const Path *path = input->application->document;
     *document = message->key;
     if (path != NULL && message->key.size > 0 && message->key.data[0] == '{') {
-        const Token *token = decoder_read(input->key, message, NULL);
-        for (char **step = path->steps; *step != NULL; step++)
-            token = token_member(token, *step);
+        const Token *token = member_at(decoder_read(input->key, message, NULL), path);
         if (token != NULL)
             return token_identifier(token, "the message's key", document, error);
     }

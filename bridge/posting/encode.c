@@ -1,7 +1,6 @@
 #include "posting/encode.h"
 
 #include "codec/binary.h"
-#include "codec/fingerprint.h"
 #include "posting/reader.h"
 
 typedef struct {
@@ -65,7 +64,6 @@ bool posting_encode_avro(PostingReader *reader, Slice json, Buffer *out, Error *
         !require_document(head.document, error))
         return false;
     Encoder encoder = {.out = out, .start = out->size};
-    single_object_put_header(out, reader->fingerprint);
     put_head(&head, out);
     if (!json_input_changes(reader->json, put_change, &encoder, error)) {
         out->size = encoder.start;

@@ -7,6 +7,6 @@
  * Kafka key. `document` borrows from the reader until its next call. */
 bool posting_document(PostingReader *reader, Slice json, Slice *document, Error **error);
 
-/* Appends a JSON posting to `out` in Avro's single-object encoding. Values must fit their fields; the rules
- * between rows are left to the bridge. After a failure `out` is as it was. */
+/* Appends a JSON posting to `out` by the posting schema, with no framing. Values must fit their fields; the
+ * rules between rows are left to the bridge. After a failure `out` is as it was. */
 bool posting_encode_avro(PostingReader *reader, Slice json, Buffer *out, Error **error);

@@ -68,6 +68,12 @@ void json_input_free(JsonInput *input)
     g_free(input);
 }
 
+void json_input_rename(JsonInput *input, const GPtrArray *names)
+{
+    for (guint slot = 0; slot < names->len; slot++)
+        input->datasource_names[slot] = slice_of_text(names->pdata[slot]);
+}
+
 void json_input_admit(JsonInput *input, const GPtrArray *datasources)
 {
     for (guint i = 0; i < datasources->len; i++) {
@@ -107,9 +113,14 @@ static bool read_posted_at(JsonInput *input, const Token *token, Head *head, Err
 bool json_input_head(JsonInput *input, Slice posting, Head *head, Error **error)
 {
     const Token *object = token_parse(input->tokenizer, posting, error);
+    return object != NULL && json_input_enter(input, object, head, error);
+}
+
+bool json_input_enter(JsonInput *input, const Token *object, Head *head, Error **error)
+{
     const Token *tokens[POSTING_MEMBERS];
     Members members = {input->posting_names, POSTING_MEMBERS, "", input->strangers};
-    if (object == NULL || !members_match(&members, object, tokens, error))
+    if (!members_match(&members, object, tokens, error))
         return false;
     input->changes = tokens[MEMBER_CHANGES];
     return token_identifier(tokens[HEAD_DOCUMENT], "document", &head->document, error) &&

@@ -2,23 +2,21 @@
 
 #include "codec/text.h"
 #include "posting/reader.h"
-#include "posting/schema.h"
 
 PostingReader *posting_reader_new(const Application *application, Encoding encoding)
 {
     PostingReader *reader = g_new0(PostingReader, 1);
     reader->application = application;
-    reader->fingerprint = posting_fingerprint(application->datasources);
     reader->rows = rows_new(application);
     reader->strangers.policy = application->unknown_fields;
     if (application->input == INPUT_DOCUMENTS)
         reader->documents = document_input_new(application, encoding, &reader->strangers);
     else if (application->input == INPUT_DEBEZIUM)
         reader->debezium = debezium_input_new(application, encoding, &reader->strangers);
-    else if (encoding == ENCODING_JSON)
-        reader->json = json_input_new(application, &reader->strangers);
     else
-        reader->avro = avro_input_new(application);
+        reader->json = json_input_new(application, &reader->strangers);
+    if (reader->json != NULL && encoding != ENCODING_JSON)
+        reader->avro = avro_input_new(application, encoding, &reader->strangers);
     return reader;
 }
 
@@ -39,7 +37,7 @@ void posting_reader_admit(PostingReader *reader, const GPtrArray *datasources)
 {
     if (reader->json != NULL)
         json_input_admit(reader->json, datasources);
-    else if (reader->avro != NULL)
+    if (reader->avro != NULL)
         avro_input_admit(reader->avro, datasources);
 }
 
@@ -52,15 +50,21 @@ bool posting_check_size(Slice posting, Error **error)
     return error_hint(error, "split it into several postings");
 }
 
-static bool read_head(PostingReader *reader, Slice value, Head *head, Error **error)
+static bool is_avro(const PostingReader *reader, const Message *message)
 {
+    return reader->avro != NULL && !message->mended;
+}
+
+static bool read_head(PostingReader *reader, const Message *message, Head *head, Error **error)
+{
+    Slice value = message->value;
     if (value.data == NULL) {
         error_set(error, ERROR_FAILED, "the message is a tombstone, which has no changes");
         return error_hint(error, "to delete rows, post their before images");
     }
     return posting_check_size(value, error) &&
-           (reader->json ? json_input_head(reader->json, value, head, error)
-                         : avro_input_head(reader->avro, value, head, error));
+           (is_avro(reader, message) ? avro_input_head(reader->avro, message, head, error)
+                                     : json_input_head(reader->json, value, head, error));
 }
 
 bool posting_date_by_message(const Message *message, Posting *posting, Error **error)
@@ -92,13 +96,13 @@ bool posting_read(PostingReader *reader, const Message *message, Posting *postin
     if (reader->debezium != NULL)
         return debezium_input_read(reader->debezium, message, posting, error);
     Head head = {0};
-    if (!read_head(reader, message->value, &head, error) || !complete_head(&head, message, posting, error))
+    if (!read_head(reader, message, &head, error) || !complete_head(&head, message, posting, error))
         return false;
     rows_begin(reader->rows);
     rows_stamp(reader->rows,
                &(RowStamp){posting->document, posting->posted_at_us, message->partition, message->offset});
-    bool read = reader->json ? json_input_changes(reader->json, rows_add, reader->rows, error)
-                             : avro_input_changes(reader->avro, rows_add, reader->rows, error);
+    bool read = is_avro(reader, message) ? avro_input_changes(reader->avro, rows_add, reader->rows, error)
+                                         : json_input_changes(reader->json, rows_add, reader->rows, error);
     return read && rows_finish(reader->rows, posting, error);
 }
 

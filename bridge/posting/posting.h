@@ -49,7 +49,7 @@ bool posting_date_by_message(const Message *message, Posting *posting, Error **e
  * reader ever ignored, or NULL. */
 int64_t posting_reader_take_unknown(PostingReader *reader, const char **first);
 
-/* The Avro schema of the application's postings, as compact JSON. The caller frees it. */
+/* The Avro schema of the application's postings, as compact JSON; not for Debezium. The caller frees it. */
 char *posting_schema_text(const Application *application);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PostingReader, posting_reader_free)

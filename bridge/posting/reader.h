@@ -9,9 +9,8 @@
 
 struct PostingReader {
     const Application *application;
-    uint64_t fingerprint;
     Strangers strangers;
-    JsonInput *json; /* all but one of these four are NULL */
+    JsonInput *json; /* for changes; with the next too, if they come in Avro */
     AvroInput *avro;
     DocumentInput *documents;
     DebeziumInput *debezium;

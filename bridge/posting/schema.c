@@ -66,27 +66,30 @@ static json_t *datasource_field(const Datasource *datasource, const char *member
                      "default");
 }
 
-/* A datasource's name as an Avro name that is not yet `taken`, which owns the result. */
-static const char *member_name(const char *datasource, GHashTable *taken)
+static char *member_name(const char *datasource, GPtrArray *taken)
 {
     GString *name = g_string_new(g_ascii_isdigit(*datasource) ? "_" : "");
     for (const char *at = datasource; *at != '\0'; at++)
         g_string_append_c(name, g_ascii_isalnum(*at) ? *at : '_');
-    while (g_hash_table_contains(taken, name->str))
+    while (g_ptr_array_find_with_equal_func(taken, name->str, g_str_equal, NULL))
         g_string_append_c(name, '_');
-    char *member = g_string_free(name, FALSE);
-    g_hash_table_add(taken, member);
-    return member;
+    return g_string_free(name, FALSE);
+}
+
+GPtrArray *posting_member_names(const GPtrArray *datasources)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < datasources->len; i++)
+        g_ptr_array_add(names, member_name(((const Datasource *)datasources->pdata[i])->name, names));
+    return names;
 }
 
 static char *schema_of(const GPtrArray *datasources)
 {
-    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) names = posting_member_names(datasources);
     json_t *members = json_array();
-    for (size_t slot = 0; slot < datasources->len; slot++) {
-        const Datasource *datasource = datasources->pdata[slot];
-        json_array_append_new(members, datasource_field(datasource, member_name(datasource->name, taken)));
-    }
+    for (size_t slot = 0; slot < datasources->len; slot++)
+        json_array_append_new(members, datasource_field(datasources->pdata[slot], names->pdata[slot]));
     json_auto_t *posting = schema_load(slice_of_text(head_schema), NULL);
     json_array_append_new(json_object_get(posting, "fields"),
                           json_pack("{s:s, s:{s:s, s:s, s:o}}", "name", "changes", "type", "type", "record",
@@ -96,7 +99,8 @@ static char *schema_of(const GPtrArray *datasources)
 
 char *posting_schema_text(const Application *application)
 {
-    return schema_of(application->datasources);
+    return application->input == INPUT_DOCUMENTS ? document_schema_text(application)
+                                                 : schema_of(application->datasources);
 }
 
 uint64_t posting_fingerprint(const GPtrArray *datasources)

@@ -14,3 +14,8 @@ typedef enum {
 Structure *posting_head_structure(void);
 /* Of the posting schema of these datasources. */
 uint64_t posting_fingerprint(const GPtrArray *datasources);
+/* Their names as fields of `changes`, which must be Avro names. */
+GPtrArray *posting_member_names(const GPtrArray *datasources);
+
+/* document_schema.c: a record with every value that the mappings look for. The caller frees it. */
+char *document_schema_text(const Application *application);

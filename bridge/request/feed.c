@@ -28,6 +28,9 @@ void feed_free(Feed *feed)
     g_ptr_array_unref(feed->chosen);
     origin_clear(&feed->origin);
     buffer_release(&feed->request);
+    g_free(feed->target.name);
+    buffer_release(&feed->target.key_framing);
+    buffer_release(&feed->target.value_framing);
     g_free(feed);
 }
 
@@ -201,8 +204,7 @@ static char *topic_of(const Feed *feed, const SinkOptions *options)
 
 RowSink *feed_topic_sink(const Feed *feed, KafkaWriter *writer, const SinkOptions *options)
 {
-    g_autofree char *topic = topic_of(feed, options);
-    return topic_sink_new(writer, g_intern_string(topic), feed->shape, options);
+    return topic_sink_new(writer, &feed->target, feed->shape, options);
 }
 
 bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *writer,
@@ -215,10 +217,8 @@ bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *w
     return true;
 }
 
-bool feed_check_topic(const Feed *feed, const SinkOptions *options, Error **error)
+static bool check_topic(const Bridge *bridge, const char *topic, Error **error)
 {
-    const Bridge *bridge = feed->queue->bridge;
-    g_autofree char *topic = topic_of(feed, options);
     if (topic_is_in_use(bridge->config, topic)) {
         error_set(error, ERROR_USAGE, "the bridge itself uses the topic %s", topic);
         return error_hint(error, "give --topic one of your own");
@@ -230,4 +230,30 @@ bool feed_check_topic(const Feed *feed, const SinkOptions *options, Error **erro
         return true;
     error_set(error, ERROR_FAILED, "the topic %s does not exist", topic);
     return error_hint(error, "create it with the partitions and retention that its consumers need");
+}
+
+static bool frame(Feed *feed, Registry *registry, Error **error)
+{
+    TopicTarget *target = &feed->target;
+    return registry_put_framing(registry, target->name, "value", structure_text(feed->shape->structure),
+                                &target->value_framing, error) &&
+           registry_put_framing(registry, target->name, "key", structure_text(feed->shape->key_structure),
+                                &target->key_framing, error);
+}
+
+bool feed_prepare_topic(Feed *feed, const SinkOptions *options, Error **error)
+{
+    const Bridge *bridge = feed->queue->bridge;
+    feed->target.name = topic_of(feed, options);
+    if (!check_topic(bridge, feed->target.name, error))
+        return false;
+    if (options->format != FORMAT_AVRO_CONFLUENT)
+        return options->format != FORMAT_AVRO || frame(feed, NULL, error);
+    const Application *application = NULL;
+    config_datasource(bridge->config, feed->datasource->name, &application, NULL);
+    if (application->registry != NULL)
+        return frame(feed, application->registry, error);
+    error_set(error, ERROR_USAGE, "--format avro-confluent needs a schema registry");
+    return error_hint(error, "add 'schema_registry: URL' to the configuration, at the top or to %s",
+                      application->name);
 }

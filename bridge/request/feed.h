@@ -15,6 +15,7 @@ typedef struct {
     GPtrArray *chosen;  /* for this request */
     Origin origin;      /* if it has a `from`, the feed gives a state and not LUWs */
     Buffer request;     /* its id, encoded for the rows */
+    TopicTarget target; /* once feed_prepare_topic has passed */
     Progress *progress;
     int64_t rows_read;
 } Feed;
@@ -34,7 +35,8 @@ bool feed_spool(Feed *feed, const Pointer *from, const Pointer *to, Spool *spool
 bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *writer,
                 const SinkOptions *options, int64_t *rows, Error **error);
 RowSink *feed_topic_sink(const Feed *feed, KafkaWriter *writer, const SinkOptions *options);
-/* That topic must exist, and be neither the bridge's own nor a posting topic. */
-bool feed_check_topic(const Feed *feed, const SinkOptions *options, Error **error);
+/* Comes before those two, and registers the schemas if the format needs that. The topic must exist, and be
+ * neither the bridge's own nor a posting topic. */
+bool feed_prepare_topic(Feed *feed, const SinkOptions *options, Error **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)

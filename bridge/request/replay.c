@@ -32,7 +32,7 @@ static bool replay_to_topic(Feed *feed, Pointer *position, const Pointer *to, co
     g_autofree char *id = g_strdup_printf("%s.replay.%08x", bridge->config->name, g_random_int());
     WriterOptions options = {.transactional_id = id, .queue_bytes = bridge->config->memory_bytes / 16};
     g_autoptr(KafkaWriter) writer = NULL;
-    if (!feed_check_topic(feed, sink, error))
+    if (!feed_prepare_topic(feed, sink, error))
         return false;
     while (pointer_luws_between(position, to) > 0) {
         if (writer != NULL && !kafka_writer_reusable(writer))

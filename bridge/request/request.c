@@ -149,7 +149,7 @@ static bool carry_out(Errand *errand, Error **error)
     if (sink->topic == NULL)
         return deliver_spooled(errand, error);
     for (guint i = 0; i < errand->feeds->len; i++) {
-        if (!feed_check_topic(errand->feeds->pdata[i], sink, error))
+        if (!feed_prepare_topic(errand->feeds->pdata[i], sink, error))
             return false;
     }
     return request_folds(errand->request) ? deliver_state_to_topic(errand, error)

@@ -35,7 +35,15 @@ RowSink *spool_sink(Spool *spool, const char *datasource, const Shape *shape, Er
 bool spool_deliver(Spool *spool, const char *request, const char *pointer, Error **error);
 
 /* topic_sink.c: one message per row, keyed by the shape's key, in the writer's open transaction. */
-RowSink *topic_sink_new(KafkaWriter *writer, const char *topic, const Shape *shape,
+
+/* A topic, and what its messages start with. */
+typedef struct {
+    char *name;
+    Buffer key_framing;
+    Buffer value_framing;
+} TopicTarget;
+
+RowSink *topic_sink_new(KafkaWriter *writer, const TopicTarget *target, const Shape *shape,
                         const SinkOptions *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)

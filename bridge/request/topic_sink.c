@@ -1,5 +1,4 @@
 #include "codec/binary.h"
-#include "codec/fingerprint.h"
 #include "request/sink.h"
 
 /* Writes messages' keys, or their values. */
@@ -19,16 +18,10 @@ typedef struct {
     Part value;
 } TopicSink;
 
-static Part part_of(const Structure *structure, const SinkOptions *options)
+static Part part_of(const Structure *structure, const Buffer *framing, const SinkOptions *options)
 {
-    Part part = {.format = {options->format, options->spreadsheet, structure}};
-    if (options->format == FORMAT_AVRO) {
-        uint64_t fingerprint = 0;
-        bool valid = fingerprint_of_schema(structure_text(structure), &fingerprint, NULL);
-        g_assert(valid);
-        single_object_put_header(&part.bytes, fingerprint);
-        part.header_bytes = part.bytes.size;
-    }
+    Part part = {.format = {options->format, options->spreadsheet, structure}, .header_bytes = framing->size};
+    buffer_append(&part.bytes, buffer_slice(framing));
     return part;
 }
 
@@ -76,18 +69,18 @@ static void topic_sink_free(RowSink *sink)
     g_free(topic);
 }
 
-RowSink *topic_sink_new(KafkaWriter *writer, const char *topic, const Shape *shape,
+RowSink *topic_sink_new(KafkaWriter *writer, const TopicTarget *target, const Shape *shape,
                         const SinkOptions *options)
 {
     TopicSink *sink = g_new(TopicSink, 1);
     *sink = (TopicSink){
         .sink = {.put = put, .finish = finish, .free = topic_sink_free},
         .writer = writer,
-        .topic = g_strdup(topic),
+        .topic = g_strdup(target->name),
         .shape = shape,
         .key_values = g_new(Slice, shape->key.count),
-        .key = part_of(shape->key_structure, options),
-        .value = part_of(shape->structure, options),
+        .key = part_of(shape->key_structure, &target->key_framing, options),
+        .value = part_of(shape->structure, &target->value_framing, options),
     };
     return &sink->sink;
 }

@@ -18,7 +18,8 @@ typedef struct {
     Outbox *outbox;
     Buffer key;
     Buffer avro;
-    int64_t misfits; /* postings that the bridge will reject */
+    size_t framing_bytes; /* with which `avro` starts; 0 for JSON */
+    int64_t misfits;      /* postings that the bridge will reject */
     int64_t first_misfit_line;
     Error *first_misfit;
 } Pass;
@@ -53,9 +54,10 @@ static bool add_line(Pass *pass, Slice line, Error **error)
         error_hint(error, FORM_HINT);
         return line_reader_locate(&pass->lines, error);
     }
-    pass->key.size = pass->avro.size = 0;
+    pass->key.size = 0;
+    pass->avro.size = pass->framing_bytes;
     buffer_append(&pass->key, document);
-    bool convert = pass->application->encoding == ENCODING_AVRO;
+    bool convert = pass->application->encoding != ENCODING_JSON;
     if (convert && !posting_encode_avro(pass->reader, line, &pass->avro, error)) {
         error_hint(error, "nothing was posted; 'deltaq schema posting %s' prints what fits",
                    pass->application->name);
@@ -90,7 +92,7 @@ static void warn(Pass *pass)
                     pass->first_misfit_line, pass->first_misfit->message);
     /* The bridge reports unknown fields that it meets, but these never reach it. */
     const char *unknown = NULL;
-    if (pass->application->encoding == ENCODING_AVRO &&
+    if (pass->application->encoding != ENCODING_JSON &&
         posting_reader_take_unknown(pass->reader, &unknown) > 0)
         log_warning("fields that the schema lacks are left out; the first is '%s'", unknown);
 }
@@ -104,9 +106,33 @@ bool posting_file_check_input(const Application *application, Error **error)
     return error_hint(error, "to try a file of a table's rows, name the datasource");
 }
 
+bool posting_file_check_encoding(const Application *application, Error **error)
+{
+    if (application->input == INPUT_CHANGES || application->encoding == ENCODING_JSON)
+        return true;
+    error_set(error, ERROR_USAGE, "%s takes its documents in Avro, and deltaq writes them only in JSON",
+              application->name);
+    return error_hint(error, "send them with an Avro producer; `deltaq check %s FILE` tries them as JSON",
+                      application->name);
+}
+
+/* With a registry, it registers the posting schema as any producer would. */
+static bool put_framing(Pass *pass, Error **error)
+{
+    const Application *application = pass->application;
+    if (application->encoding == ENCODING_JSON)
+        return true;
+    g_autofree char *schema = posting_schema_text(application);
+    Registry *registry = application->encoding == ENCODING_AVRO_CONFLUENT ? application->registry : NULL;
+    if (!registry_put_framing(registry, application->topic, "value", schema, &pass->avro, error))
+        return error_prefix(error, "nothing was posted");
+    pass->framing_bytes = pass->avro.size;
+    return true;
+}
+
 Outbox *posting_file_read(const Application *application, const char *path, Error **error)
 {
-    if (!posting_file_check_input(application, error))
+    if (!posting_file_check_input(application, error) || !posting_file_check_encoding(application, error))
         return NULL;
     g_auto(Pass) pass = {
         .application = application,
@@ -115,7 +141,7 @@ Outbox *posting_file_read(const Application *application, const char *path, Erro
         return NULL;
     pass.reader = posting_reader_new(application, ENCODING_JSON);
     pass.outbox = outbox_new(input_name(pass.lines.input), error);
-    if (pass.outbox == NULL || !add_lines(&pass, error))
+    if (pass.outbox == NULL || !put_framing(&pass, error) || !add_lines(&pass, error))
         return NULL;
     warn(&pass);
     return g_steal_pointer(&pass.outbox);
@@ -150,8 +176,6 @@ bool posting_file_read_one(const Application *application, const char *path, Buf
          (application_confirms(application) && posting.id.size == 0 &&
           !error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it"))))
         return error_prefix(error, "%s", input_name(input));
-    if (application->encoding == ENCODING_AVRO)
-        return posting_encode_avro(reader, message.value, value, error);
     buffer_append(value, message.value);
     return true;
 }

@@ -7,9 +7,11 @@
  * names the line. Postings that the bridge will reject are kept, and one warning is logged for them all. */
 Outbox *posting_file_read(const Application *application, const char *path, Error **error);
 
-/* A file that is one JSON posting, on any number of lines, and that the application takes. Sets `value` to it
- * in the application's encoding. */
+/* A file that is one JSON posting, on any number of lines, and that the application takes. Sets `value` to
+ * it. */
 bool posting_file_read_one(const Application *application, const char *path, Buffer *value, Error **error);
 
 /* Fails for an application whose postings cannot come from a file. */
 bool posting_file_check_input(const Application *application, Error **error);
+/* Fails for one whose postings deltaq cannot write. */
+bool posting_file_check_encoding(const Application *application, Error **error);

@@ -106,6 +106,24 @@ fetch_jars() {
         die "Maven could not fetch the jars" "see $cache/maven.log"
 }
 
+# Sets $registry_folder to that of Apicurio Registry, the real schema registry of the tests.
+need_registry() {
+    local artifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all
+    cached registry "$artifact" fetch_registry "$artifact"
+    # shellcheck disable=SC2034 # read by the caller
+    registry_folder=$cached
+}
+
+fetch_registry() {
+    command -v mvn >/dev/null || need_packages maven
+    say "Fetching Apicurio Registry with Maven, into $2"
+    mvn --batch-mode --quiet -Dartifact="$1" -DoutputDirectory="$2" \
+        org.apache.maven.plugins:maven-dependency-plugin:2.8:copy >"$cache/maven.log" 2>&1 ||
+        die "Maven could not fetch the registry" "see $cache/maven.log"
+    tar -xzf "$2"/*.tar.gz -C "$2"
+    rm "$2"/*.tar.gz
+}
+
 port_is_taken() {
     (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null
 }

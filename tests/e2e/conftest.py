@@ -14,6 +14,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Broker, Kafka, Proxy, Shop, Site, retail, sales  # noqa: E402
+from harness.registry import StandIn  # noqa: E402
 
 
 def pytest_sessionstart(session):
@@ -60,6 +61,12 @@ def proxy(kafka):
     """Ask for it before `deploy`, so that it outlives the site."""
     with Proxy(kafka.address) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def registry():
+    with StandIn() as registry:
+        yield registry
 
 
 @pytest.fixture(scope="session")

@@ -38,6 +38,7 @@ static void the_manual_lists_every_key(G_GNUC_UNUSED void **state)
     put_level(out, "Keys at the top", config_keys);
     put_level(out, "Keys of an application", application_keys);
     put_level(out, "Keys of a datasource", datasource_keys);
+    put_level(out, "Keys of a schema registry", registry_keys);
     assert_generated("docs/configuration.md", out->str);
 }
 

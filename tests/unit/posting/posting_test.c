@@ -74,6 +74,14 @@ static char *outcome(const Application *application, Encoding encoding, Slice va
     return g_strchomp((char *)out.data);
 }
 
+static Buffer framing(const Application *application)
+{
+    g_autofree char *schema = posting_schema_text(application);
+    Buffer out = {0};
+    assert_true(registry_put_framing(NULL, "", "", schema, &out, NULL));
+    return out;
+}
+
 /* Whatever can be encoded must come out the same from Avro. */
 static void assert_columns(const char *text, size_t columns, const char *expected)
 {
@@ -82,7 +90,7 @@ static void assert_columns(const char *text, size_t columns, const char *expecte
     g_autofree char *from_json = outcome(application, ENCODING_JSON, slice_of_text(json), columns);
     assert_string_equal(from_json, expected);
     g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
-    g_auto(Buffer) avro = {0};
+    g_auto(Buffer) avro = framing(application);
     if (!posting_encode_avro(reader, slice_of_text(json), &avro, NULL))
         return;
     g_autofree char *from_avro = outcome(application, ENCODING_AVRO, buffer_slice(&avro), columns);
@@ -184,7 +192,7 @@ static void assert_avro(Slice body, const char *expected)
 {
     g_autoptr(Application) application = sales();
     g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
-    g_auto(Buffer) avro = {0};
+    g_auto(Buffer) avro = framing(application);
     assert_true(posting_encode_avro(reader, slice_of_text("{\"document\":1,\"changes\":{}}"), &avro, NULL));
     avro.size -= application->datasources->len;
     buffer_append(&avro, body);

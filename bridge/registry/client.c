@@ -1,0 +1,198 @@
+#include "registry/client.h"
+
+#include "base/limits.h"
+#include "codec/schema.h"
+#include "codec/text.h"
+#include "registry/http.h"
+
+enum {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_CONFLICT = 409,
+    HTTP_UNPROCESSABLE = 422,
+    /* Of the registry's own words, as many are passed on. */
+    MESSAGE_CHARS_MAX = 1000,
+};
+
+typedef struct {
+    Registry registry;
+    Http *http;
+} Client;
+
+/* On one line. The caller frees it. */
+static char *message_of(const Answer *answer)
+{
+    const char *message = schema_member(answer->json, "message");
+    if (message == NULL)
+        return g_strdup_printf("HTTP %ld", answer->status);
+    g_autofree char *start = g_utf8_substring(message, 0, MIN(g_utf8_strlen(message, -1), MESSAGE_CHARS_MAX));
+    for (char *at = start; *at != '\0'; at++) {
+        if (g_ascii_iscntrl(*at))
+            *at = ' ';
+    }
+    return g_strdup_printf("HTTP %ld: %s", answer->status, start);
+}
+
+/* For an answer that says nothing about the schema. */
+static bool fail_answer(const Client *client, const Answer *answer, Error **error)
+{
+    const char *url = http_url(client->http);
+    if (answer->status == HTTP_UNAUTHORIZED || answer->status == HTTP_FORBIDDEN) {
+        error_set(error, ERROR_UNAVAILABLE, "the schema registry at %s refuses access: HTTP %ld", url,
+                  answer->status);
+        return error_hint(error, "check the user and password under `schema_registry`, and their rights");
+    }
+    g_autofree char *message = message_of(answer);
+    error_set(error, ERROR_UNAVAILABLE, "the schema registry at %s gives no usable answer: %s", url, message);
+    if (answer->status <= HTTP_NOT_FOUND)
+        error_hint(error, "check the URL under `schema_registry`: its path must lead to Confluent's API");
+    return false;
+}
+
+/* The API's codes for what it lacks run from 40401. A bare 404 comes from a wrong path or a proxy. */
+static bool says_not_found(const Answer *answer)
+{
+    return answer->status == HTTP_NOT_FOUND &&
+           json_integer_value(json_object_get(answer->json, "error_code")) / 100 == HTTP_NOT_FOUND;
+}
+
+/* A schema with all that it refers to. */
+typedef struct {
+    const Client *client;
+    GHashTable *asked; /* the paths */
+    GStrvBuilder *texts;
+    size_t bytes;
+} Gathering;
+
+// NOLINTBEGIN(misc-no-recursion): SCHEMA_REFERENCES_MAX bounds it
+
+static bool gather(Gathering *gathering, const char *path, const char *name, Error **error);
+
+static bool gather_reference(Gathering *gathering, const json_t *reference, Error **error)
+{
+    const char *subject = schema_member(reference, "subject");
+    json_int_t version = json_integer_value(json_object_get(reference, "version"));
+    g_autofree char *escaped = g_uri_escape_string(subject ? subject : "", NULL, false);
+    /* A version that is softly deleted still serves the messages that were written with it. */
+    g_autofree char *path =
+        g_strdup_printf("/subjects/%s/versions/%" JSON_INTEGER_FORMAT "?deleted=true", escaped, version);
+    if (!g_hash_table_add(gathering->asked, g_strdup(path)))
+        return true;
+    if (g_hash_table_size(gathering->asked) > SCHEMA_REFERENCES_MAX)
+        return error_set(error, ERROR_FAILED, "the schema refers to more than %d others",
+                         SCHEMA_REFERENCES_MAX);
+    g_autofree char *excerpt = text_excerpt(slice_of_text(subject ? subject : ""));
+    g_autofree char *name =
+        g_strdup_printf("version %" JSON_INTEGER_FORMAT " of the subject %s", version, excerpt);
+    return gather(gathering, path, name, error);
+}
+
+static bool gather(Gathering *gathering, const char *path, const char *name, Error **error)
+{
+    g_auto(Answer) answer = {0};
+    if (!http_call(gathering->client->http, path, NULL, &answer, error))
+        return false;
+    /* A registry that is too old for GUIDs lacks the path, and has given no producer one. */
+    if (says_not_found(&answer) || (answer.status == HTTP_NOT_FOUND && strstr(path, "/guids/") != NULL))
+        return error_set(error, ERROR_FAILED, "the schema registry does not know %s", name);
+    const char *text = schema_member(answer.json, "schema");
+    if (answer.status != HTTP_OK || (text == NULL && !answer.too_large))
+        return fail_answer(gathering->client, &answer, error);
+    if (text == NULL || (gathering->bytes += strlen(text)) > SCHEMA_SOURCE_BYTES_MAX)
+        return error_set(error, ERROR_FAILED, "%s is larger than %" G_GINT64_FORMAT " bytes", name,
+                         SCHEMA_SOURCE_BYTES_MAX);
+    const char *type = schema_member(answer.json, "schemaType");
+    if (type != NULL && !g_str_equal(type, "AVRO"))
+        return error_set(error, ERROR_FAILED, "%s is of the type %.20s, not Avro", name, type);
+    const json_t *references = json_object_get(answer.json, "references");
+    for (size_t i = 0; i < json_array_size(references); i++) {
+        if (!gather_reference(gathering, json_array_get(references, i), error))
+            return false;
+    }
+    g_strv_builder_add(gathering->texts, text);
+    return true;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+static char **fetch(Registry *registry, const SchemaId *id, Error **error)
+{
+    g_autofree char *text = schema_id_text(id);
+    /* The API cannot even be asked about these. */
+    if (id->kind == SCHEMA_BY_NUMBER && id->low > INT32_MAX) {
+        error_set(error, ERROR_FAILED, "the schema id %s is larger than any that a registry gives", text);
+        return NULL;
+    }
+    g_autofree char *path =
+        g_strconcat("/schemas/", id->kind == SCHEMA_BY_GUID ? "guids/" : "ids/", text, NULL);
+    g_autofree char *name = g_strconcat("the schema id ", text, NULL);
+    g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
+    Gathering gathering = {(Client *)registry, asked, texts, 0};
+    return gather(&gathering, path, name, error) ? g_strv_builder_end(texts) : NULL;
+}
+
+static bool refuse_schema(const char *subject, const Answer *answer, Error **error)
+{
+    g_autofree char *message = message_of(answer);
+    if (answer->status != HTTP_CONFLICT)
+        return error_set(error, ERROR_FAILED, "the schema registry does not take the schema for %s: %s",
+                         subject, message);
+    error_set(error, ERROR_REFUSED,
+              "the schema registry finds the schema incompatible with the subject %s: %s", subject, message);
+    return error_hint(error,
+                      "use another topic, or change that subject's compatibility level in the registry");
+}
+
+/* It looks first, so that a user who may only read can use what others have registered. */
+static bool add(Registry *registry, const char *subject, const char *schema, SchemaId *id, Error **error)
+{
+    const Client *client = (Client *)registry;
+    g_autofree char *escaped = g_uri_escape_string(subject, NULL, false);
+    g_autofree char *lookup = g_strconcat("/subjects/", escaped, NULL);
+    g_autofree char *versions = g_strconcat(lookup, "/versions", NULL);
+    json_auto_t *body = json_pack("{ss}", "schema", schema);
+    g_auto(Answer) known = {0}, added = {0};
+    if (!http_call(client->http, lookup, body, &known, error) ||
+        (known.status != HTTP_OK && !http_call(client->http, versions, body, &added, error)))
+        return false;
+    const Answer *answer = known.status == HTTP_OK ? &known : &added;
+    if (answer->status == HTTP_CONFLICT || answer->status == HTTP_UNPROCESSABLE ||
+        answer->status == HTTP_BAD_REQUEST)
+        return refuse_schema(subject, answer, error);
+    const json_t *number = json_object_get(answer->json, "id");
+    *id = (SchemaId){SCHEMA_BY_NUMBER, (uint64_t)json_integer_value(number), 0};
+    return (answer->status == HTTP_OK && json_is_integer(number) && id->low <= INT32_MAX) ||
+           fail_answer(client, answer, error);
+}
+
+static void client_free(Registry *registry)
+{
+    http_free(((Client *)registry)->http);
+    g_free(registry);
+}
+
+Registry *registry_client_new(const RegistrySettings *settings, Error **error)
+{
+    Client *client = g_new(Client, 1);
+    *client = (Client){.registry = {.fetch = fetch, .add = add, .free = client_free}};
+    client->http = http_new(settings, &client->registry.interrupted, error);
+    if (client->http != NULL)
+        return &client->registry;
+    g_free(client);
+    return NULL;
+}
+
+void registry_settings_clear(RegistrySettings *settings)
+{
+    g_free(settings->url);
+    g_free(settings->user);
+    g_free(settings->password);
+    g_free(settings->ca);
+    g_free(settings->certificate);
+    g_free(settings->key);
+    g_free(settings->key_password);
+}
