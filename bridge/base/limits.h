@@ -124,9 +124,13 @@
 #define IMAGE_EXPORT_US_MAX ((int64_t)3600 * 1000 * 1000)
 /* A source transaction whose rows take more is split between documents. */
 #define TRANSACTION_BYTES_MAX POSTING_BYTES_MAX
-/* A source transaction is remembered so long, in the source's time, to know its events if they come again. */
+/* A source transaction is remembered so long, by the source's clock and by ours, to know its events if they
+ * come again. */
 #define TRANSACTION_MEMORY_US ((int64_t)24 * 3600 * 1000 * 1000)
 /* Of a source transaction's further events, repeats are not recognized, and so are published again. */
 #define TRANSACTION_PRINTS_MAX 100000
+/* A truncate goes on in the next batch. */
+#define TRUNCATE_STEP_ROWS 10000
+#define TRUNCATE_STEP_BYTES (4 * MIB)
 /* Rows of a setup go to a lane in commands of about this size. */
 #define SEED_COMMAND_BYTES (512 * KIB)

@@ -15,7 +15,7 @@ typedef struct {
     int64_t timestamp_ms; /* -1 if it has none */
     Slice key;
     Slice value;
-    const MessageHeader *headers; /* only where a schema's id may be among them */
+    const MessageHeader *headers; /* only where they may matter: a schema's id, or a change of key */
     size_t header_count;
     bool mended; /* its value is an operator's, and in JSON whatever the application's encoding */
 } Message;

@@ -1,5 +1,6 @@
 #include "codec/token.h"
 
+#include "base/decimal.h"
 #include "codec/text.h"
 
 const Token *token_parse(Tokenizer *tokenizer, Slice json, Error **error)
@@ -56,4 +57,38 @@ bool token_identifier(const Token *token, const char *name, Slice *text, Error *
     }
     *text = token_text(token);
     return true;
+}
+
+bool token_integer(const Token *token, int64_t *value)
+{
+    Decimal number = 0;
+    if (token == NULL || !is_integer(token) ||
+        decimal_parse(token_text(token), (DecimalType){.precision = 19}, false, &number) != DECIMAL_OK ||
+        number != (int64_t)number)
+        return false;
+    *value = (int64_t)number;
+    return true;
+}
+
+void token_put_json(const Token *token, Buffer *out) // NOLINT(misc-no-recursion): NESTING_MAX bounds it
+{
+    if (token->kind == TOKEN_STRING) {
+        buffer_append_byte(out, '"');
+        text_put_escaped(token_text(token), out);
+        buffer_append_byte(out, '"');
+        return;
+    }
+    if (token->kind < TOKEN_ARRAY) {
+        buffer_append(out, token->kind == TOKEN_NULL ? slice_of_text("null") : token_text(token));
+        return;
+    }
+    bool object = token->kind == TOKEN_OBJECT;
+    buffer_append_byte(out, object ? '{' : '[');
+    size_t count = 0;
+    for (const Token *inner = token + 1; inner < token_next(token); inner = token_next(inner), count++) {
+        if (count > 0)
+            buffer_append_byte(out, object && count % 2 == 1 ? ':' : ',');
+        token_put_json(inner, out);
+    }
+    buffer_append_byte(out, object ? '}' : ']');
 }

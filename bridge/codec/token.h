@@ -16,6 +16,11 @@ const Token *token_member(const Token *object, const char *name);
 /* Sets `text` to that of a string or an integer, or leaves it absent. An error starts with `name`. */
 bool token_identifier(const Token *token, const char *name, Slice *text, Error **error);
 
+/* False unless it is a number written as an integer of 64 bits. `token` may be NULL. */
+bool token_integer(const Token *token, int64_t *value);
+/* Appends it as compact JSON. */
+void token_put_json(const Token *token, Buffer *out);
+
 static inline bool token_is_absent(const Token *token)
 {
     return token == NULL || token->kind == TOKEN_NULL;
@@ -24,6 +29,12 @@ static inline bool token_is_absent(const Token *token)
 static inline Slice token_text(const Token *token)
 {
     return slice_of(token->text, token->size);
+}
+
+/* Whether it is a scalar with this text. `token` may be NULL. */
+static inline bool token_spells(const Token *token, const char *text)
+{
+    return token != NULL && token->kind < TOKEN_ARRAY && slice_equal(token_text(token), slice_of_text(text));
 }
 
 /* The token after this one and all that is inside it. */

@@ -111,7 +111,7 @@ static void checkpoint_wire(Wire *wire, void *record)
     wire_long(wire, &checkpoint->settling.still_held);
     wire_long(wire, &checkpoint->discarded);
     wire_long(wire, &checkpoint->discarded_at_us);
-    wire_long(wire, &checkpoint->source_time_us);
+    wire_long(wire, &checkpoint->forgotten_until_us);
     wire_long(wire, &checkpoint->replays);
     wire_list(wire, &checkpoint->topics, &topic_item);
     wire_list(wire, &checkpoint->inputs, &input_item);

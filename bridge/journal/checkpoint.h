@@ -91,7 +91,7 @@ typedef struct {
     Settling settling;
     int64_t discarded;
     int64_t discarded_at_us;
-    int64_t source_time_us;
+    int64_t forgotten_until_us;
     int64_t replays;
     GPtrArray *topics;
     GPtrArray *inputs;

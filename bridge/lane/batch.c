@@ -12,9 +12,24 @@ static bool has_more(const Tenure *tenure, const Backlog *backlog)
     return mark->offset < (direct ? mark->staged : MIN(mark->cut, mark->staged));
 }
 
+static bool says_nothing(const Staged *head)
+{
+    Cursor body = cursor_of(head->body);
+    return head->kind == STAGED_STATE && head->posted_at_us == 0 &&
+           staged_get_state(&body).kind == STATE_NOTHING;
+}
+
+/* A tombstone may stand between two of its events. */
 static bool continues_transaction(const Batch *batch, const Staged *head)
 {
-    return batch->transaction.size > 0 && slice_equal(head->id, buffer_slice(&batch->transaction));
+    return batch->transaction.size > 0 &&
+           (slice_equal(head->id, buffer_slice(&batch->transaction)) || says_nothing(head));
+}
+
+static void enter_transaction(Batch *batch, Slice id)
+{
+    batch->transaction.size = 0;
+    buffer_append(&batch->transaction, id);
 }
 
 static bool precedes(const Batch *batch, const Staged *head, const Staged *other)
@@ -139,10 +154,8 @@ static bool take_posting(Batch *batch, Backlog *backlog, Error **error)
         return false;
     if (signals != NULL)
         return take_signal(batch, signals, error);
-    if (in_transaction) {
-        batch->transaction.size = 0;
-        buffer_append(&batch->transaction, head->id);
-    }
+    if (in_transaction)
+        enter_transaction(batch, head->id);
     bool taken = true;
     if (!(head->kind == STAGED_STATE ? derived_take(batch, backlog, state, &taken, error)
                                      : take_changes(batch, backlog, state, error)))
@@ -155,10 +168,23 @@ static bool take_posting(Batch *batch, Backlog *backlog, Error **error)
     return pop(batch, backlog, error);
 }
 
+/* Its staged events come first, whatever its end counts: after a restart, older connectors count only those
+ * that they have sent since. */
+static bool release_transaction(Batch *batch, const Hold *hold, Error **error)
+{
+    Backlog *next = NULL;
+    enter_transaction(batch, ((const Member *)hold->member)->transaction->id);
+    if (batch->takes_staged && !holds_halt(batch->tenure) && !choose(batch, false, &next, error))
+        return false;
+    return next != NULL && continues_transaction(batch, &next->head)
+               ? take_posting(batch, next, error)
+               : transaction_release(batch, hold, error);
+}
+
 static bool release(Batch *batch, const Hold *hold, Passage passage, Error **error)
 {
     if (hold->state == HOLD_TRANSACTION)
-        return transaction_release(batch, hold, error);
+        return release_transaction(batch, hold, error);
     g_auto(HeldCopy) copy = {0};
     if (!holds_read(batch->tenure, hold->number, &copy, error))
         return false;

@@ -46,6 +46,8 @@ bool transaction_release(Batch *batch, const Hold *hold, Error **error);
 
 /* truncate.c */
 
-/* Deletes as many of the table's rows as suit the batch. */
-bool truncate_some(Batch *batch, const Backlog *backlog, const Statement *statement, bool *done,
+/* Each deletes as many of the table's rows as suit the batch. The first is for the backlog's head, which is
+ * `done` once they are all gone, or it is held. The second removes the hold once they are. */
+bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statement, bool *done,
                    Error **error);
+bool truncate_release(Batch *batch, const HeldPosting *posting, Error **error);

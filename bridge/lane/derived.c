@@ -32,7 +32,7 @@ static bool take_alone(Tenure *tenure, const Statement *statement, bool *stale, 
     deriver_begin(tenure->deriver);
     *stale = false;
     bool taken =
-        statement->state.kind != STATE_ROWS || deriver_take(tenure->deriver, statement, stale, error);
+        !state_is_of_one_image(&statement->state) || deriver_take(tenure->deriver, statement, stale, error);
     tenure->checkpoint->share.tally.stale += *stale;
     return taken;
 }
@@ -46,8 +46,10 @@ static Passage passage_of(const Batch *batch, const Backlog *backlog)
 /* A table's row is not derived while it must wait, since it may lean on the values before it. */
 static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *statement, Error **error)
 {
-    Passage passage = passage_of(batch, backlog);
     bool whole = batch->application->input == INPUT_DOCUMENTS, stale = false;
+    if (!whole && !holds_supersede_row(batch->tenure, backlog, &statement->state, error))
+        return false;
+    Passage passage = passage_of(batch, backlog);
     if ((whole || passage != PASSAGE_BLOCKED) && !take_alone(batch->tenure, statement, &stale, error))
         return false;
     if (stale)
@@ -88,13 +90,12 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
         return true;
     bool repeated = false;
     if (transactions != NULL &&
-        !transactions_know(transactions, head->id, &statement.state, &repeated, error))
+        !transaction_drop_repeat(batch->tenure, head->id, &statement.state, INT64_MAX, &repeated, error))
         return false;
-    batch->tenure->checkpoint->share.tally.stale += repeated;
     if (repeated)
         return true;
     if (statement.state.kind == STATE_TRUNCATE)
-        return truncate_some(batch, backlog, &statement, taken, error) &&
+        return truncate_take(batch, backlog, &statement, taken, error) &&
                (!*taken || transactions == NULL ||
                 transactions_pass(transactions, head->id, &statement.state, error));
     return transactions ? batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error)
@@ -108,9 +109,8 @@ bool derived_release(Batch *batch, HeldPosting *posting, Passage passage, Error 
     bool stale = false;
     batch_note_passage(batch, passage);
     if (statement.state.kind == STATE_TRUNCATE)
-        error_set(&obstacle, ERROR_REFUSED, "it is a truncate whose turn has passed");
-    if (obstacle != NULL || !take_alone(batch->tenure, &statement, &stale, &obstacle) ||
-        !derived_publish(batch, &obstacle))
+        return truncate_release(batch, posting, error);
+    if (!take_alone(batch->tenure, &statement, &stale, &obstacle) || !derived_publish(batch, &obstacle))
         return derived_hold_back(batch, posting, &obstacle, error);
     batch->tenure->checkpoint->share.tally.released++;
     holds_remove(batch->tenure, posting);

@@ -275,6 +275,8 @@ bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Err
     if (!gather_groups(deriver, statement, former->after.groups.size > 0 ? &former->after : &subject->after,
                        false, error))
         return false;
+    if (state->kind == STATE_MOVE)
+        buffer_append(&deriver->groups, former->after.groups);
     if (former != subject)
         change(deriver, former, statement, (Slice){0}, (Slice){0});
     change(deriver, subject, statement, state->version.size > 0 ? state->version : subject->after.version,
@@ -301,6 +303,8 @@ static bool add_rows(Deriver *deriver, const Subject *subject, Error **error)
     if (subject->after.groups.size > IMAGE_BYTES_MAX + 64 * KIB)
         return error_set(error, ERROR_REFUSED,
                          "the document's rows take more than %" G_GINT64_FORMAT " bytes", IMAGE_BYTES_MAX);
+    if (state_name_is_moving(subject->name))
+        return true;
     bool deleted = subject->after.groups.size == 0;
     RowGroup group;
     for (Cursor groups = cursor_of(deleted ? subject->before.groups : subject->after.groups);
@@ -371,8 +375,13 @@ static bool forget_if_old(void *context, Slice key, Slice committed, Error **err
     Deletion deletion;
     if (!record_decode(&deletion_type, committed, &deletion, error))
         return false;
-    if (deletion.at_us < sweep->before_us)
-        records_delete(deriver->records, key);
+    if (deletion.at_us >= sweep->before_us)
+        return true;
+    records_delete(deriver->records, key);
+    /* It is left over if the row's new key came before its old one. */
+    Slice name = slice_of(key.data + strlen(DELETION_KEY), key.size - strlen(DELETION_KEY));
+    if (state_name_is_moving(name))
+        records_delete(deriver->records, name);
     return !records_crowded(deriver->records);
 }
 

@@ -56,7 +56,8 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
     bool confirms = application_confirms(intake->application) && message->value.data != NULL;
     if (!fits || (confirms && !check_id("id", posting.id, reason)))
         return false;
-    if (needs_key && message->key.data == NULL)
+    bool is_about_rows = posting.state == NULL || state_is_of_one_image(posting.state);
+    if (needs_key && message->key.data == NULL && is_about_rows)
         return error_set(reason, ERROR_FAILED,
                          "the message has no key, so with several partitions its document has no order");
     /* The id is kept in any mode, since the mode may change before the posting is published. */

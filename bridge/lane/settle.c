@@ -9,9 +9,31 @@ enum {
     HOLDS_PER_STEP = 10000
 };
 
-static HoldState state_when_free(const Tenure *tenure, Slice id)
+static bool is_truncate(const HeldPosting *posting)
 {
-    return tenure->transactions != NULL && id.size > 0 ? HOLD_TRANSACTION : HOLD_BEHIND;
+    Cursor body = cursor_of(posting->body);
+    return posting->stated && staged_get_state(&body).kind == STATE_TRUNCATE;
+}
+
+static HoldState state_when_free(const Tenure *tenure, const HeldPosting *posting)
+{
+    return tenure->transactions != NULL && posting->id.size > 0 && !is_truncate(posting) ? HOLD_TRANSACTION
+                                                                                         : HOLD_BEHIND;
+}
+
+/* The connector may have sent the event again while it did not fit. */
+static bool update_or_drop(Tenure *tenure, const HeldPosting *posting, Error **error)
+{
+    Cursor body = cursor_of(posting->body);
+    bool repeated = false;
+    if (posting->state == HOLD_TRANSACTION) {
+        State state = staged_get_state(&body);
+        if (!transaction_drop_repeat(tenure, posting->id, &state, posting->number, &repeated, error))
+            return false;
+    }
+    if (repeated)
+        holds_remove(tenure, posting);
+    return repeated || holds_update(tenure, posting, error);
 }
 
 /* The verdict is that of today's configuration. */
@@ -52,10 +74,11 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
     if (!staging_keep_layout(tenure, error) || (reason == NULL && posting->state == HOLD_REJECTED &&
                                                 !confirmation_claim(tenure, staged.id, &state, error)))
         return false;
-    held_set_state(posting, state == HOLD_BEHIND ? state_when_free(tenure, staged.id) : state);
     held_set_staged(posting, &staged, tenure->layout);
+    if (reason == NULL)
+        held_set_state(posting, state == HOLD_BEHIND ? state_when_free(tenure, posting) : state);
     tenure->checkpoint->settling.still_held += reason != NULL || state != HOLD_BEHIND;
-    return holds_update(tenure, posting, error);
+    return update_or_drop(tenure, posting, error);
 }
 
 static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *posting, Error **error)
@@ -75,7 +98,12 @@ static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *
         transactions_force(tenure->transactions, waiting_list_from(tenure->waiting_list, posting->number));
         return true;
     }
-    held_set_state(posting, state_when_free(tenure, posting->id));
+    /* It would delete the rows that have come since, so `--all` is not consent enough. */
+    if (is_truncate(posting) && command->filter.partition < 0) {
+        tenure->checkpoint->settling.still_held++;
+        return true;
+    }
+    held_set_state(posting, state_when_free(tenure, posting));
     return holds_update(tenure, posting, error);
 }
 

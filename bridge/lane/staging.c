@@ -33,7 +33,8 @@ static bool gather_message(const Tenure *tenure, Backlog *backlog, const Fetched
                            Error **outage)
 {
     Message message = fetched->message;
-    if (tenure->lane.application->encoding == ENCODING_AVRO_CONFLUENT) {
+    const Application *application = tenure->lane.application;
+    if (application->encoding == ENCODING_AVRO_CONFLUENT || application->input == INPUT_DEBEZIUM) {
         kafka_fetched_headers(fetched, headers);
         message.headers = (const MessageHeader *)headers->data;
         message.header_count = headers->len;

@@ -190,6 +190,9 @@ bool holds_keep_layout(Tenure *tenure, uint64_t layout, Error **error);
 /* Drops the holds of this document that came before `number`, now that a whole one has followed them. */
 bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t number, Error **error);
 
+/* Likewise for a table's row whose first hold lacks a value, if the backlog's head has all or deletes it. */
+bool holds_supersede_row(Tenure *tenure, const Backlog *backlog, const State *state, Error **error);
+
 bool holds_recover(Tenure *tenure, Error **error);
 /* Gives it its number. */
 bool holds_add(Tenure *tenure, HeldPosting *posting, Error **error);
@@ -200,6 +203,13 @@ void holds_remove(Tenure *tenure, const HeldPosting *posting);
 /* Whether what is held keeps the lane from taking more postings; and why, for the caller to free. */
 bool holds_halt(const Tenure *tenure);
 char *holds_halt_text(const Tenure *tenure);
+
+/* transaction_release.c */
+
+/* For an event that is to be the hold `number`, or INT64_MAX for a new one. If it has come before, one of the
+ * two must go: either this sets `repeated`, or it removes the other. */
+bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64_t number, bool *repeated,
+                             Error **error);
 
 /* confirmation.c */
 

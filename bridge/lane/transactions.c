@@ -4,12 +4,12 @@
 #include "codec/fingerprint.h"
 
 #define TRANSACTION_KEY "transaction/"
-#define GONE INT64_MAX
 
 extern const char transaction_avsc[];
 
 typedef struct {
     int64_t at_us;
+    int64_t saved_at_us;
     int64_t expected;
     int64_t replays;
     int64_t gone;
@@ -20,6 +20,7 @@ static void transaction_wire(Wire *wire, void *item)
 {
     TransactionRecord *record = item;
     wire_long(wire, &record->at_us);
+    wire_long(wire, &record->saved_at_us);
     wire_long(wire, &record->expected);
     wire_long(wire, &record->replays);
     wire_long(wire, &record->gone);
@@ -32,6 +33,7 @@ static RecordType transaction_type = {
 typedef struct {
     int64_t print;
     int64_t order;
+    int64_t number; /* of its hold */
 } Sighting;
 
 struct Transactions {
@@ -39,6 +41,8 @@ struct Transactions {
     Checkpoint *checkpoint;
     WaitingList *list;
     int64_t max_held;
+    const int64_t *now_us;
+    int64_t newest_us;   /* of the transactions that it has met, by the source's clock */
     GHashTable *by_id;   /* those that have members, and `recent` */
     Transaction *recent; /* the only one whose record may be out of date */
     bool unsaved;
@@ -68,11 +72,13 @@ static void transaction_free(void *item)
     g_free(transaction);
 }
 
-Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held)
+Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held,
+                               const int64_t *now_us)
 {
     Transactions *transactions = g_new(Transactions, 1);
-    *transactions = (Transactions){records, checkpoint, list, max_held,
-                                   .by_id = g_hash_table_new_full(id_hash, id_equal, transaction_free, NULL)};
+    *transactions = (Transactions){
+        records,  checkpoint, list,
+        max_held, now_us,     .by_id = g_hash_table_new_full(id_hash, id_equal, transaction_free, NULL)};
     return transactions;
 }
 
@@ -99,8 +105,9 @@ void transactions_save(Transactions *transactions)
     const Transaction *recent = transactions->recent;
     if (!transactions->unsaved)
         return;
-    TransactionRecord record = {recent->at_us, recent->expected, transactions->checkpoint->replays,
-                                recent->gone, buffer_slice(&recent->gone_prints)};
+    TransactionRecord record = {recent->at_us,    *transactions->now_us,
+                                recent->expected, transactions->checkpoint->replays,
+                                recent->gone,     buffer_slice(&recent->gone_prints)};
     record_encode(&transaction_type, &record, &transactions->value);
     records_replace(transactions->records, key_of(transactions, recent->id),
                     buffer_slice(&transactions->value));
@@ -117,9 +124,9 @@ static void turn_to(Transactions *transactions, Transaction *transaction)
     transactions->recent = transaction;
 }
 
-static void sight(Transaction *transaction, int64_t print, int64_t order)
+static void sight(Transaction *transaction, Sighting sighting)
 {
-    g_hash_table_add(transaction->prints, g_memdup2(&(Sighting){print, order}, sizeof(Sighting)));
+    g_hash_table_add(transaction->prints, g_memdup2(&sighting, sizeof sighting));
 }
 
 static Transaction *load(Transactions *transactions, Slice id, Error **error)
@@ -134,12 +141,12 @@ static Transaction *load(Transactions *transactions, Slice id, Error **error)
         (Transaction){slice_of(g_memdup2(id.data, id.size), id.size), record.at_us, record.expected,
                       .prints = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     g_hash_table_add(transactions->by_id, transaction);
+    transaction->gone = record.gone;
     if (record.replays != transactions->checkpoint->replays)
         return transaction;
-    transaction->gone = record.gone;
     buffer_append(&transaction->gone_prints, record.prints);
     for (Cursor prints = cursor_of(record.prints); cursor_left(&prints) > 0;)
-        sight(transaction, cursor_long(&prints), GONE);
+        sight(transaction, (Sighting){cursor_long(&prints), INT64_MAX, TWIN_GONE});
     return transaction;
 }
 
@@ -150,6 +157,7 @@ static Transaction *find(Transactions *transactions, Slice id, int64_t at_us, Er
         return NULL;
     turn_to(transactions, transaction);
     transaction->at_us = MAX(transaction->at_us, at_us);
+    transactions->newest_us = MAX(transactions->newest_us, MIN(at_us, *transactions->now_us));
     return transaction;
 }
 
@@ -159,19 +167,26 @@ bool transaction_is_complete(const Transaction *transaction)
            transaction->gone + transaction->members.length >= transaction->expected;
 }
 
-/* An event with the same print but a later place sets a row to what it was earlier in the transaction. Once
- * an event may have come before unrecognized, it will take its row back in time, so none after it may be
- * dropped. */
-bool transactions_know(Transactions *transactions, Slice id, const State *state, bool *known, Error **error)
+static bool may_be_forgotten(const Transactions *transactions, const Transaction *transaction)
+{
+    int64_t until_us = transactions->checkpoint->forgotten_until_us;
+    return transaction->gone == 0
+               ? until_us > 0 && transaction->at_us <= until_us
+               : transaction->gone > TRANSACTION_PRINTS_MAX && transaction_is_complete(transaction);
+}
+
+/* An event with the same print but a later place is another event. One that may have come before unrecognized
+ * takes its row back in time, so what comes again after it must be published again too. */
+bool transactions_find_twin(Transactions *transactions, Slice id, const State *state, int64_t *twin,
+                            Error **error)
 {
     const Transaction *transaction = find(transactions, id, state->posted_at_us, error);
     if (transaction == NULL)
         return false;
     const Sighting *sighting = g_hash_table_lookup(transaction->prints, &state->print);
-    *known = sighting != NULL && state->order <= sighting->order;
-    bool forgotten = state->posted_at_us < transactions->checkpoint->source_time_us - TRANSACTION_MEMORY_US ||
-                     (transaction->gone > TRANSACTION_PRINTS_MAX && transaction_is_complete(transaction));
-    transactions->checkpoint->replays += !*known && forgotten;
+    *twin = sighting != NULL && state->order <= sighting->order ? sighting->number : TWIN_NONE;
+    if (*twin == TWIN_NONE && may_be_forgotten(transactions, transaction))
+        transactions->checkpoint->replays = ++transactions->checkpoint->last_hold;
     return true;
 }
 
@@ -196,7 +211,7 @@ bool transactions_take_end(Transactions *transactions, const TransactionEnd *end
     Transaction *transaction = find(transactions, end->id, end->at_us, error);
     if (transaction == NULL)
         return false;
-    if (end->events <= transaction->expected || (end->events == 0 && transaction->members.length == 0))
+    if (end->events <= transaction->expected)
         return true;
     transactions->endless -= is_endless(transaction);
     transaction->expected = end->events;
@@ -209,7 +224,7 @@ static void note_gone(Transactions *transactions, Transaction *transaction, int6
 {
     if (transaction->gone++ < TRANSACTION_PRINTS_MAX) {
         binary_put_long(&transaction->gone_prints, print);
-        sight(transaction, print, GONE);
+        sight(transaction, (Sighting){print, INT64_MAX, TWIN_GONE});
     }
     transactions->unsaved = true;
 }
@@ -242,15 +257,13 @@ bool transactions_join(Transactions *transactions, const HeldPosting *posting, E
     if (transaction == NULL)
         return false;
     Member *member = g_new(Member, 1);
-    *member = (Member){transaction,
-                       waiting_list_attach(transactions->list, posting->number, member),
-                       {.data = member},
-                       state.print,
-                       (int64_t)posting->body.size};
+    *member = (Member){transaction,      waiting_list_attach(transactions->list, posting->number, member),
+                       {.data = member}, state.print,
+                       state.order,      .bytes = (int64_t)posting->body.size};
     transactions->endless -= is_endless(transaction);
     insert(transaction, member);
     transactions->endless += is_endless(transaction);
-    sight(transaction, state.print, state.order);
+    sight(transaction, (Sighting){state.print, state.order, posting->number});
     /* It could never come whole. */
     transaction->forced |= waiting_list_count(transactions->list) >= transactions->max_held &&
                            transaction->members.length > transactions->max_held / 2;
@@ -308,6 +321,8 @@ GList *transactions_waiting(const Transactions *transactions)
     return idle ? g_list_remove(all, transactions->recent) : all;
 }
 
+/* Both clocks must have moved on: a connector may race through days of backlog, or be down for days, before
+ * it sends its last minute again. */
 static bool forget_if_old(void *context, Slice key, Slice value, Error **error)
 {
     Transactions *transactions = context;
@@ -315,9 +330,13 @@ static bool forget_if_old(void *context, Slice key, Slice value, Error **error)
     if (!record_decode(&transaction_type, value, &record, error))
         return false;
     Slice id = slice_of(key.data + strlen(TRANSACTION_KEY), key.size - strlen(TRANSACTION_KEY));
-    if (record.at_us < transactions->checkpoint->source_time_us - TRANSACTION_MEMORY_US &&
-        !g_hash_table_contains(transactions->by_id, &(Transaction){.id = id}))
+    if (record.at_us < transactions->newest_us - TRANSACTION_MEMORY_US &&
+        record.saved_at_us < *transactions->now_us - TRANSACTION_MEMORY_US &&
+        !g_hash_table_contains(transactions->by_id, &(Transaction){.id = id})) {
         records_delete(transactions->records, key);
+        Checkpoint *checkpoint = transactions->checkpoint;
+        checkpoint->forgotten_until_us = MAX(checkpoint->forgotten_until_us, record.at_us);
+    }
     return !records_crowded(transactions->records);
 }
 

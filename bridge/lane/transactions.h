@@ -15,7 +15,10 @@ typedef struct {
     const Hold *hold;
     GList link;
     int64_t print;
+    int64_t order;
     int64_t bytes;
+    bool placed; /* `document` is known, as it must be for a split */
+    uint64_t document;
 } Member;
 
 typedef struct Transaction {
@@ -31,12 +34,19 @@ typedef struct Transaction {
     int64_t open_in_run; /* the first at whose end it had not all come; -1 once that is reported */
 } Transaction;
 
-/* It borrows the first three. */
-Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held);
+/* It borrows all that it is pointed to. */
+Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held,
+                               const int64_t *now_us);
 void transactions_free(Transactions *transactions);
 
-/* Whether the event has come before. */
-bool transactions_know(Transactions *transactions, Slice id, const State *state, bool *known, Error **error);
+enum {
+    TWIN_GONE = -1,
+    TWIN_NONE = 0,
+};
+
+/* If the event has come before, `twin` is the number of the hold in which it waits, or TWIN_GONE. */
+bool transactions_find_twin(Transactions *transactions, Slice id, const State *state, int64_t *twin,
+                            Error **error);
 /* Whether an event of this transaction should leave it to the staged ends to come first. */
 bool transactions_await_end(const Transactions *transactions, Slice id);
 bool transactions_take_end(Transactions *transactions, const TransactionEnd *end, Error **error);

@@ -87,6 +87,15 @@ const Token *mapper_find(const Mapper *mapper, const Path *path)
     return NULL;
 }
 
+static inline bool find_value(const Mapper *mapper, const MapperOptions *options, const Path *path,
+                              const Field *field, const Token **token, Error **error)
+{
+    if (options->find != NULL)
+        return options->find(options->context, path, field, token, error);
+    *token = mapper_find(mapper, path);
+    return true;
+}
+
 static bool put_missing(const Field *field, const Path *path, Buffer *out, Error **error)
 {
     if (field->default_value.data != NULL) {
@@ -98,14 +107,16 @@ static bool put_missing(const Field *field, const Path *path, Buffer *out, Error
                      own ? "" : path->text, own ? "" : " ");
 }
 
-static bool put_product(Mapper *mapper, const Field *field, const FieldSource *source, bool round,
-                        Buffer *out, Error **error)
+static bool put_product(Mapper *mapper, const MapperOptions *options, const Field *field,
+                        const FieldSource *source, bool round, Buffer *out, Error **error)
 {
     Product product = PRODUCT_ONE;
     for (guint i = 0; i < source->paths->len; i++) {
         const Path *path = source->paths->pdata[i];
         const Token number = {(const uint8_t *)path->text, (uint32_t)strlen(path->text), TOKEN_NUMBER};
-        const Token *factor = path->steps ? mapper_find(mapper, path) : &number;
+        const Token *factor = &number;
+        if (path->steps != NULL && !find_value(mapper, options, path, NULL, &factor, error))
+            return error_prefix(error, "%s", path->text);
         if (factor == NULL)
             return put_missing(field, path, out, error);
         if (factor->kind == TOKEN_NULL)
@@ -125,27 +136,29 @@ static bool put_product(Mapper *mapper, const Field *field, const FieldSource *s
                             round, out, error);
 }
 
-static bool put_value(Mapper *mapper, const Datasource *datasource, size_t index, Buffer *unavailable,
-                      Buffer *out, Error **error)
+static bool put_value(Mapper *mapper, const Datasource *datasource, size_t index,
+                      const MapperOptions *options, Buffer *out, Error **error)
 {
     const Field *field = &structure_fields(datasource->structure)[index];
     const FieldSource *source = &datasource->mapping->fields[index];
     bool round = datasource->round.count > 0 && field_list_has(&datasource->round, index);
     if (source->kind == SOURCE_PRODUCT)
-        return put_product(mapper, field, source, round, out, error);
+        return put_product(mapper, options, field, source, round, out, error);
     if (source->kind == SOURCE_INDEX) {
         mapper->text.size = 0;
         decimal_put_text(mapper->index, 0, &mapper->text);
         return value_from_text(field, buffer_slice(&mapper->text), false, out, error);
     }
-    const Token *token = mapper_find(mapper, source->paths->pdata[0]);
+    const Token *token;
+    if (!find_value(mapper, options, source->paths->pdata[0], field, &token, error))
+        return false;
     if (token == NULL)
         return put_missing(field, source->paths->pdata[0], out, error);
-    if (unavailable == NULL || token->kind != TOKEN_STRING ||
+    if (options->unavailable == NULL || token->kind != TOKEN_STRING ||
         !slice_equal(token_text(token), slice_of_text(UNAVAILABLE_VALUE)))
         return value_from_token(field, token, round, out, error);
     value_put_blank(field, out);
-    buffer_append(unavailable, slice_of(field->name.data, field->name.size + 1));
+    buffer_append(options->unavailable, slice_of(field->name.data, field->name.size + 1));
     return true;
 }
 
@@ -195,7 +208,7 @@ bool mapper_put_row(Mapper *mapper, const Datasource *datasource, MapperOptions 
         size_t start = out->size;
         if (options.only != NULL && !field_list_has(options.only, i))
             value_put_blank(&fields[i], out);
-        else if (!put_value(mapper, datasource, i, options.unavailable, out, error) ||
+        else if (!put_value(mapper, datasource, i, &options, out, error) ||
                  (field_list_has(&datasource->key_figures, i) &&
                   !sign_figure(mapper, &fields[i], negated, start, out, error)))
             return error_prefix(error, "%.*s", SLICE_ARGS(fields[i].name));

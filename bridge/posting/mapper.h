@@ -21,10 +21,16 @@ void mapper_leave_row(Mapper *mapper);
 /* NULL if it is not there. */
 const Token *mapper_find(const Mapper *mapper, const Path *path);
 
+/* Sets `token` as mapper_find would, but to a value that the field can take. `field` is NULL for a factor. */
+typedef bool (*ValueFinder)(void *context, const Path *path, const Field *field, const Token **token,
+                            Error **error);
+
 typedef struct {
     const FieldList *only; /* if set, the other fields are left blank */
     /* If set, a field whose value is UNAVAILABLE_VALUE is left blank, and this gets its name and a NUL. */
     Buffer *unavailable;
+    ValueFinder find; /* may be NULL */
+    void *context;
 } MapperOptions;
 
 /* Appends a row of the extract structure to `out`. `values` point into it until it next grows. An error

@@ -8,11 +8,14 @@
 /* An image's name starts with one of these, and is its key in the lane's journal. */
 #define DOCUMENT_KEY "document/"
 #define ROW_KEY "row/"
+/* A row whose key changes rests under this between its two events, where it gives no rows. */
+#define MOVING_KEY "moving/"
 
 typedef enum {
     STATE_ROWS, /* the posting's groups are the rows, of the extract structures. With none, it is deleted */
     STATE_TRUNCATE, /* all images whose names start with this one are deleted */
-    STATE_NOTHING,
+    STATE_MOVE,     /* the former image takes this name */
+    STATE_NOTHING,  /* its time is 0 */
 } StateKind;
 
 /* A slice that does not apply is empty. */
@@ -44,6 +47,16 @@ bool state_name_document(Slice document, Buffer *name, Error **error);
 bool state_name_row(const Datasource *datasource, const Slice *values, Buffer *name, Error **error);
 /* What the names of all its rows start with. */
 void state_name_table(const Datasource *datasource, Buffer *name);
+
+static inline bool state_is_of_one_image(const State *state)
+{
+    return state->kind == STATE_ROWS || state->kind == STATE_MOVE;
+}
+
+static inline bool state_name_is_moving(Slice name)
+{
+    return name.size > strlen(MOVING_KEY) && memcmp(name.data, MOVING_KEY, strlen(MOVING_KEY)) == 0;
+}
 
 /* The document that a name is of; absent for a row's. */
 Slice state_document(Slice name);

@@ -39,11 +39,14 @@ def origin_of(row):
     return row["_source_partition"], row["_document"] if loaded else row["_source_offset"]
 
 
-def read_luws(messages, lanes):
-    """`messages` are in the order of partition and offset, and so are the LUWs."""
+def read_luws(messages, lanes, stamped=True):
+    """`messages` are in the order of partition and offset, and so are the LUWs.
+
+    Postings are `stamped` if each is one message about one document, which a source transaction is not.
+    """
     luws = []
     for lane, packages in itertools.groupby(messages, lambda message: message.partition):
-        in_lane = [_read_luw(lane, group) for group in _split(packages)]
+        in_lane = [_read_luw(lane, group, stamped) for group in _split(packages)]
         assert [luw.number for luw in in_lane] == list(range(1, len(in_lane) + 1)), "LUWs are not 1, 2, 3…"
         runs = [luw.run for luw in in_lane if luw.run is not None]
         assert runs == sorted(runs), "a run's number went back"
@@ -74,7 +77,7 @@ def _split(packages):
     assert not group, "an LUW lacks its last package"
 
 
-def _read_luw(lane, packages):
+def _read_luw(lane, packages, stamped):
     first, last = packages[0], packages[-1]
     run = first.header("deltaq.run")
     luw = Luw(lane, int(first.header("deltaq.luw")), run and int(run), packages)
@@ -86,9 +89,12 @@ def _read_luw(lane, packages):
         assert package is last or package.header("deltaq.documents") is None
         luw.rows += _read_package(package.value)
     assert last.header("deltaq.rows") == str(len(luw.rows))
-    assert last.header("deltaq.documents") == str(luw.documents)
-    assert luw.documents <= LUW_DOCUMENTS_MAX
-    for _, rows in luw.postings:
+    documents = int(last.header("deltaq.documents"))
+    assert documents == luw.documents if stamped else 0 < documents <= len(luw.rows)
+    assert documents <= LUW_DOCUMENTS_MAX
+    modes = [row["_mode"] for row in luw.rows]
+    assert all(later == "AFTER" for mode, later in itertools.pairwise([*modes, None]) if mode == "BEFORE")
+    for _, rows in luw.postings if stamped else []:
         _check_posting(rows)
     return luw
 
@@ -106,4 +112,3 @@ def _check_posting(rows):
     assert len({(row["_document"], row["_posted_at"]) for row in rows}) == 1
     modes = [row["_mode"] for row in rows]
     assert modes == sorted(modes, key=lambda mode: mode != "REVERSE"), "REVERSE rows do not come first"
-    assert all(later == "AFTER" for mode, later in itertools.pairwise([*modes, None]) if mode == "BEFORE")

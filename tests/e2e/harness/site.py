@@ -179,9 +179,11 @@ class Site:
 
     def luws(self, datasource, *, settled=True, same_input=True):
         """`same_input` is false once the posting topic has been made again, and its offsets with it."""
-        lanes = self._owner(datasource).settings["lanes"]
-        luws = read_luws(self.kafka.read(self.topic(f"delta.{datasource}"), settled=settled), lanes)
-        if same_input:
+        settings = self._owner(datasource).settings
+        stamped = settings.get("input") != "debezium"
+        messages = self.kafka.read(self.topic(f"delta.{datasource}"), settled=settled)
+        luws = read_luws(messages, settings["lanes"], stamped)
+        if same_input and stamped:
             assert_each_posting_once_and_in_order(luws)
         return luws
 

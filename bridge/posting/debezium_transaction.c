@@ -1,0 +1,166 @@
+#include "posting/debezium_transaction.h"
+
+#include "base/instant.h"
+#include "base/limits.h"
+#include "codec/fingerprint.h"
+#include "posting/change.h"
+
+static bool time_of(const Token *object, int64_t *at_us)
+{
+    int64_t units = 0;
+    if (token_integer(token_member(object, "ts_us"), &units) && units > 0)
+        *at_us = units;
+    else if (token_integer(token_member(object, "ts_ms"), &units) && units > 0 &&
+             units <= INT64_MAX / MILLISECOND_US)
+        *at_us = units * MILLISECOND_US;
+    else
+        return false;
+    return true;
+}
+
+/* Some connectors give a snapshot's rows the time 0. */
+bool debezium_source_time(const Token *envelope, int64_t *at_us)
+{
+    return time_of(token_member(envelope, "source"), at_us) || time_of(envelope, at_us);
+}
+
+static size_t count_digits(Slice text, size_t from)
+{
+    size_t at = from;
+    while (at < text.size && g_ascii_isdigit(text.data[at]))
+        at++;
+    return at - from;
+}
+
+/* PostgreSQL's is txId:LSN, with another LSN on each event. No other connector's is two numbers. */
+static bool read_id(const Token *object, const char *name, Slice *id, Error **error)
+{
+    if (!token_identifier(token_member(object, "id"), name, id, error))
+        return false;
+    if (id->size == 0 || id->size > POSTING_ID_BYTES_MAX)
+        return error_set(error, ERROR_FAILED, "%s: must have 1 to %d bytes", name, POSTING_ID_BYTES_MAX);
+    size_t first = count_digits(*id, 0);
+    if (first > 0 && first < id->size && id->data[first] == ':' &&
+        first + 1 + count_digits(*id, first + 1) == id->size)
+        id->size = first;
+    return true;
+}
+
+/* Rows may share a position, so the row's name counts too. Its values count only if nothing else tells one
+ * event from the next, since they depend on the connector's settings. */
+static int64_t print_of(const Token *envelope, const State *state, Buffer *text)
+{
+    static const char *const positions[] = {"lsn", "file", "pos", "row", "change_lsn", "event_serial_no",
+                                            "scn"};
+    const Token *source = token_member(envelope, "source"), *after = token_member(envelope, "after");
+    scratch_clear(text);
+    for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
+        const Token *position = token_member(source, positions[i]);
+        if (!token_is_absent(position))
+            token_put_json(position, text);
+        buffer_append_byte(text, ',');
+    }
+    if ((text->size == G_N_ELEMENTS(positions) || state->order == 0) && after != NULL)
+        token_put_json(after, text);
+    token_put_json(token_member(envelope, "op"), text);
+    buffer_append(text, state->name);
+    return (int64_t)fingerprint_of_bytes(buffer_slice(text));
+}
+
+bool debezium_place_event(const Token *envelope, Posting *posting, State *state, Buffer *scratch,
+                          Error **error)
+{
+    const Token *block = token_member(envelope, "transaction");
+    if (token_is_absent(block))
+        return true;
+    token_integer(token_member(block, "total_order"), &state->order);
+    state->print = print_of(envelope, state, scratch);
+    return read_id(block, "transaction.id", &posting->id, error);
+}
+
+/* Whether the topic's name is `prefix`.SCHEMA.TABLE, as it is unless it has been routed. */
+static bool names_its_table(const Application *application, const char *topic)
+{
+    const char *dot = strrchr(application->transaction_topic, '.');
+    size_t prefix = dot ? (size_t)(dot + 1 - application->transaction_topic) : 0;
+    return dot != NULL && strncmp(topic, application->transaction_topic, prefix) == 0 &&
+           strchr(topic + prefix, '.') != NULL;
+}
+
+static bool ends_with_name(const char *topic, const char *name)
+{
+    size_t length = strlen(topic), tail = strlen(name);
+    return g_str_has_suffix(topic, name) && (length == tail || topic[length - tail - 1] == '.');
+}
+
+static bool is_table_of(const Application *application, const Datasource *datasource, const char *collection)
+{
+    if (datasource->table != NULL)
+        return g_pattern_match_simple(datasource->table, collection);
+    g_autofree char *in_topic =
+        g_strcanon(g_strdup(collection), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
+    if (ends_with_name(datasource->topic, in_topic))
+        return true;
+    const char *dot = strrchr(in_topic, '.'), *table = dot ? dot + 1 : in_topic;
+    return !names_its_table(application, datasource->topic) &&
+           (ends_with_name(datasource->topic, table) || g_str_equal(datasource->name, table));
+}
+
+static bool is_read(const Application *application, const Token *collection)
+{
+    g_autofree char *name = g_strndup((const char *)collection->text, collection->size);
+    for (size_t slot = 0; slot < application->datasources->len; slot++) {
+        if (is_table_of(application, datasource_at(application, slot), name))
+            return true;
+    }
+    return false;
+}
+
+static bool knows_its_tables(const Application *application)
+{
+    for (size_t slot = 0; slot < application->datasources->len; slot++) {
+        const Datasource *datasource = datasource_at(application, slot);
+        if (datasource->table == NULL && !names_its_table(application, datasource->topic))
+            return false;
+    }
+    return true;
+}
+
+static bool read_count(const Token *object, int64_t *count, Error **error)
+{
+    return (token_integer(token_member(object, "event_count"), count) && *count >= 0 &&
+            *count <= UINT32_MAX) ||
+           error_set(error, ERROR_FAILED, "event_count: must be a count");
+}
+
+/* Where a table's name is in doubt and none is recognized, all count: better to wait than to tear. */
+static bool count_events(const Application *application, const Token *object, int64_t *events, Error **error)
+{
+    const Token *tables = token_member(object, "data_collections");
+    if (tables == NULL || tables->kind != TOKEN_ARRAY || tables->size == 0)
+        return read_count(object, events, error);
+    for (const Token *table = tables + 1; table < token_next(tables); table = token_next(table)) {
+        const Token *name = token_member(table, "data_collection");
+        int64_t count = 0;
+        if (name == NULL || name->kind != TOKEN_STRING)
+            return error_set(error, ERROR_FAILED, "data_collections: one has no name");
+        if (!read_count(table, &count, error))
+            return error_prefix(error, "data_collections");
+        *events += is_read(application, name) ? count : 0;
+    }
+    return *events > 0 || knows_its_tables(application) || read_count(object, events, error);
+}
+
+bool debezium_read_end(const Application *application, const Token *object, TransactionEnd *end,
+                       Error **error)
+{
+    const Token *status = token_member(object, "status");
+    time_of(object, &end->at_us);
+    if (token_spells(status, "BEGIN"))
+        return true;
+    if (!token_spells(status, "END"))
+        return error_set(
+            error, ERROR_FAILED,
+            "status: must be BEGIN or END; is this the connector's topic of transaction metadata?");
+    return read_id(object, "id", &end->id, error) && count_events(application, object, &end->events, error);
+}
