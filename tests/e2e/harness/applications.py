@@ -27,7 +27,8 @@ class Application:
 
     def configuration(self, topic):
         datasources = {datasource.name: datasource.configuration() for datasource in self.datasources}
-        return {"topic": topic} | self.settings | {"datasources": datasources}
+        own = {} if self.settings.get("input") == "debezium" else {"topic": topic}
+        return own | self.settings | {"datasources": datasources}
 
 
 def sales(datasource_settings=None, **options):

@@ -5,7 +5,7 @@ import subprocess
 from .paths import ROOT
 
 
-def _free_port():
+def free_port():
     """Below the ephemeral range, where no outgoing connection takes it while its broker is stopped."""
     for port in random.sample(range(20000, 30000), 100):
         with socket.socket() as probe:
@@ -22,7 +22,7 @@ class Broker:
 
     def __init__(self, folder):
         self._folder = folder
-        self._port = _free_port()
+        self._port = free_port()
         self.address = f"127.0.0.1:{self._port}"
 
     def __enter__(self):

@@ -30,7 +30,6 @@ class Tables(Application):
 
     def configuration(self, topic):
         configuration = super().configuration(topic)
-        del configuration["topic"]
         for name, datasource in configuration["datasources"].items():
             datasource["topic"] = f"{topic}.public.{name}"
         return configuration | ({"transaction_topic": f"{topic}.{ENDS}"} if self.transactions else {})

@@ -1,4 +1,4 @@
-"""A private server from Debian's PostgreSQL package. It listens only on a socket in its own folder."""
+"""A private server from Debian's PostgreSQL package. It listens on a socket in its own folder."""
 
 import contextlib
 import json
@@ -11,14 +11,17 @@ import uuid
 from decimal import Decimal
 from pathlib import Path
 
+from .broker import free_port
 from .waiting import PATIENCE_S, wait_until
 
 PSQL = ["psql", "--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1"]
 
 
 @contextlib.contextmanager
-def postgres():
-    """Gives its database `postgres`."""
+def postgres(*, captured=False):
+    """Gives its database `postgres`. A `captured` server has what Debezium needs, with a port on loopback."""
+    port = str(free_port() if captured else 5432)
+    capture = ["--listen_addresses=127.0.0.1", "--wal_level=logical"] if captured else ["--listen_addresses="]
     programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda p: int(p.parts[-3])).parent
     # Not under pytest's folder, which the server's user cannot enter.
     with tempfile.TemporaryDirectory(prefix="deltaq-postgres-") as folder:
@@ -28,10 +31,10 @@ def postgres():
             shutil.chown(folder, "postgres")
         cluster = ["--username=tester", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "data"]
         subprocess.run([programs / "initdb", *cluster], stdout=subprocess.DEVNULL, check=True, **account)
-        settings = ["-D", "data", "-k", folder, "-p", "5432", "--listen_addresses=", "--fsync=off"]
+        settings = ["-D", "data", "-k", folder, "-p", port, "--fsync=off", *capture]
         with subprocess.Popen([programs / "postgres", *settings], **account) as server:
             try:
-                database = Database(folder, "postgres")
+                database = Database(folder, port, "postgres")
                 wait_until(database.is_ready, "PostgreSQL to start")
                 yield database
             finally:
@@ -39,9 +42,9 @@ def postgres():
 
 
 class Database:
-    def __init__(self, socket_folder, name):
-        self._socket_folder = socket_folder
-        self.environment = {"PGHOST": socket_folder, "PGPORT": "5432", "PGUSER": "tester", "PGDATABASE": name}
+    def __init__(self, socket_folder, port, name):
+        self._server = socket_folder, port
+        self.environment = {"PGHOST": socket_folder, "PGPORT": port, "PGUSER": "tester", "PGDATABASE": name}
         # The user's own settings must not lead a test to another server.
         for variable in [variable for variable in os.environ if variable.startswith("PG")]:
             del os.environ[variable]
@@ -49,7 +52,7 @@ class Database:
     def create_sibling(self):
         name = f"d{uuid.uuid4().hex}"
         self.execute(f"CREATE DATABASE {name}")
-        return Database(self._socket_folder, name)
+        return Database(*self._server, name)
 
     def is_ready(self):
         return subprocess.call(["pg_isready", "--quiet"], env=os.environ | self.environment) == 0
@@ -67,12 +70,17 @@ class Database:
         return self._run(["pg_dump", "--clean"])
 
     @contextlib.contextmanager
+    def session(self):
+        """Leaving it rolls back what is open."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen(PSQL, env=os.environ | self.environment, **pipes) as psql:
+            yield Session(psql)
+
+    @contextlib.contextmanager
     def holding(self, statement):
         """Keeps the locks that the statement takes."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(PSQL, env=os.environ | self.environment, **pipes) as session:
-            print(f"BEGIN; {statement};\n\\echo held", file=session.stdin, flush=True)
-            assert "held\n" in iter(session.stdout.readline, "")
+        with self.session() as session:
+            session.execute(f"BEGIN; {statement};")
             yield
 
     def wait_for_blocked(self, sessions):
@@ -90,3 +98,17 @@ class Database:
         return subprocess.check_output(
             command, input=script.encode(), env=environment, timeout=PATIENCE_S
         ).decode()
+
+
+class Session:
+    def __init__(self, psql):
+        self._psql = psql
+
+    def execute(self, script):
+        """Returns what it prints."""
+        print(f"{script}\n\\echo done", file=self._psql.stdin, flush=True)
+        output = ""
+        while (line := self._psql.stdout.readline()) != "done\n":
+            assert line, f"psql failed in:\n{script}"
+            output += line
+        return output
