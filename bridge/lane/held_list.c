@@ -1,17 +1,20 @@
 #include "lane/held_list.h"
 
+#include "base/limits.h"
 #include "codec/row.h"
 #include "journal/event.h"
 #include "journal/layout.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 #include "lane/staged.h"
+#include "posting/decoder.h"
 
 struct HeldList {
     int32_t lane;
     bool contents;
     GTree *records; /* key to GBytes; the keys of holds sort by their numbers */
     GTreeNode *next;
+    Decoder *avro; /* NULL for an application that takes JSON */
 };
 
 static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused)
@@ -47,8 +50,11 @@ HeldList *held_list_read(const Bridge *bridge, const Application *application, i
                          const HeldFilter *filter, bool contents, Error **error)
 {
     g_autoptr(HeldList) list = g_new(HeldList, 1);
-    *list = (HeldList){lane, contents,
-                       g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref), NULL};
+    *list =
+        (HeldList){lane, contents, g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref),
+                   NULL, NULL};
+    if (application->encoding != ENCODING_JSON)
+        list->avro = decoder_new(application, application->encoding, PART_VALUE);
     g_autofree char *topic = topic_state(bridge->config, application);
     OffsetRange stable;
     if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
@@ -67,8 +73,10 @@ HeldList *held_list_read(const Bridge *bridge, const Application *application, i
 
 void held_list_free(HeldList *list)
 {
-    if (list != NULL)
-        g_tree_unref(list->records);
+    if (list == NULL)
+        return;
+    g_tree_unref(list->records);
+    g_clear_pointer(&list->avro, decoder_free);
     g_free(list);
 }
 
@@ -90,10 +98,35 @@ static json_t *text_json(Slice bytes)
     return json_string(text);
 }
 
-static void add_value(json_t *object, Slice message)
+/* Each record repeats its fields' names, so this can be far more than the Avro has. */
+static int64_t text_bytes(const Token *value)
+{
+    int64_t bytes = 0;
+    for (const Token *token = value; token < token_next(value); token++)
+        bytes += token->kind < TOKEN_ARRAY ? token->size : 0;
+    return bytes;
+}
+
+/* As text, so that no number is rounded. It is left out if the Avro cannot be read. */
+static void add_decoded(json_t *object, Decoder *decoder, Slice value, Cursor header_bytes)
+{
+    g_autoptr(GArray) headers = staged_get_headers(header_bytes);
+    Message message = {
+        .value = value, .headers = (MessageHeader *)headers->data, .header_count = headers->len};
+    const Token *token = value.size <= POSTING_BYTES_MAX ? decoder_read(decoder, &message, NULL) : NULL;
+    if (token == NULL || text_bytes(token) > POSTING_BYTES_MAX)
+        return;
+    g_auto(Buffer) json = {0};
+    token_put_json(token, &json);
+    json_object_set_new(object, "value_json", text_json(buffer_slice(&json)));
+}
+
+static void add_value(const HeldList *list, json_t *object, Slice message)
 {
     Slice key, value;
-    staged_get_message(message, &key, &value);
+    Cursor headers = staged_get_message(message, &key, &value);
+    if (list->avro != NULL && value.data != NULL)
+        add_decoded(object, list->avro, value, headers);
     if (value.data == NULL || g_utf8_validate_len((const char *)value.data, value.size, NULL)) {
         json_object_set_new(object, "value", text_json(value));
         return;
@@ -131,7 +164,7 @@ static void add_contents(const HeldList *list, const HeldPosting *posting, json_
         buffer_append(
             &body, slice_of_bytes(g_tree_lookup(list->records, held_piece_key(posting->number, piece).text)));
     if (posting->state == HOLD_REJECTED) {
-        add_value(object, buffer_slice(&body));
+        add_value(list, object, buffer_slice(&body));
         return;
     }
     Slice layout = slice_of_bytes(g_tree_lookup(list->records, held_key(LAYOUT_KEY, posting->layout).text));

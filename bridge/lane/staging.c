@@ -165,7 +165,9 @@ static void note_outage(Tenure *tenure, const Error *failure)
         log_warning("%s waits, and rejects nothing: %s", tenure->label, outage);
     else
         log_info("%s goes on: the schema registry has answered", tenure->label);
+    /* A run that waited will say so again, if it has another reason. */
     g_clear_pointer(&tenure->waiting, g_free);
+    tenure->waiting_since_us = 0;
     g_free(tenure->outage);
     tenure->outage = g_steal_pointer(&outage);
     tenure->changed = true;

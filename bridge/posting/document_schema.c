@@ -36,7 +36,8 @@ static json_t *ensure_field(json_t *record, const char *name, json_t *type)
 {
     if (find_field(record, name) == NULL && schema_name_valid(name, false))
         json_array_append_new(json_object_get(record, "fields"),
-                              json_pack("{s:s, s:O}", "name", name, "type", type));
+                              json_pack("{s:s, s:O, s:o*}", "name", name, "type", type, "default",
+                                        json_is_array(type) ? json_null() : NULL));
     json_decref(type);
     return json_object_get(find_field(record, name), "type");
 }
@@ -96,7 +97,7 @@ static void add_operand(Place place, const Path *path)
     }
     while (path->otherwise != NULL)
         path = path->otherwise;
-    add_value(place, path, true, json_pack("[s, s, s, s]", "null", "boolean", "long", "string"));
+    add_value(place, path, true, json_pack("[s, s, s, s, s]", "null", "boolean", "long", "double", "string"));
 }
 
 static Place place_of(json_t *document, const Mapping *mapping)

@@ -53,6 +53,8 @@ static int give_up(void *interrupted, G_GNUC_UNUSED curl_off_t to_receive, G_GNU
     return *(const atomic_bool *)interrupted;
 }
 
+// NOLINTBEGIN(readability-function-size): libcurl's checks of types expand to hundreds of statements
+
 static void set_tls(CURL *curl, const RegistrySettings *settings)
 {
     curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca);
@@ -144,6 +146,8 @@ bool http_call(Http *http, const char *path, const json_t *body, Answer *answer,
     answer->json = json_loadb((const char *)received.data, received.size, 0, NULL);
     return true;
 }
+
+// NOLINTEND(readability-function-size)
 
 void answer_clear(Answer *answer)
 {

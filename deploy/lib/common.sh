@@ -106,12 +106,11 @@ fetch_jars() {
         die "Maven could not fetch the jars" "see $cache/maven.log"
 }
 
-# Sets $registry_folder to that of Apicurio Registry, the real schema registry of the tests.
+# Exports $DELTAQ_REGISTRY, the folder of Apicurio Registry, the real schema registry of the tests.
 need_registry() {
     local artifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all
     cached registry "$artifact" fetch_registry "$artifact"
-    # shellcheck disable=SC2034 # read by the caller
-    registry_folder=$cached
+    export DELTAQ_REGISTRY=$cached
 }
 
 fetch_registry() {

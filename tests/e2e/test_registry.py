@@ -190,6 +190,7 @@ def test_a_lane_waits_for_a_registry_that_is_away_and_holds_only_what_it_does_no
     registry.fault = None
     assert run.finish().json["rejected"] == 3
     assert published(site) == [1, 5]
+    assert site.rejected()[0].headers[0] == in_header("b", 2).headers[0]
     assert [message.header("deltaq.reason") for message in site.rejected()] == [
         f"the schema registry does not know the schema id {registry.guid(2)}",
         "the schema registry does not know the schema id 2",
@@ -200,6 +201,8 @@ def test_a_lane_waits_for_a_registry_that_is_away_and_holds_only_what_it_does_no
     assert site.ask("held", "retry", "memos", "--all")["still_held"] == 3
     registry.fault = None
     assert registry.register("memos", schema | {"doc": "the second"}) == 2
+    (shown, _) = site.ask("held", "show", "memos", "--document", "b")["held"]
+    assert json.loads(shown["value_json"])["changes"]["notes"][0]["after"]["id"] == 2
     assert site.ask("held", "retry", "memos", "--all")["held"] == 1
     (tmp_path / "mended.json").write_bytes(to_json(step("e", 6)))
     assert site.ask("held", "replace", "memos", tmp_path / "mended.json", "--document", "e")["held"] == 0
@@ -215,6 +218,31 @@ def test_a_lane_waits_for_a_registry_that_is_away_and_holds_only_what_it_does_no
     bridge.stop()
     assert "interrupted while waiting for the schema registry" in bridge.log
     assert "s3cr" not in bridge.log + json.dumps(site.events("run_waiting"))
+
+
+def test_a_schema_that_cannot_be_used_holds_its_posting(registry, deploy):
+    def referring_to(*subjects):
+        return {
+            "schema": '"int"',
+            "references": [{"name": "T", "subject": s, "version": 1} for s in subjects],
+        }
+
+    cases = {
+        "is of the type PROTOBUF, not Avro": {"schema": "message M {}", "schemaType": "PROTOBUF"},
+        "cannot be read: the schema is not valid JSON": {"schema": "{"},
+        "does not know version 1 of the subject gone": referring_to("gone"),
+        "expected a record, found 1": referring_to("loop"),
+        "refers to more than 100 others": referring_to(*map(str, range(101))),
+        "is larger than 4194304 bytes": {"schema": " " * 9_000_000},
+    }
+    registry.schemas += cases.values()
+    registry.subjects |= {name: [4] for name in ["loop", *map(str, range(101))]}
+    site = deploy(notes(schema_registry=registry.url, **CONFLUENT))
+    site.serve()
+    site.produce([Message(b"%d" % number, framing(number) + b"\2") for number in [*range(1, 7), 2**31]])
+    site.run()
+    for cause, message in zip([*cases, "larger than any"], site.rejected(), strict=True):
+        assert cause in message.header("deltaq.reason")
 
 
 def test_post_registers_its_schema_and_a_new_structure_gets_a_new_version(registry, deploy, tmp_path):

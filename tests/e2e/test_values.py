@@ -1,5 +1,6 @@
 """Every value comes out as it went in."""
 
+import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from uuid import UUID
@@ -7,6 +8,7 @@ from uuid import UUID
 import pytest
 from harness import Message, note, notes, samples
 from harness.encoding import to_json
+from harness.paths import TEST_SCHEMAS
 from harness.warehouses import business_fields
 
 PLAIN = {
@@ -100,12 +102,30 @@ def test_every_type_keeps_its_value_and_every_key_figure_can_be_negated(deploy, 
     assert [business_fields(row) for row in site.rows("samples")] == rows + reversals
 
 
-def test_json_is_read_exactly_however_a_value_is_spelled(deploy):
-    site = deploy(samples())
+def test_every_type_keeps_its_value_in_a_document_of_another_schema(deploy, registry):
+    site = deploy(samples(input="documents", encoding="avro-confluent", schema_registry=registry.url))
     site.serve()
-    templates = [to_json(posting(after=as_json(PLAIN) | {name: "?"})) for name, _, _ in SPELLINGS]
+    schema = json.loads(
+        (TEST_SCHEMAS / "samples.avsc").read_text().replace('"RED", "GREEN"', '"GREEN", "RED"')
+    )
+    schema["fields"].reverse()
+    schema["fields"].insert(3, {"name": "more", "type": {"type": "array", "items": "Colour"}})
+    rows = [PLAIN, EXTREME]
+    values = [registry.encode("lab", schema, row | {"more": ["RED"]}) for row in rows]
+    site.produce([Message(b"%d" % number, value) for number, value in enumerate(values)])
+
+    assert site.run()["unknown_fields"] == 2
+    assert [business_fields(row) for row in site.rows("samples")] == rows
+
+
+@pytest.mark.parametrize("input_", ["changes", "documents"])
+def test_json_is_read_exactly_however_a_value_is_spelled(deploy, input_):
+    site = deploy(samples(input=input_))
+    site.serve()
+    images = [as_json(PLAIN) | {name: "?"} for name, _, _ in SPELLINGS]
+    templates = [to_json(posting(after=image) if input_ == "changes" else image) for image in images]
     values = [t.replace(b'"?"', text.encode()) for t, (_, text, _) in zip(templates, SPELLINGS, strict=True)]
-    site.produce([Message(b"D", value) for value in values])
+    site.produce([Message(b"%d" % number, value) for number, value in enumerate(values)])
     site.run()
 
     assert site.rejected() == []

@@ -109,7 +109,7 @@ static void errors_keep_secrets(void **state)
 {
     g_setenv("SECRET", "hunter2", TRUE);
     const char *lines[] = {"broker\n  bad.password: hunter2", "broker\n  bad.other: ${SECRET}", "hunter2${",
-                           "broker\nkeep: ${SECRET}"};
+                           "broker\nkeep: ${SECRET}", "broker\nschema_registry: http://ada:hunter2/@a"};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         g_autoptr(Error) error = NULL;
         assert_null(load_with(state, "broker", lines[i], &error));
@@ -137,6 +137,16 @@ static const char *const mistakes[][4] = {
     {"postings", "retail.events", "keeps for its own topics", "producers"},
     {"postings", "p\n    lanes: 0", ":7: lanes: '0' is not a whole number from 1 to 256", "digits"},
     {"postings", "p\n    encoding: xml", ":7: encoding: 'xml'", "json, avro"},
+    {"postings", "p\n    encoding: avro-confluent", ":7: encoding: avro-confluent needs", "schema_registry"},
+    {"postings", "p\n    schema_registry: localhost:8081", ":7: schema_registry: it is not one URL",
+     "password"},
+    {"postings", "p\n    schema_registry: http://a:1,http://b:1", "it is not one URL", "password"},
+    {"retail", "r\nschema_registry:\n  url: http://a\n  pasword: x", ":4: schema_registry: unknown key",
+     "'password'"},
+    {"postings", "p\n    schemas: item.avsc", ":7: schemas: the files have a use only", "registry"},
+    {"postings", "p\n    encoding: avro\n    schemas: [deltaq.yaml]", "deltaq.yaml: the schema is not",
+     "one Avro"},
+    {"postings", "p\n    encoding: avro\n    schemas: [item.avsc, item.avsc]", "same fingerprint", "rename"},
     {"postings", "p\n    time_zone: Mars\n    schedule: manual", ":7: time_zone: unknown", "IANA"},
     {"retail", "r\nmemory: 256", ":2: memory: '256' is not a size", "256MiB"},
     {"retail", "r\nhttp: 9480", ":2: http:", "127.0.0.1:9480"},
