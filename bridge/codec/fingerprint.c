@@ -6,14 +6,23 @@
 
 static const uint8_t marker[] = {0xc3, 0x01};
 
+static uint64_t remainders[UINT8_MAX + 1];
+
+__attribute__((constructor)) static void tabulate_remainders(void)
+{
+    for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
+        uint64_t sum = byte;
+        for (int bit = 0; bit < 8; bit++)
+            sum = (sum >> 1) ^ (sum & 1 ? EMPTY_FINGERPRINT : 0);
+        remainders[byte] = sum;
+    }
+}
+
 uint64_t fingerprint_of_bytes(Slice bytes)
 {
     uint64_t sum = EMPTY_FINGERPRINT;
-    for (size_t i = 0; i < bytes.size; i++) {
-        sum ^= bytes.data[i];
-        for (int bit = 0; bit < 8; bit++)
-            sum = (sum >> 1) ^ (sum & 1 ? EMPTY_FINGERPRINT : 0);
-    }
+    for (size_t i = 0; i < bytes.size; i++)
+        sum = (sum >> 8) ^ remainders[(uint8_t)(sum ^ bytes.data[i])];
     return sum;
 }
 

@@ -1,16 +1,20 @@
 #include "lane/records.h"
 
 #include "base/limits.h"
+#include "codec/fingerprint.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
+#include "store/sorter.h"
 
 /* So that a recovery has few checkpoints to read past. */
 #define MARK_INTERVAL_US MINUTE_US
 #define ENTRY_OVERHEAD_BYTES 160
 
+/* One allocation: the bytes of its key and value follow it. */
 typedef struct {
-    GBytes *value; /* NULL deletes */
-    bool unheard;  /* the journal has no record with this key */
+    Slice key;
+    Slice value;  /* absent deletes */
+    bool unheard; /* the journal has no record with this key */
 } Change;
 
 struct Records {
@@ -18,15 +22,23 @@ struct Records {
     Checkpoint *checkpoint;
     Mirror *mirror;
     MirrorMark mark;
-    GHashTable *changes; /* GBytes to Change */
+    GHashTable *changes; /* a set of Change, by key */
     int64_t bytes;
 };
 
-static void change_free(void *item)
+static guint change_hash(const void *change)
 {
-    Change *change = item;
-    g_clear_pointer(&change->value, g_bytes_unref);
-    g_free(change);
+    return (guint)fingerprint_of_bytes(((const Change *)change)->key);
+}
+
+static gboolean change_equal(const void *a, const void *b)
+{
+    return slice_equal(((const Change *)a)->key, ((const Change *)b)->key);
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return sorter_compare((*(const Change *const *)a)->key, (*(const Change *const *)b)->key);
 }
 
 /* Kafka drops a deletion after a while, so a mirror that is older than that could keep what is deleted. */
@@ -46,7 +58,7 @@ static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int
             return mirror_apply(records->mirror, *mark, error);
         }
         const Message *message = &record->message;
-        if (slice_equal(message->key, slice_of_text(CHECKPOINT_KEY)))
+        if (message->key.size == 0 || slice_equal(message->key, slice_of_text(CHECKPOINT_KEY)))
             continue;
         mirror_put(records->mirror, message->key, message->value);
         bytes += (int64_t)(message->key.size + message->value.size);
@@ -64,8 +76,7 @@ Records *records_recover(Store *store, KafkaReader *reader, Journal journal, Off
 {
     Records *records = g_new(Records, 1);
     *records = (Records){journal, checkpoint,
-                         .changes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                          (GDestroyNotify)g_bytes_unref, change_free)};
+                         .changes = g_hash_table_new_full(change_hash, change_equal, g_free, NULL)};
     records->mirror = mirror_open(store, (uint64_t)checkpoint->mirror, &records->mark, error);
     if (records->mirror != NULL &&
         (!checkpoint->has_records || replay(records, reader, range, now_us, error)))
@@ -85,8 +96,7 @@ void records_free(Records *records)
 
 static Change *find_change(const Records *records, Slice key)
 {
-    g_autoptr(GBytes) borrowed = g_bytes_new_static(key.data, key.size);
-    return g_hash_table_lookup(records->changes, borrowed);
+    return g_hash_table_lookup(records->changes, &(Change){.key = key});
 }
 
 bool records_get(Records *records, Slice key, Buffer *value, Error **error)
@@ -94,7 +104,7 @@ bool records_get(Records *records, Slice key, Buffer *value, Error **error)
     const Change *change = find_change(records, key);
     value->size = 0;
     if (change != NULL)
-        buffer_append(value, slice_of_bytes(change->value));
+        buffer_append(value, change->value);
     return change != NULL || !records->checkpoint->has_records ||
            mirror_get(records->mirror, key, value, error);
 }
@@ -116,26 +126,33 @@ bool records_all_committed(const Records *records)
     return g_hash_table_size(records->changes) == 0;
 }
 
-static int64_t bytes_of(Slice key, const Change *change)
+static int64_t bytes_of(const Change *change)
 {
-    return (int64_t)(key.size + slice_of_bytes(change->value).size) + ENTRY_OVERHEAD_BYTES;
+    return (int64_t)(change->key.size + change->value.size) + ENTRY_OVERHEAD_BYTES;
+}
+
+static Slice copy_to(uint8_t *place, Slice bytes)
+{
+    return bytes.data ? slice_of(memcpy(place, bytes.data, bytes.size), bytes.size) : bytes;
 }
 
 static void change(Records *records, Slice key, Slice value, bool unheard)
 {
-    g_autoptr(GBytes) own_key = g_bytes_new(key.data, key.size);
-    const Change *earlier = g_hash_table_lookup(records->changes, own_key);
+    Change *later = g_malloc(sizeof *later + key.size + value.size);
+    uint8_t *bytes = (uint8_t *)(later + 1);
+    *later = (Change){copy_to(bytes, key), copy_to(bytes + key.size, value), unheard};
+    const Change *earlier = find_change(records, key);
     if (earlier != NULL) {
-        unheard = earlier->unheard;
-        records->bytes -= bytes_of(key, earlier);
-        g_hash_table_remove(records->changes, own_key);
+        later->unheard = earlier->unheard;
+        records->bytes -= bytes_of(earlier);
+        g_hash_table_remove(records->changes, earlier);
     }
-    if (unheard && value.data == NULL)
+    if (later->unheard && value.data == NULL) {
+        g_free(later);
         return;
-    Change *later = g_new(Change, 1);
-    *later = (Change){value.data ? g_bytes_new(value.data, value.size) : NULL, unheard};
-    records->bytes += bytes_of(key, later);
-    g_hash_table_insert(records->changes, g_steal_pointer(&own_key), later);
+    }
+    records->bytes += bytes_of(later);
+    g_hash_table_add(records->changes, later);
 }
 
 void records_add(Records *records, Slice key, Slice value)
@@ -160,12 +177,13 @@ bool records_crowded(const Records *records)
 
 bool records_append(Records *records, KafkaWriter *writer, Error **error)
 {
-    GHashTableIter each;
-    gpointer key, value;
-    g_hash_table_iter_init(&each, records->changes);
-    while (g_hash_table_iter_next(&each, &key, &value)) {
-        Record record = {records->journal.topic, records->journal.partition, slice_of_bytes(key),
-                         .value = slice_of_bytes(((Change *)value)->value)};
+    guint count = 0;
+    g_autofree void **changes = g_hash_table_get_keys_as_array(records->changes, &count);
+    /* The store takes keys faster in their order. */
+    qsort((void *)changes, count, sizeof *changes, by_key);
+    for (guint i = 0; i < count; i++) {
+        const Change *next = changes[i];
+        Record record = {records->journal.topic, records->journal.partition, next->key, .value = next->value};
         if (!kafka_writer_append(writer, &record, NULL, error))
             return false;
         mirror_put(records->mirror, record.key, record.value);

@@ -5,12 +5,12 @@
  *             l LAYOUT         a layout
  *             h QUEUE          the queue's head: chunks that end here or before are dropped
  *             q QUEUE END      a chunk's entry
- *             m MIRROR KEY     a record of a lane's journal
- *             o MIRROR         the journal's offset up to which the mirror has them
- *             t MIRROR         and when that was
  *   chunks    SEQUENCE         a chunk's postings
+ *   records   MIRROR           the offset up to which the mirror has its journal, and when that was the end
+ *             MIRROR KEY       a record of that journal
  *
- * Sequence numbers only rise, so the files of `chunks` do not overlap and are moved, not rewritten. */
+ * Sequence numbers only rise, so the files of `chunks` do not overlap and are moved, not rewritten.
+ * `records` skips RocksDB's log: what a crash takes from it is replayed from the journal. */
 #pragma once
 
 #include <rocksdb/c.h>
@@ -22,8 +22,10 @@ struct Store {
     rocksdb_t *db;
     rocksdb_column_family_handle_t *index;
     rocksdb_column_family_handle_t *chunks;
+    rocksdb_column_family_handle_t *records;
     rocksdb_readoptions_t *reading;
     rocksdb_writeoptions_t *writing;
+    rocksdb_writeoptions_t *unlogged;
     GMutex sequence_lock; /* held from taking a number until its chunk is written */
     uint64_t next_sequence;
 };
@@ -71,7 +73,7 @@ bool store_check(const Store *store, char *status, Error **error);
 bool store_damaged(const Store *store, const char *what, Error **error);
 bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error);
 /* Sets `value`, which is empty if the key is not there. */
-bool store_get(Store *store, Slice key, Buffer *value, Error **error);
+bool store_get(Store *store, rocksdb_column_family_handle_t *family, Slice key, Buffer *value, Error **error);
 /* Leaves `number` alone if the key is not there. */
 bool store_get_number(Store *store, Key key, uint64_t *number, Error **error);
 

@@ -1,19 +1,24 @@
 #include "store/mirror.h"
 
+#include "base/instant.h"
 #include "store/database.h"
+
+/* So that a crash of a quiet lane does not leave a mirror that is too old to catch up. */
+#define FLUSH_INTERVAL_US HOUR_US
 
 struct Mirror {
     Store *store;
     uint64_t id;
     rocksdb_writebatch_t *batch;
     Buffer key;
+    int64_t flushed_at_us;
 };
 
 #define BUFFER_ARGS(buffer) (const char *)(buffer).data, (buffer).size
 
 static void set_key(Mirror *mirror, Slice key)
 {
-    Key prefix = key_add(key_of('m'), mirror->id);
+    Key prefix = key_of_number(mirror->id);
     mirror->key.size = 0;
     buffer_append(&mirror->key, slice_of(KEY_ARGS(prefix)));
     buffer_append(&mirror->key, key);
@@ -21,13 +26,17 @@ static void set_key(Mirror *mirror, Slice key)
 
 Mirror *mirror_open(Store *store, uint64_t id, MirrorMark *mark, Error **error)
 {
-    uint64_t offset = 0, at_us = 0;
-    if (!store_get_number(store, key_add(key_of('o'), id), &offset, error) ||
-        !store_get_number(store, key_add(key_of('t'), id), &at_us, error))
+    g_auto(Buffer) value = {0};
+    Key key = key_of_number(id);
+    if (!store_get(store, store->records, slice_of(KEY_ARGS(key)), &value, error))
         return NULL;
-    *mark = (MirrorMark){(int64_t)offset, (int64_t)at_us};
+    const char *numbers = (const char *)value.data;
+    *mark = value.size == 2 * sizeof(uint64_t)
+                ? (MirrorMark){(int64_t)number_at(numbers), (int64_t)number_at(numbers + sizeof(uint64_t))}
+                : (MirrorMark){0};
     Mirror *mirror = g_new(Mirror, 1);
-    *mirror = (Mirror){.store = store, .id = id, .batch = rocksdb_writebatch_create()};
+    *mirror = (Mirror){
+        .store = store, .id = id, .batch = rocksdb_writebatch_create(), .flushed_at_us = mark->at_us};
     return mirror;
 }
 
@@ -43,7 +52,7 @@ void mirror_free(Mirror *mirror)
 bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error)
 {
     set_key(mirror, key);
-    return store_get(mirror->store, buffer_slice(&mirror->key), value, error);
+    return store_get(mirror->store, mirror->store->records, buffer_slice(&mirror->key), value, error);
 }
 
 bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor visit, void *context,
@@ -51,9 +60,10 @@ bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor v
 {
     set_key(mirror, from.size > 0 ? from : slice_of_text(prefix));
     g_autofree char *start = g_memdup2(mirror->key.data, mirror->key.size);
-    size_t own_size = key_add(key_of('m'), 0).size, start_size = own_size + strlen(prefix);
+    size_t own_size = sizeof mirror->id, start_size = own_size + strlen(prefix);
     g_autoptr(Error) failure = NULL;
-    g_autoptr(rocksdb_iterator_t) each = rocksdb_create_iterator(mirror->store->db, mirror->store->reading);
+    g_autoptr(rocksdb_iterator_t) each =
+        rocksdb_create_iterator_cf(mirror->store->db, mirror->store->reading, mirror->store->records);
     for (rocksdb_iter_seek(each, start, mirror->key.size); rocksdb_iter_valid(each);
          rocksdb_iter_next(each)) {
         size_t key_size, value_size;
@@ -75,25 +85,41 @@ void mirror_put(Mirror *mirror, Slice key, Slice value)
 {
     set_key(mirror, key);
     if (value.data == NULL)
-        rocksdb_writebatch_delete(mirror->batch, BUFFER_ARGS(mirror->key));
+        rocksdb_writebatch_delete_cf(mirror->batch, mirror->store->records, BUFFER_ARGS(mirror->key));
     else
-        rocksdb_writebatch_put(mirror->batch, BUFFER_ARGS(mirror->key), BUFFER_ARGS(value));
+        rocksdb_writebatch_put_cf(mirror->batch, mirror->store->records, BUFFER_ARGS(mirror->key),
+                                  BUFFER_ARGS(value));
 }
 
 /* The journal's keys are text, so none starts with the last byte. */
 void mirror_wipe(Mirror *mirror)
 {
-    Key first = key_add(key_of('m'), mirror->id);
+    Key first = key_of_number(mirror->id);
     set_key(mirror, slice_of("\xff", 1));
-    rocksdb_writebatch_delete_range(mirror->batch, KEY_ARGS(first), BUFFER_ARGS(mirror->key));
+    rocksdb_writebatch_delete_range_cf(mirror->batch, mirror->store->records, KEY_ARGS(first),
+                                       BUFFER_ARGS(mirror->key));
+}
+
+static bool flush_if_due(Mirror *mirror, int64_t now_us, Error **error)
+{
+    if (ABS(now_us - mirror->flushed_at_us) < FLUSH_INTERVAL_US)
+        return true;
+    mirror->flushed_at_us = now_us;
+    char *status = NULL;
+    rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
+    rocksdb_flushoptions_set_wait(options, false);
+    rocksdb_flush_cf(mirror->store->db, options, mirror->store->records, &status);
+    rocksdb_flushoptions_destroy(options);
+    return store_check(mirror->store, status, error);
 }
 
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error)
 {
-    batch_put_number(mirror->batch, key_add(key_of('o'), mirror->id), (uint64_t)mark.offset);
-    batch_put_number(mirror->batch, key_add(key_of('t'), mirror->id), (uint64_t)mark.at_us);
-    bool applied = store_write(mirror->store, mirror->batch, error);
+    Key value = key_add(key_of_number((uint64_t)mark.offset), (uint64_t)mark.at_us);
+    mirror_put(mirror, (Slice){0}, slice_of(KEY_ARGS(value)));
+    char *status = NULL;
+    rocksdb_write(mirror->store->db, mirror->store->unlogged, mirror->batch, &status);
     rocksdb_writebatch_destroy(mirror->batch);
     mirror->batch = rocksdb_writebatch_create();
-    return applied;
+    return store_check(mirror->store, status, error) && flush_if_due(mirror, mark.at_us, error);
 }

@@ -11,6 +11,8 @@ enum {
     STORE_FORMAT = 1,
     /* The newest that Debian's RocksDB and the current one both read. */
     TABLE_FORMAT = 5,
+    FILTER_BITS = 10,
+    SORTED_RUNS = 10,
 };
 
 bool store_damaged(const Store *store, const char *what, Error **error)
@@ -51,11 +53,12 @@ static bool put(Store *store, Key key, Slice value, Error **error)
     return store_check(store, status, error);
 }
 
-bool store_get(Store *store, Slice key, Buffer *value, Error **error)
+bool store_get(Store *store, rocksdb_column_family_handle_t *family, Slice key, Buffer *value, Error **error)
 {
     char *status = NULL;
     size_t size = 0;
-    char *bytes = rocksdb_get(store->db, store->reading, (const char *)key.data, key.size, &size, &status);
+    char *bytes =
+        rocksdb_get_cf(store->db, store->reading, family, (const char *)key.data, key.size, &size, &status);
     value->size = 0;
     buffer_append(value, slice_of(bytes, bytes ? size : 0));
     rocksdb_free(bytes);
@@ -65,7 +68,7 @@ bool store_get(Store *store, Slice key, Buffer *value, Error **error)
 bool store_get_number(Store *store, Key key, uint64_t *number, Error **error)
 {
     g_auto(Buffer) value = {0};
-    if (!store_get(store, slice_of(KEY_ARGS(key)), &value, error))
+    if (!store_get(store, store->index, slice_of(KEY_ARGS(key)), &value, error))
         return false;
     if (value.size == sizeof *number)
         *number = number_at((const char *)value.data);
@@ -84,13 +87,14 @@ static bool holds_data(const char *path)
     return false;
 }
 
-static rocksdb_options_t *family_options(int64_t memtable_bytes, int64_t cache_bytes)
+/* Takes `table`. */
+static rocksdb_options_t *family_options(int64_t memtable_bytes, int64_t cache_bytes,
+                                         rocksdb_block_based_table_options_t *table)
 {
     rocksdb_options_t *options = rocksdb_options_create();
     rocksdb_options_set_write_buffer_size(options, (size_t)memtable_bytes);
     rocksdb_options_set_compression(options, rocksdb_no_compression);
     rocksdb_options_set_level0_file_num_compaction_trigger(options, 2);
-    rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
     rocksdb_cache_t *cache = rocksdb_cache_create_lru((size_t)cache_bytes);
     rocksdb_block_based_options_set_format_version(table, TABLE_FORMAT);
     rocksdb_block_based_options_set_block_cache(table, cache);
@@ -100,11 +104,32 @@ static rocksdb_options_t *family_options(int64_t memtable_bytes, int64_t cache_b
     return options;
 }
 
+/* Random reads and writes of far more than fits in memory. Indexes and filters are paged through the cache,
+ * so they do not grow with the images, and tiered compaction rewrites far less than levels would. */
+static rocksdb_options_t *record_options(int64_t memtable_bytes, int64_t cache_bytes)
+{
+    rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
+    rocksdb_block_based_options_set_filter_policy(table, rocksdb_filterpolicy_create_bloom_full(FILTER_BITS));
+    rocksdb_block_based_options_set_index_type(table,
+                                               rocksdb_block_based_table_index_type_two_level_index_search);
+    rocksdb_block_based_options_set_partition_filters(table, true);
+    rocksdb_block_based_options_set_cache_index_and_filter_blocks(table, true);
+    rocksdb_options_t *options = family_options(memtable_bytes, cache_bytes, table);
+    rocksdb_options_set_compaction_style(options, rocksdb_universal_compaction);
+    rocksdb_options_set_level0_file_num_compaction_trigger(options, SORTED_RUNS);
+    rocksdb_options_set_memtable_prefix_bloom_size_ratio(options, 0.02);
+    rocksdb_options_set_memtable_whole_key_filtering(options, true);
+    return options;
+}
+
 static bool open_database(Store *store, int64_t memory_bytes, Error **error)
 {
     int64_t memtable_bytes = MIN(memory_bytes / 4, 64 * MIB);
-    g_autoptr(rocksdb_options_t) index = family_options(memtable_bytes / 8, memory_bytes / 8);
-    g_autoptr(rocksdb_options_t) chunks = family_options(memtable_bytes, 0);
+    g_autoptr(rocksdb_options_t) index =
+        family_options(memtable_bytes / 8, memory_bytes / 8, rocksdb_block_based_options_create());
+    g_autoptr(rocksdb_options_t) chunks =
+        family_options(memtable_bytes, 0, rocksdb_block_based_options_create());
+    g_autoptr(rocksdb_options_t) records = record_options(memory_bytes / 4, memory_bytes / 2);
     rocksdb_options_set_create_if_missing(index, !holds_data(store->path));
     rocksdb_options_set_create_missing_column_families(index, true);
     rocksdb_options_set_max_total_wal_size(index, (uint64_t)(4 * memtable_bytes));
@@ -113,14 +138,15 @@ static bool open_database(Store *store, int64_t memory_bytes, Error **error)
     rocksdb_options_set_info_log_level(index, 2);
     rocksdb_options_set_stats_dump_period_sec(index, 0);
 
-    const char *names[] = {"default", "chunks"};
-    const rocksdb_options_t *options[] = {index, chunks};
+    const char *names[] = {"default", "chunks", "records"};
+    const rocksdb_options_t *options[] = {index, chunks, records};
     rocksdb_column_family_handle_t *families[G_N_ELEMENTS(names)] = {0};
     char *status = NULL;
     store->db = rocksdb_open_column_families(index, store->path, G_N_ELEMENTS(names), names, options,
                                              families, &status);
     store->index = families[0];
     store->chunks = families[1];
+    store->records = families[2];
     return store_check(store, status, error);
 }
 
@@ -149,6 +175,9 @@ Store *store_open(const char *path, int64_t memory_bytes, Error **error)
     store->path = g_strdup(path);
     store->reading = rocksdb_readoptions_create();
     store->writing = rocksdb_writeoptions_create();
+    store->unlogged = rocksdb_writeoptions_create();
+    rocksdb_writeoptions_disable_WAL(store->unlogged, true);
+    rocksdb_writeoptions_set_memtable_insert_hint_per_batch(store->unlogged, true);
     g_mutex_init(&store->sequence_lock);
     bool opened = open_database(store, memory_bytes, error) && check_format(store, error) &&
                   store_get_number(store, key_of('n'), &store->next_sequence, error);
@@ -163,10 +192,12 @@ void store_close(Store *store)
         store_sync(store, NULL);
         rocksdb_column_family_handle_destroy(store->index);
         rocksdb_column_family_handle_destroy(store->chunks);
+        rocksdb_column_family_handle_destroy(store->records);
         rocksdb_close(store->db);
     }
     rocksdb_readoptions_destroy(store->reading);
     rocksdb_writeoptions_destroy(store->writing);
+    rocksdb_writeoptions_destroy(store->unlogged);
     g_mutex_clear(&store->sequence_lock);
     g_free(store->path);
     g_free(store);
@@ -196,6 +227,6 @@ bool store_put_layout(Store *store, uint64_t id, Slice layout, Error **error)
 bool store_get_layout(Store *store, uint64_t id, Buffer *layout, Error **error)
 {
     Key key = key_add(key_of('l'), id);
-    return store_get(store, slice_of(KEY_ARGS(key)), layout, error) &&
+    return store_get(store, store->index, slice_of(KEY_ARGS(key)), layout, error) &&
            (layout->size > 0 || store_damaged(store, "a chunk's layout is missing", error));
 }
