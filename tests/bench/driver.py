@@ -7,6 +7,7 @@ import signal
 import sys
 
 import direct
+import documents
 import held
 import init
 import request
@@ -14,7 +15,14 @@ import staging
 from harness import open_bench
 
 # A benchmark is a module whose run(bench) prints its figures and says whether they meet their targets.
-BENCHMARKS = {"staging": staging, "request": request, "init": init, "direct": direct, "held": held}
+BENCHMARKS = {
+    "staging": staging,
+    "request": request,
+    "init": init,
+    "direct": direct,
+    "held": held,
+    "documents": documents,
+}
 
 
 def positive(text):
@@ -27,6 +35,7 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
     parser.add_argument("--postings", type=positive, default=5_000_000, help="staging; default: %(default)s")
+    parser.add_argument("--documents", type=positive, default=10_000_000, help="default: %(default)s")
     parser.add_argument("--rows", type=positive, help="default: 10 million for request, 20 for init")
     parser.add_argument("--rounds", type=positive, help="default: 1 for request, else 3")
     parser.add_argument("--encoding", choices=["avro", "json"], help="staging; default: both")
