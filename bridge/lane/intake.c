@@ -10,6 +10,7 @@ struct Intake {
     const char *label;
     Tokenizer *tokenizer;
     bool unknown_logged;
+    bool key_logged;
 };
 
 Intake *intake_new(const Application *application, PostingReader *reader, const char *label)
@@ -38,6 +39,18 @@ static int64_t count_unknown_fields(Intake *intake)
     return count;
 }
 
+/* A key that is an object, in JSON or Avro, is read only when a tombstone needs it. */
+static void note_foreign_key(Intake *intake, Slice key, Slice document)
+{
+    if (intake->key_logged || intake->application->document == NULL || key.size == 0 ||
+        !g_ascii_isalnum(key.data[0]) || slice_equal(key, document))
+        return;
+    log_warning(
+        "%s: a message's key is not its `%s`, so a tombstone with that key will not delete the document",
+        intake->label, intake->application->document->text);
+    intake->key_logged = true;
+}
+
 static bool check_id(const char *member, Slice id, Error **reason)
 {
     if (id.size == 0)
@@ -56,6 +69,7 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
     bool confirms = application_confirms(intake->application) && message->value.data != NULL;
     if (!fits || (confirms && !check_id("id", posting.id, reason)))
         return false;
+    note_foreign_key(intake, message->key, posting.document);
     bool is_about_rows = posting.state == NULL || state_is_of_one_image(posting.state);
     if (needs_key && message->key.data == NULL && is_about_rows)
         return error_set(reason, ERROR_FAILED,

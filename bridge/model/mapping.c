@@ -19,8 +19,10 @@ static bool unescape(char *step)
 
 Path *path_parse(const char *text, GPtrArray *names, Error **error)
 {
-    bool rooted = text[0] == '/';
-    g_auto(GStrv) steps = g_strsplit(text + rooted, "/", -1);
+    PathStart start = text[0] == '/'                 ? START_DOCUMENT
+                      : g_str_has_prefix(text, "./") ? START_ROW_ONLY
+                                                     : START_ROW;
+    g_auto(GStrv) steps = g_strsplit(start == START_ROW ? text : strchr(text, '/') + 1, "/", -1);
     bool valid = steps[0] != NULL;
     for (char **step = steps; valid && *step != NULL; step++)
         valid = unescape(*step);
@@ -33,7 +35,7 @@ Path *path_parse(const char *text, GPtrArray *names, Error **error)
     if (!g_ptr_array_find_with_equal_func(names, steps[0], g_str_equal, &slot))
         g_ptr_array_add(names, g_strdup(steps[0]));
     Path *path = g_new(Path, 1);
-    *path = (Path){g_strdup(text), g_steal_pointer(&steps), slot, rooted, NULL};
+    *path = (Path){g_strdup(text), g_steal_pointer(&steps), slot, start, NULL};
     return path;
 }
 

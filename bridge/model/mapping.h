@@ -3,12 +3,19 @@
 
 #include "codec/structure.h"
 
+/* Where a path is tried first; then comes the other place. */
+typedef enum {
+    START_ROW,
+    START_DOCUMENT, /* it is written /path */
+    START_ROW_ONLY, /* ./path */
+} PathStart;
+
 /* A way to a value: a member's name, or a JSON Pointer. */
 typedef struct Path {
-    char *text;             /* as the user wrote it */
-    char **steps;           /* NULL for a number, which stands for itself */
-    size_t slot;            /* of the first step, among the mapping's names */
-    bool rooted;            /* it starts with a slash: the document is tried before the row */
+    char *text;   /* as the user wrote it */
+    char **steps; /* NULL for a number, which stands for itself */
+    size_t slot;  /* of the first step, among the mapping's names */
+    PathStart start;
     struct Path *otherwise; /* tried next */
 } Path;
 

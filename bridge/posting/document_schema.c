@@ -78,8 +78,8 @@ typedef struct {
 static void add_value(Place place, const Path *path, bool in_row, json_t *type)
 {
     const char *last = NULL;
-    json_t *record =
-        ensure_parents(in_row && place.row && !path->rooted ? place.row : place.document, path, &last);
+    json_t *record = ensure_parents(
+        in_row && place.row && path->start != START_DOCUMENT ? place.row : place.document, path, &last);
     if (last != path->steps[g_strv_length(path->steps) - 1])
         type = json_pack("{s:s, s:o}", "type", "array", "items", type);
     ensure_field(record, last, type);

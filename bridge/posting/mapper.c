@@ -78,8 +78,10 @@ const Token *mapper_find(const Mapper *mapper, const Path *path)
 {
     for (; path != NULL; path = path->otherwise) {
         const Token *in_row = mapper->index > 0 ? descend(mapper->in_row[path->slot], path) : NULL;
-        if (in_row != NULL && !path->rooted)
+        if (in_row != NULL && path->start != START_DOCUMENT)
             return in_row;
+        if (mapper->index > 0 && path->start == START_ROW_ONLY)
+            continue;
         const Token *in_document = descend(mapper->in_document[path->slot], path);
         if (in_document != NULL || in_row != NULL)
             return in_document ? in_document : in_row;

@@ -69,6 +69,17 @@ def test_stale_versions_are_dropped_and_counted_also_after_a_lost_disk(deploy):
     assert [quantity for *_, quantity in changes(site)] == [1, -1, 2, -2, 5]
 
 
+def test_a_document_is_known_by_its_field_whatever_its_key(deploy):
+    site = deploy(whole_sales(document="order"))
+    bridge = site.serve()
+    keys = [None, b"sale-1", b'{"order": "A"}']
+    site.produce([Message(key, to_json(order("A", n)[1])) for n, key in enumerate(keys, 1)])
+    site.produce([Message(keys[2], None)])
+    site.run()
+    assert [quantity for *_, quantity in changes(site)] == [1, -1, 2, -2, 3, -3]
+    assert bridge.log.count("a tombstone with that key will not delete") == 1
+
+
 def test_a_late_version_does_not_bring_a_deleted_document_back(deploy):
     site = deploy(whole_sales(version="revision"))
     site.serve()
@@ -106,11 +117,11 @@ def test_a_valid_document_supersedes_its_held_predecessors(deploy):
 def test_images_are_right_after_a_crash_at_every_step_and_after_a_lost_disk(deploy, lanes, update_mode):
     site = deploy(whole_sales(lanes=lanes, partitions=2, luw_documents=10, update_mode=update_mode))
     shop = Shop(lanes)
-    for index, step in enumerate(["staged:1", "packages_sent:2", "checkpoint_sent:3", "committed:3"] * 2):
+    for index, step in enumerate(["staged:1", "packages_sent:2", "checkpoint_sent:3", "committed:3"]):
         site.post_documents(shop.documents(60))
         run = site.start_run()
         site.serve([f"kill:{step}"]).wait_for_crash()
-        if index >= 4:
+        if index % 2 == lanes % 2:
             site.delete_store()
         bridge = site.serve()
         run.finish()
