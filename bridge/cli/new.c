@@ -1,6 +1,7 @@
 #include "base/limits.h"
 #include "cli/new_report.h"
 #include "cli/tree.h"
+#include "registry/client.h"
 
 #define SECRETS "pass(word|phrase)|secret|key\\.pem|jaas|oauthbearer\\.config"
 
@@ -45,6 +46,15 @@ static bool read_properties(const Invocation *call, GArray *properties, Error **
     return true;
 }
 
+static DraftProperty registry_property(const char *url)
+{
+    DraftProperty property = {"schema_registry", (char *)url,
+                              url && strchr(url, '@') ? "SCHEMA_REGISTRY_URL" : NULL};
+    if (property.variable != NULL)
+        g_setenv(property.variable, url, TRUE);
+    return property;
+}
+
 static bool is_text(const char *text)
 {
     return text == NULL || (text[0] != '\0' && g_utf8_validate(text, -1, NULL));
@@ -87,7 +97,11 @@ static bool write_draft(Invocation *call, const DraftOptions *options, const cha
     if (sources > (file ? 1 : DRAFT_DATASOURCES_MAX))
         return invocation_misused(
             call, "name at most " G_STRINGIFY(DRAFT_DATASOURCES_MAX) " topics, or one beside a file", error);
-    g_autoptr(Samples) samples = samples_new((guint)wanted, sources);
+    char *url = options->registry.value;
+    g_autoptr(Registry) registry = url ? registry_client_new(&(RegistrySettings){.url = url}, error) : NULL;
+    if (url != NULL && registry == NULL)
+        return error_prefix(error, "--registry");
+    g_autoptr(Samples) samples = samples_new((guint)wanted, sources, registry);
     if (!(file ? samples_read_file(samples, file, error) : sample_topics(samples, options, topics, error)))
         return false;
     g_autoptr(Draft) draft = draft_new(samples, options, error);
@@ -103,6 +117,9 @@ static bool make_draft(Invocation *call, Error **error)
     const char *file = invocation_argument(call, "[FILE]"), *topic = invocation_texts(call, "topic")[0];
     if (file == NULL && topic == NULL)
         return invocation_misused(call, "name a file of samples, or a topic with --topic", error);
+    if (file != NULL && invocation_text(call, "registry") != NULL)
+        return invocation_misused(call, "--registry is for sampling a topic, since a file must be JSON",
+                                  error);
     g_autoptr(GArray) properties = g_array_new(FALSE, FALSE, sizeof(DraftProperty));
     g_array_set_clear_func(properties, property_release);
     if (!check_texts(call, file, error) || !read_properties(call, properties, error))
@@ -114,17 +131,18 @@ static bool make_draft(Invocation *call, Error **error)
                             .application = invocation_text(call, "application"),
                             .document = invocation_text(call, "document"),
                             .kafka = &g_array_index(properties, DraftProperty, 0),
-                            .kafka_count = properties->len};
+                            .kafka_count = properties->len,
+                            .registry = registry_property(invocation_text(call, "registry"))};
     return write_draft(call, &options, file, error);
 }
 
 const Command new_command = {
     .name = "new",
     .summary = "draft a configuration and schemas from a topic or a file of samples",
-    .details =
-        "It recognizes whole documents, Debezium's events and postings of changes, in JSON. It tries the "
-        "samples against its draft, marks its guesses with comments, and prints the next commands. It "
-        "needs no configuration, changes nothing in Kafka, and never overwrites a file.",
+    .details = "It recognizes whole documents, Debezium's events and postings of changes, in JSON or "
+               "Confluent's Avro. It tries the "
+               "samples against its draft, marks its guesses with comments, and prints the next commands. It "
+               "needs no configuration, changes nothing in Kafka, and never overwrites a file.",
     .arguments = {{"[FILE]", "JSON Lines, a JSON array or one object, or - for standard input"}},
     .options =
         {
@@ -134,6 +152,8 @@ const Command new_command = {
              "where Kafka is, with commas between several"},
             {"kafka", OPTION_TEXTS, "NAME=VALUE", NULL,
              "a librdkafka property; a secret is written as the name of a variable"},
+            {"registry", OPTION_TEXT, "URL", NULL,
+             "the schema registry of a topic in Avro; it may hold USER:PASSWORD@"},
             {"name", OPTION_TEXT, "NAME", "deltaq", "the prefix of the bridge's own topics"},
             {"application", OPTION_TEXT, "NAME", NULL, "by default it follows the name of the topic or file"},
             {"document", OPTION_TEXT, "FIELD", NULL,

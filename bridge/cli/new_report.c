@@ -68,6 +68,8 @@ static json_t *summarize(const Draft *draft, const DraftTrial *trial, const char
         if (draft->options->kafka[i].variable != NULL)
             json_array_append_new(variables, json_string(draft->options->kafka[i].variable));
     }
+    if (draft->options->registry.variable != NULL)
+        json_array_append_new(variables, json_string(draft->options->registry.variable));
     return json_pack("{sssssisisososososo}", "application", draft->application, "input",
                      input_names[draft->input], "samples", draft->samples->list->len, "fitting",
                      trial->fitting, "misfits", texts(trial->misfits), "datasources", datasources, "files",

@@ -124,7 +124,7 @@ static void advise_sign(Sketch *sketch, const Sketch *header)
         summed |= sketch_is_figure(sketch, sketch->columns->pdata[i]);
     if (column == NULL || !summed)
         return;
-    g_autofree char *path = g_strconcat(own || column->path[0] == '/' ? "" : "/", column->path, NULL);
+    g_autofree char *path = own ? g_strdup(column->path) : column_path(column, "/");
     g_autofree char *key = yaml_key(path), *value = yaml_value(reversal_in(column));
     yaml_comment(sketch->advice, DATASOURCE_DEPTH,
                  "If these have positive figures, but should count against the totals:");

@@ -62,8 +62,8 @@ static bool holds_document(const Sketch *sketch, const Column *column)
     for (guint i = 0; i < sketch->rows->len; i++) {
         const SampledRow *row = sketch_row(sketch, i);
         const Token *document = token_member(row->sample->object, "document");
-        Slice name = token_is_absent(document) ? row->sample->key : slice_of_text(sampled_text(document));
-        if (!slice_equal(name, slice_of_text(sampled_text(column_value(column, row->object)))))
+        const char *name = sampled_text(token_is_absent(document) ? row->sample->key : document);
+        if (!g_str_equal(name, sampled_text(column_value(column, row->object))))
             return false;
     }
     return true;
@@ -96,6 +96,7 @@ static bool choose_key(Sketch *sketch, Error **error)
 
 static bool complete_sketch(Sketch *sketch, Error **error)
 {
+    sketch->steps = g_strdupv((char *[]){"changes", sketch->name, "after", NULL});
     sketch_find_columns(sketch, false);
     g_autoptr(GHashTable) taken = name_set_new();
     for (guint i = 0; i < sketch->columns->len; i++) {

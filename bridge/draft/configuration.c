@@ -40,7 +40,7 @@ static void put_lists(GString *out, const Sketch *sketch)
     if (rounded[0] == '\0')
         return;
     yaml_comment(out, DATASOURCE_DEPTH,
-                 "These seem to be floating point, so places past the scale are rounded.");
+                 "These may come with any number of places, so those past the scale are rounded.");
     yaml_line(out, DATASOURCE_DEPTH, "round: [%s]", rounded);
 }
 
@@ -95,19 +95,24 @@ static void put_sketch(GString *out, const Sketch *sketch)
     put_remarks(out, sketch);
 }
 
+static void put_property(GString *out, int depth, const DraftProperty *property)
+{
+    if (property->variable != NULL)
+        yaml_line(out, depth, "%s: ${%s}", property->name, property->variable);
+    else
+        yaml_put(out, depth, property->name, property->value);
+}
+
 static void put_bridge(GString *out, const DraftOptions *options)
 {
     yaml_comment(out, 0,
                  "The prefix of the topics that deltaq creates. No other bridge on the cluster may have it.");
     yaml_put(out, 0, "name", options->name);
     yaml_line(out, 0, "kafka:");
-    for (const DraftProperty *property = options->kafka; property < options->kafka + options->kafka_count;
-         property++) {
-        if (property->variable != NULL)
-            yaml_line(out, 1, "%s: ${%s}", property->name, property->variable);
-        else
-            yaml_put(out, 1, property->name, property->value);
-    }
+    for (size_t i = 0; i < options->kafka_count; i++)
+        put_property(out, 1, &options->kafka[i]);
+    if (options->registry.value != NULL)
+        put_property(out, 0, &options->registry);
     yaml_comment(out, 0, "The folder in which postings wait for their run.");
     yaml_line(out, 0, "store: store");
 }
@@ -118,6 +123,8 @@ static void put_application(GString *out, const Draft *draft)
     yaml_line(out, 0, "applications:");
     yaml_line(out, 1, "%s:", name);
     yaml_put(out, APPLICATION_DEPTH, "input", input_names[draft->input]);
+    if (draft->options->registry.value != NULL)
+        yaml_line(out, APPLICATION_DEPTH, "encoding: avro-confluent");
     if (draft->options->topic == NULL)
         yaml_comment(out, APPLICATION_DEPTH,
                      "The samples came from a file, so check each `topic`. deltaq does not create it.");

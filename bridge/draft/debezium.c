@@ -1,13 +1,9 @@
 /* Debezium's change events: one sketch for each topic. */
-#include "base/limits.h"
 #include "draft/advice.h"
 #include "draft/draft.h"
 #include "draft/identity.h"
 #include "draft/names.h"
 #include "draft/yaml.h"
-
-/* For a NUMERIC whose column states no scale. */
-#define OPEN_SCALE 10
 
 static const Token *unwrap(const Token *object)
 {
@@ -15,28 +11,25 @@ static const Token *unwrap(const Token *object)
     return payload != NULL && token_member(object, "schema") != NULL ? payload : object;
 }
 
-static const char *text_at(const Token *object, const char *name)
-{
-    return sampled_text(token_member(object, name));
-}
-
 bool is_debezium_event(const Token *object)
 {
     const Token *event = unwrap(object);
-    return strlen(text_at(event, "op")) == 1 &&
+    return strlen(sampled_member(event, "op")) == 1 &&
            (token_member(event, "after") != NULL || token_member(event, "before") != NULL);
 }
 
 /* Debezium's default: the prefix, PostgreSQL's schema or MySQL's database, and the table. */
 static char *topic_of(const Draft *draft, const Sample *sample, const Token *source)
 {
-    if (sample->topic != NULL)
-        return g_strdup(sample->topic);
-    const char *space = *text_at(source, "schema") ? text_at(source, "schema") : text_at(source, "db");
-    if (draft->options->topic != NULL || *text_at(source, "name") == '\0' ||
-        *text_at(source, "table") == '\0')
+    if (sample->message.topic != NULL)
+        return g_strdup(sample->message.topic);
+    const char *space =
+        *sampled_member(source, "schema") ? sampled_member(source, "schema") : sampled_member(source, "db");
+    if (draft->options->topic != NULL || *sampled_member(source, "name") == '\0' ||
+        *sampled_member(source, "table") == '\0')
         return g_strdup(draft->topic);
-    char *topic = g_strjoin(".", text_at(source, "name"), space, text_at(source, "table"), NULL);
+    char *topic =
+        g_strjoin(".", sampled_member(source, "name"), space, sampled_member(source, "table"), NULL);
     return g_strcanon(topic, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-", '_');
 }
 
@@ -50,108 +43,38 @@ static Sketch *sketch_of(Draft *draft, const Sample *sample, GHashTable *names)
     }
     g_autofree char *subject = name_of_subject(topic);
     g_autofree char *name =
-        name_unique(*text_at(source, "table") ? text_at(source, "table") : subject, names);
+        name_unique(*sampled_member(source, "table") ? sampled_member(source, "table") : subject, names);
     Sketch *sketch = draft_sketch(draft, name);
     if (sketch != NULL)
         sketch->topic = g_steal_pointer(&topic);
     return sketch;
 }
 
-/* The entry of a Connect schema's `fields` that has this name. */
-static const Token *schema_field(const Token *schema, const char *name)
-{
-    const Token *fields = token_member(schema, "fields");
-    if (fields == NULL || fields->kind != TOKEN_ARRAY)
-        return NULL;
-    for (const Token *field = fields + 1; field < token_next(fields); field = token_next(field)) {
-        if (g_str_equal(text_at(field, "field"), name))
-            return field;
-    }
-    return NULL;
-}
-
-static const Token *declaration_of(const Sketch *sketch, const Column *column)
-{
-    for (guint i = sketch->rows->len; i-- > 0;) {
-        const Token *row =
-            schema_field(token_member(sketch_row(sketch, i)->sample->object, "schema"), "after");
-        const Token *field = schema_field(row, column->steps[0]);
-        if (field != NULL)
-            return field;
-    }
-    return NULL;
-}
-
-static void declare_decimal(Column *column, const Token *parameters)
-{
-    gint64 scale = OPEN_SCALE, precision = DECIMAL_DIGITS_MAX;
-    if (!g_ascii_string_to_signed(text_at(parameters, "scale"), 10, 0, DECIMAL_DIGITS_MAX, &scale, NULL))
-        column->doubt = "has no fixed scale in the source, so the one here is a guess";
-    g_ascii_string_to_signed(text_at(parameters, "connect.decimal.precision"), 10, MAX(scale, 1),
-                             DECIMAL_DIGITS_MAX, &precision, NULL);
-    column->decimal = (DecimalType){(int)precision, (int)scale};
-}
-
-static ColumnType declared_type(const Token *field)
-{
-    /* The end of a logical type's name, or else the type. */
-    static const struct {
-        const char *name;
-        ColumnType type;
-    } types[] = {
-        {"Decimal", TYPE_DECIMAL},     {".Date", TYPE_DATE},       {"NanoTimestamp", TYPE_NANO_TIMESTAMP},
-        {"Timestamp", TYPE_TIMESTAMP}, {"ZonedTime", TYPE_STRING}, {"Time", TYPE_TIME},
-        {"int8", TYPE_LONG},           {"int16", TYPE_LONG},       {"int32", TYPE_LONG},
-        {"int64", TYPE_LONG},          {"float", TYPE_DOUBLE},     {"double", TYPE_DOUBLE},
-        {"boolean", TYPE_BOOLEAN},     {"string", TYPE_STRING},    {"bytes", TYPE_BYTES},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (g_str_has_suffix(text_at(field, "name"), types[i].name) ||
-            g_str_equal(text_at(field, "type"), types[i].name))
-            return types[i].type;
-    }
-    return TYPE_NONE;
-}
-
-static void declare(Column *column, const Token *field)
-{
-    ColumnType type = declared_type(field);
-    /* With decimal.handling.mode string or double, the schema no longer says that it is a decimal. */
-    if (column->type == TYPE_DECIMAL && name_is_money(column->name) &&
-        (type == TYPE_DOUBLE || (type == TYPE_STRING && column->kinds != 0))) {
-        column->rounded = type == TYPE_DOUBLE;
-        return;
-    }
-    column->type = type;
-    column->rounded = false;
-    column->doubt = NULL;
-    if (type == TYPE_DECIMAL)
-        declare_decimal(column, token_member(field, "parameters"));
-    if (type == TYPE_NONE)
-        column->fault = "a row is flat, so it cannot hold an array, map or struct";
-}
-
 static bool take_message_key(Sketch *sketch)
 {
     const Token *key = NULL;
     for (guint i = 0; key == NULL && i < sketch->rows->len; i++)
-        key = unwrap(sketch_row(sketch, i)->sample->key_object);
+        key = unwrap(sketch_row(sketch, i)->sample->key);
     if (key == NULL || key->kind != TOKEN_OBJECT)
         return false;
+    bool whole = true;
     for (const Token *name = key + 1; name < token_next(key); name = token_next(name + 1)) {
         Column *column = sketch_column(sketch, sampled_text(name));
+        whole &= column != NULL;
         if (column != NULL && !g_ptr_array_find(sketch->key, column, NULL))
             g_ptr_array_add(sketch->key, column);
     }
+    if (sketch->key->len > 0)
+        sketch->key_reason =
+            g_strdup(whole ? "From the messages' keys."
+                           : "Check it: the messages' keys also have a member that is no field.");
     return sketch->key->len > 0;
 }
 
 static bool choose_key(Sketch *sketch, Error **error)
 {
-    if (take_message_key(sketch)) {
-        sketch->key_reason = g_strdup("From the messages' keys.");
+    if (take_message_key(sketch))
         return true;
-    }
     g_autofree char *noun = name_singular(sketch->name);
     Column *first = sketch_column(sketch, "id");
     first = first ? first : identity_of_document(sketch, noun);
@@ -168,24 +91,63 @@ static bool choose_key(Sketch *sketch, Error **error)
     return true;
 }
 
-/* Says what only a schema could have told. Returns whether a decimal came as text. */
-static bool doubt_undeclared(Sketch *sketch, Column *column)
+static bool has_own_scales(const Column *column)
 {
-    if (column->type == TYPE_STRING && column->kinds != 0 &&
-        (name_is_measure(column->name) || name_is_summable(column->name)))
-        column->doubt =
-            "may be a decimal in base64. If so, give it the type decimal with exactly the column's scale, "
-            "and set `decimals: base64`";
-    if (column->type == TYPE_LONG && name_has(column->name, "date day"))
-        column->doubt = "may count days. If so, give it the logical type date";
-    if (column->type == TYPE_LONG &&
-        name_has(column->name, "at time timestamp datetime ts created updated modified")) {
-        yaml_comment(
-            sketch->advice, DATASOURCE_DEPTH,
-            "If %s is a time, give it a logical type, and say whether it counts ms, us or ns:", column->name);
-        yaml_line(sketch->advice, DATASOURCE_DEPTH, "# time_units: {%s: us}", column->name);
+    for (guint i = 0; i < column->values->len; i++) {
+        const Token *value = column->values->pdata[i];
+        if (value->size != 4 || !token_member(value, "scale") || !token_member(value, "value"))
+            return false;
     }
-    return column->type == TYPE_DECIMAL && (column->kinds & 1U << TOKEN_STRING) != 0;
+    return column->kinds == 1U << TOKEN_OBJECT;
+}
+
+/* For what only a schema could have told. */
+static void guess(Column *column, const Sketch *sketch)
+{
+    bool figure = name_is_measure(column->name) || name_is_summable(column->name);
+    if (has_own_scales(column)) {
+        column_open_scale(column, sketch);
+    } else if (column->type == TYPE_STRING && column->kinds != 0 && figure) {
+        column->doubt =
+            "may be a decimal in base64. If so, give it the type decimal with exactly the column's "
+            "scale, list it in `key_figures` if it is summed, and set `decimals: base64`";
+    } else if (column->type == TYPE_LONG && name_is_instant(column->name) && column_counts_time(column, 1)) {
+        column->type = TYPE_DATE;
+        column->doubt = "is taken for days since 1970, by its name and size";
+    }
+}
+
+static void put_time_units(Sketch *sketch)
+{
+    static const char *const units[] = {
+        [TYPE_MILLI_TIMESTAMP] = "ms", [TYPE_TIMESTAMP] = "us", [TYPE_NANO_TIMESTAMP] = "ns"};
+    bool begun = false;
+    for (guint i = 0; i < sketch->columns->len; i++) {
+        const Column *column = sketch->columns->pdata[i];
+        if (column->declared || !column_is_timestamp(column) || column->kinds != 1U << TOKEN_NUMBER)
+            continue;
+        if (!begun)
+            yaml_line(sketch->advice, DATASOURCE_DEPTH, "time_units:");
+        begun = true;
+        yaml_put(sketch->advice, DATASOURCE_DEPTH + 1, column->name, units[column->type]);
+    }
+}
+
+static bool complete_sketch(Sketch *sketch, Error **error)
+{
+    sketch->steps = g_strdupv((char *[]){"after", NULL});
+    sketch_find_columns(sketch, false);
+    for (guint i = 0; i < sketch->columns->len; i++) {
+        Column *column = sketch->columns->pdata[i];
+        if (!column->declared)
+            guess(column, sketch);
+    }
+    sketch_settle_columns(sketch);
+    if (!choose_key(sketch, error))
+        return false;
+    put_time_units(sketch);
+    advise_figures(sketch, NULL);
+    return true;
 }
 
 static void add_events(Draft *draft)
@@ -204,57 +166,52 @@ static void add_events(Draft *draft)
     }
 }
 
-/* After the topics' prefix, since other tables of that database may join it. */
-static void name_application(Draft *draft)
+static void put_decimals(Draft *draft)
 {
-    const char *topic = ((const Sketch *)draft->sketches->pdata[0])->topic;
-    if (draft->options->application != NULL || strchr(topic, '.') == NULL)
+    bool undeclared = false, text = false;
+    for (guint i = 0; i < draft->sketches->len; i++) {
+        const GPtrArray *columns = ((const Sketch *)draft->sketches->pdata[i])->columns;
+        for (guint k = 0; k < columns->len; k++) {
+            const Column *column = columns->pdata[k];
+            undeclared |= !column->declared && column->steps != NULL;
+            text |= !column->declared && column->type == TYPE_DECIMAL &&
+                    (column->kinds & 1U << TOKEN_STRING) != 0;
+        }
+    }
+    if (!undeclared)
         return;
-    g_autofree char *prefix = g_strndup(topic, strcspn(topic, "."));
-    g_free(draft->application);
-    draft->application = name_for_avro(prefix);
+    yaml_comment(
+        draft->settings, APPLICATION_DEPTH,
+        "The events have no schema, so types are guesses. This says how a decimal is written: base64 is "
+        "Debezium's default, and string is for decimal.handling.mode=string.");
+    yaml_line(draft->settings, APPLICATION_DEPTH, text ? "decimals: string" : "# decimals: base64");
 }
 
-static void put_settings(Draft *draft, bool undeclared, bool decimal_text)
+/* The application is named after the topics' prefix, since other tables of that database may join it. */
+static void use_prefix(Draft *draft)
 {
-    if (undeclared) {
-        yaml_comment(
-            draft->settings, APPLICATION_DEPTH,
-            "The events have no schema, so types are guesses. This says how a decimal is written: base64 is "
-            "Debezium's default, and string is for decimal.handling.mode=string.");
-        yaml_line(draft->settings, APPLICATION_DEPTH,
-                  decimal_text ? "decimals: string" : "# decimals: base64");
+    const char *topic = ((const Sketch *)draft->sketches->pdata[0])->topic;
+    g_autofree char *prefix = g_strndup(topic, strcspn(topic, "."));
+    if (draft->options->application == NULL) {
+        g_free(draft->application);
+        draft->application = name_for_avro(prefix);
     }
+    g_autofree char *transactions = g_strconcat(prefix, ".transaction", NULL),
+                    *quoted = yaml_value(transactions);
     yaml_comment(
         draft->settings, APPLICATION_DEPTH,
         "With provide.transaction.metadata=true in the connector, this keeps source transactions whole:");
-    yaml_line(draft->settings, APPLICATION_DEPTH, "# transaction_topic: PREFIX.transaction");
+    yaml_line(draft->settings, APPLICATION_DEPTH, "# transaction_topic: %s", quoted);
 }
 
 bool draft_debezium(Draft *draft, Error **error)
 {
     add_events(draft);
-    name_application(draft);
-    bool undeclared = false, decimal_text = false;
     for (guint i = 0; i < draft->sketches->len; i++) {
-        Sketch *sketch = draft->sketches->pdata[i];
-        sketch_find_columns(sketch, false);
-        for (guint k = 0; k < sketch->columns->len; k++) {
-            const Token *field = declaration_of(sketch, sketch->columns->pdata[k]);
-            if (field != NULL)
-                declare(sketch->columns->pdata[k], field);
-        }
-        sketch_settle_columns(sketch);
-        for (guint k = 0; k < sketch->columns->len; k++) {
-            if (declaration_of(sketch, sketch->columns->pdata[k]) == NULL) {
-                undeclared = true;
-                decimal_text |= doubt_undeclared(sketch, sketch->columns->pdata[k]);
-            }
-        }
-        if (!choose_key(sketch, error))
+        if (!complete_sketch(draft->sketches->pdata[i], error))
             return false;
-        advise_figures(sketch, NULL);
     }
-    put_settings(draft, undeclared, decimal_text);
+    put_decimals(draft);
+    use_prefix(draft);
     return true;
 }

@@ -22,6 +22,7 @@ static const char *array_fault(const Column *array)
 static void add_rows(Sketch *sketch, const Sketch *header, const Column *array)
 {
     sketch->rows_path = g_strdup(array->path);
+    sketch->steps = g_strdupv(array->steps);
     for (guint i = 0; i < header->rows->len; i++) {
         const Token *list = column_value(array, sketch_row(header, i)->object);
         if (token_is_absent(list))
@@ -53,14 +54,18 @@ static void split_arrays(Draft *draft, Sketch *header, const char *noun, GHashTa
     }
 }
 
-static void root_paths(Sketch *header)
+static void restart_path(Column *column, const char *start)
+{
+    g_autofree char *earlier = column->path;
+    column->path = column_path(column, start);
+}
+
+static void root_nested_paths(Sketch *header)
 {
     for (guint i = 0; i < header->columns->len; i++) {
         Column *column = header->columns->pdata[i];
-        if (column->steps[1] != NULL && column->path[0] != '/') {
-            g_autofree char *relative = column->path;
-            column->path = g_strconcat("/", relative, NULL);
-        }
+        if (column->steps[1] != NULL)
+            restart_path(column, "/");
     }
 }
 
@@ -70,7 +75,8 @@ static Column *choose_document(const Draft *draft, const Sketch *header, const c
     Column *chosen = wanted ? NULL : identity_of_document(header, noun);
     for (guint i = 0; wanted != NULL && chosen == NULL && i < header->columns->len; i++) {
         Column *column = header->columns->pdata[i];
-        if (g_str_equal(column->path + (column->path[0] == '/'), wanted + (wanted[0] == '/')))
+        g_autofree char *path = column_path(column, "");
+        if (g_str_equal(path, wanted + (wanted[0] == '/')))
             chosen = column;
     }
     /* A wrong one would merge documents, and so falsify the totals. */
@@ -91,7 +97,7 @@ static void put_document(Draft *draft, const Sketch *header, const Column *docum
 {
     bool keyed = false;
     for (guint i = 0; i < header->rows->len; i++)
-        keyed |= sketch_row(header, i)->sample->key.size > 0;
+        keyed |= sketch_row(header, i)->sample->key != NULL;
     const char *reason = identity_is_message_key(header, document) ? "It equals the Kafka key in the samples."
                          : keyed
                              ? "The Kafka keys differ from it: a document must keep one key, and a tombstone "
@@ -103,18 +109,11 @@ static void put_document(Draft *draft, const Sketch *header, const Column *docum
     yaml_put(draft->settings, APPLICATION_DEPTH, "document", document->path);
 }
 
-/* Whether, in some row, the mapper would take the document's value for the row's. */
-static bool is_shadowed(const Sketch *sketch, const Column *column)
+/* A row that lacks such a member would otherwise get the document's, and so count that figure again. */
+static bool is_in_document_too(const Sketch *header, const Column *column)
 {
-    const Sample *checked = NULL;
-    bool in_document = false;
-    for (guint i = 0; i < sketch->rows->len; i++) {
-        const SampledRow *row = sketch_row(sketch, i);
-        if (row->sample != checked) {
-            checked = row->sample;
-            in_document = token_member(checked->object, column->steps[0]) != NULL;
-        }
-        if (in_document && (column->path[0] == '/' || column_value(column, row->object) == NULL))
+    for (guint i = 0; i < header->rows->len; i++) {
+        if (token_member(sketch_row(header, i)->object, column->steps[0]) != NULL)
             return true;
     }
     return false;
@@ -139,9 +138,10 @@ static void carry_document(Sketch *sketch, const Column *document, const char *n
     if (twin != NULL && repeats_document(sketch, twin, document))
         g_ptr_array_remove(sketch->columns, twin);
     /* From the root, so that a row's own member of that name never stands in for it. */
-    g_autofree char *path = g_strconcat(document->path[0] == '/' ? "" : "/", document->path, NULL);
+    g_autofree char *path = column_path(document, "/");
     Column *carried = sketch_insert_column(sketch, 0, name, path);
     carried->type = document->type;
+    carried->local = document->local;
     carried->decimal = document->decimal;
     g_ptr_array_add(sketch->key, carried);
 }
@@ -173,8 +173,8 @@ static void complete_rows(Sketch *sketch, const Sketch *header, const char *noun
     carry_document(sketch, header->key->pdata[0], noun);
     for (guint i = 1; i < sketch->columns->len; i++) {
         Column *column = sketch->columns->pdata[i];
-        if (column->fault == NULL && column->type != TYPE_NONE && is_shadowed(sketch, column))
-            column->fault = "a row that lacks it would get the document's value of the same name";
+        if (is_in_document_too(header, column))
+            restart_path(column, "./");
     }
     sketch_settle_columns(sketch);
     choose_row_key(sketch);
@@ -196,7 +196,7 @@ bool draft_documents(Draft *draft, Error **error)
             sketch_add_row(header, sample->object, sample, i);
     }
     sketch_find_columns(header, true);
-    root_paths(header);
+    root_nested_paths(header);
     split_arrays(draft, header, noun, names);
     sketch_settle_columns(header);
     Column *document = choose_document(draft, header, noun, error);

@@ -16,20 +16,23 @@ static bool is_object(const Token *object)
     return object != NULL;
 }
 
-static bool refuse_unreadable(const Sample *sample, Error **error)
+static bool refuse_unreadable(const Samples *samples, Error **error)
 {
-    if (samples_refuse_avro(sample->value, error)) {
-        error_set(error, ERROR_FAILED, "this is no JSON object, and neither is any other sample");
-        error_hint(error, "deltaq reads JSON and Avro; check that this is the topic of your documents");
+    const Sample *first = sample_at(samples, 0);
+    bool json = samples->application->encoding == ENCODING_JSON;
+    if (!json || samples_refuse_avro(first->message.value, error)) {
+        error_set(error, ERROR_FAILED, "%s", samples->first_fault->message);
+        error_hint(error, "no sample can be read; check that this is the topic of your documents, and give "
+                          "--registry if it is in Avro, but not if it is in JSON");
     }
-    return error_prefix(error, "%s", sample->place);
+    return error_prefix(error, "%s", first->place);
 }
 
 static bool infer(Draft *draft, Error **error)
 {
     guint objects = count(draft->samples, is_object);
     if (objects == 0)
-        return refuse_unreadable(sample_at(draft->samples, 0), error);
+        return refuse_unreadable(draft->samples, error);
     draft->input = 2 * count(draft->samples, is_debezium_event) > objects       ? INPUT_DEBEZIUM
                    : 2 * count(draft->samples, is_posting_of_changes) > objects ? INPUT_CHANGES
                                                                                 : INPUT_DOCUMENTS;

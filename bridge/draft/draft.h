@@ -21,6 +21,7 @@ typedef struct {
     const char *document;
     const DraftProperty *kafka;
     size_t kafka_count;
+    DraftProperty registry; /* `schema_registry`; its value may be NULL */
 } DraftOptions;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "draft/names.h"
 
 #define DOCUMENTS "order invoice document doc delivery shipment receipt booking purchase sale"
+#define POSITIONS "line position pos posnr seq sequence row"
 #define NUMBERS "id no nr num number key uuid"
 /* These name a message or a party, and would split a document or merge several. */
 #define STRANGERS                                                                                            \
@@ -37,13 +38,11 @@ bool identity_is_message_key(const Sketch *sketch, const Column *column)
     guint matches = 0;
     for (guint i = 0; i < sketch->rows->len; i++) {
         const SampledRow *row = sketch_row(sketch, i);
-        const Sample *sample = row->sample;
-        Slice value = slice_of_text(sampled_text(column_value(column, row->object)));
-        if (sample->key.size == 0 || value.size == 0)
+        const Token *key = row->sample->key;
+        const char *value = sampled_text(column_value(column, row->object));
+        if (key == NULL || value[0] == '\0')
             continue;
-        if (!slice_equal(value, sample->key_object
-                                    ? slice_of_text(sampled_text(column_value(column, sample->key_object)))
-                                    : sample->key))
+        if (!g_str_equal(value, sampled_text(key->kind == TOKEN_OBJECT ? column_value(column, key) : key)))
             return false;
         matches++;
     }
@@ -56,7 +55,7 @@ static int score_name(const char *name, const char *noun)
     g_autofree char *own = g_strconcat(words, " " NUMBERS, NULL);
     if (name_has_only(name, NUMBERS))
         return 4;
-    if (name_has_only(name, own))
+    if (name_has_only(name, own) && !name_has(name, POSITIONS))
         return 7;
     if (name_has_only(name, DOCUMENTS " " NUMBERS))
         return 6;
@@ -112,8 +111,7 @@ bool identity_can_be_key(const Sketch *sketch, const Column *column)
 /* A product's number is no line's number, even if no sample has a product twice. */
 Column *identity_of_line(const Sketch *sketch)
 {
-    static const char *const lines[] = {"line position pos posnr seq sequence row", "item",
-                                        "id no nr number"};
+    static const char *const lines[] = {POSITIONS, "item", "id no nr number"};
     g_autofree char *noun = name_singular(sketch->name);
     g_autofree char *own = g_strdelimit(g_ascii_strdown(noun, -1), "_", ' ');
     for (size_t rank = 0; rank < G_N_ELEMENTS(lines); rank++) {

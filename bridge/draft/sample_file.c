@@ -71,9 +71,11 @@ static bool add_objects(Samples *samples, const char *name, Slice text, Error **
             break;
         samples->postable &= line == cutter.line && line > last_line;
         g_autofree char *place = g_strdup_printf("%s:%zu", name, line);
-        if (!samples_add(samples, place, (Slice){0}, object, error)) {
-            error_hint(error, FORM_HINT);
-            return error_prefix(error, "%s", place);
+        if (!samples_add(samples, place, &(Message){.value = object}, error))
+            return false;
+        if (samples->first_fault != NULL) {
+            error_set(error, ERROR_FAILED, "%s: %s", place, samples->first_fault->message);
+            return error_hint(error, FORM_HINT);
         }
     }
     samples->postable &= !cutter.skipped;

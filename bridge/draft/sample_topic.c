@@ -17,6 +17,7 @@ typedef struct {
     Samples *samples;
     KafkaReader *reader;
     const char *topic;
+    GArray *headers;
     Partition *partitions;
     int32_t partition_count;
     int32_t reading; /* how many this round still waits for */
@@ -44,19 +45,26 @@ static bool begin_round(Sampler *sampler, int64_t reach, Error **error)
     return true;
 }
 
-static void take(Sampler *sampler, const Fetched *fetched)
+static bool take(Sampler *sampler, const Fetched *fetched, Error **error)
 {
     Partition *partition = fetched->tag;
     const Message *message = &fetched->message;
     if (!fetched->at_end && message->offset < partition->round_end && message->value.data != NULL) {
         g_autofree char *place = g_strdup_printf("%s partition %d offset %" PRId64, sampler->topic,
                                                  message->partition, message->offset);
-        samples_add(sampler->samples, place, message->key, message->value, NULL);
+        Message lasting = *message;
+        lasting.topic = sampler->topic;
+        kafka_fetched_headers(fetched, sampler->headers);
+        lasting.headers = (const MessageHeader *)sampler->headers->data;
+        lasting.header_count = sampler->headers->len;
+        if (!samples_add(sampler->samples, place, &lasting, error))
+            return false;
     }
     if (partition->round_end > 0 && message->offset + !fetched->at_end >= partition->round_end) {
         partition->round_end = 0;
         sampler->reading--;
     }
+    return true;
 }
 
 static bool read_rounds(Sampler *sampler, Error **error)
@@ -72,8 +80,10 @@ static bool read_rounds(Sampler *sampler, Error **error)
             size_t count = 0;
             if (!kafka_reader_fetch(sampler->reader, WAIT_US, &fetched, &count, error))
                 return false;
-            for (size_t i = 0; i < count && !samples_full(sampler->samples); i++)
-                take(sampler, &fetched[i]);
+            for (size_t i = 0; i < count && !samples_full(sampler->samples); i++) {
+                if (!take(sampler, &fetched[i], error))
+                    return false;
+            }
         }
     }
     return true;
@@ -99,12 +109,12 @@ bool samples_read_topic(Samples *samples, Kafka *kafka, const char *topic, Error
         error_set(error, ERROR_FAILED, "there is no topic %s", topic);
         return error_hint(error, "check --topic and --brokers, or give a file of samples");
     }
-    samples->source.topic = topic;
     samples->source.bytes = samples->source.count = 0;
     g_autofree Partition *partitions = g_new0(Partition, info.partitions);
     g_autoptr(KafkaReader) reader =
         kafka_reader_new(kafka, &(ReaderOptions){.queue_bytes = SAMPLE_BYTES_MAX}, error);
-    Sampler sampler = {samples, reader, topic, partitions, .partition_count = info.partitions};
+    g_autoptr(GArray) headers = g_array_new(FALSE, FALSE, sizeof(MessageHeader));
+    Sampler sampler = {samples, reader, topic, headers, partitions, .partition_count = info.partitions};
     if (reader == NULL || !find_ends(&sampler, error) || !read_rounds(&sampler, error))
         return false;
     if (samples->source.count > 0)

@@ -1,16 +1,15 @@
 /* The messages from which a configuration is drafted. */
 #pragma once
 
-#include "codec/token.h"
 #include "kafka/kafka.h"
+#include "posting/decoder.h"
 
 typedef struct {
-    char *place;       /* "orders.jsonl:7", or "orders partition 0 offset 7" */
-    const char *topic; /* NULL if it comes from a file */
-    Slice key;
-    Slice value;
-    const Token *key_object; /* NULL unless the key is a JSON object */
-    const Token *object;     /* NULL unless the value is one */
+    char *place;         /* "orders.jsonl:7", or "orders partition 0 offset 7" */
+    Message message;     /* from a file it has only a value */
+    const Token *key;    /* a string, unless it is a JSON object or in Avro; NULL if there is none */
+    const Token *object; /* NULL unless the value is one */
+    json_t *schema;      /* of the value; NULL unless that is in Avro */
 } Sample;
 
 typedef struct {
@@ -18,21 +17,24 @@ typedef struct {
     guint wanted;  /* of each source */
     guint sources; /* files or topics, which share SAMPLE_BYTES_MAX */
     struct {
-        const char *topic;
         guint count;
         int64_t bytes;
-    } source;      /* the one being read */
-    bool postable; /* they come from a file that `post` takes as it is */
-    Tokenizer *tokenizer;
+    } source;                 /* the one being read */
+    bool postable;            /* they come from a file that `post` takes as it is */
+    Application *application; /* only for the decoders */
+    Decoder *keys;
+    Decoder *values;
+    Error *first_fault; /* why the first value that is no object is none; may be NULL */
     GPtrArray *owned;
 } Samples;
 
-Samples *samples_new(guint wanted, guint sources);
+/* With a registry, which it borrows, they are in Confluent's Avro; else in JSON. */
+Samples *samples_new(guint wanted, guint sources, Registry *registry);
 void samples_free(Samples *samples);
 /* Whether the source being read has given enough. */
 bool samples_full(const Samples *samples);
-/* Keeps a copy, even of a value that is no JSON object: the result is then false. */
-bool samples_add(Samples *samples, const char *place, Slice key, Slice value, Error **error);
+/* Keeps a copy, even of a value that is no object, but borrows the topic. Fails only if the registry does. */
+bool samples_add(Samples *samples, const char *place, const Message *message, Error **error);
 /* Fails, with what to do instead, if these bytes start as Avro does. */
 bool samples_refuse_avro(Slice start, Error **error);
 

@@ -76,22 +76,28 @@ DraftTrial *draft_try(const Draft *draft, Error **error)
     g_autoptr(Config) config = load(draft, error);
     if (config == NULL)
         return NULL;
-    g_autoptr(PostingReader) reader = posting_reader_new(config->applications->pdata[0], ENCODING_JSON);
-    DraftTrial *trial = g_new(DraftTrial, 1);
+    const Application *application = config->applications->pdata[0];
+    g_autoptr(PostingReader) reader = posting_reader_new(application, application->encoding);
+    g_autoptr(DraftTrial) trial = g_new(DraftTrial, 1);
     *trial = (DraftTrial){.misfits = g_ptr_array_new_with_free_func(g_free)};
     for (guint i = 0; i < draft->samples->list->len; i++) {
         const Sample *sample = sample_at(draft->samples, i);
         const char *topic = draft->topics->pdata[i];
-        Message message = {.topic = topic ? topic : draft->topic, .key = sample->key, .value = sample->value};
+        Message message = sample->message;
+        if (message.topic == NULL)
+            message.topic = topic ? topic : draft->topic;
         g_autoptr(Error) reason = NULL;
         if (posting_read(reader, &message, &(Posting){0}, &reason)) {
             trial->fitting++;
+        } else if (reason->kind == ERROR_UNAVAILABLE) {
+            error_set(error, reason->kind, "%s", reason->message);
+            return NULL;
         } else if (trial->misfits->len < DRAFT_REMARKS_MAX) {
             g_autofree char *valid = g_utf8_make_valid(reason->message, -1);
             g_ptr_array_add(trial->misfits, g_strdup_printf("%s: %s", sample->place, valid));
         }
     }
-    return trial;
+    return g_steal_pointer(&trial);
 }
 
 void draft_trial_free(DraftTrial *trial)

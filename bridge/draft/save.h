@@ -8,7 +8,8 @@ typedef struct {
     GPtrArray *misfits; /* "PLACE: reason", of the first ones */
 } DraftTrial;
 
-/* Loads it from a temporary folder, and reads each sample by it. Fails only if it does not load. */
+/* Loads it from a temporary folder, and reads each sample by it. Fails only if it does not load, or the
+ * registry is away. */
 DraftTrial *draft_try(const Draft *draft, Error **error);
 void draft_trial_free(DraftTrial *trial);
 

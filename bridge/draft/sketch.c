@@ -33,6 +33,7 @@ void sketch_free(Sketch *sketch)
     g_free(sketch->name);
     g_free(sketch->topic);
     g_free(sketch->rows_path);
+    g_strfreev(sketch->steps);
     g_array_unref(sketch->rows);
     g_ptr_array_unref(sketch->columns);
     g_ptr_array_unref(sketch->key);
@@ -76,9 +77,10 @@ static Column *member_new(const Column *parent, const char *member)
     Column *column = g_new(Column, 1);
     *column = (Column){.steps = g_strv_builder_end(steps), .values = g_ptr_array_new()};
     column->name = g_strjoinv("_", column->steps);
-    /* Written bare, that name would mean the row's position. */
+    /* Written bare, these would mean the row's position, and the row. */
+    bool special = g_str_equal(member, "_index") || g_str_equal(member, ".");
     column->path = parent ? g_strconcat(parent->path, "/", step->str, NULL)
-                          : g_strconcat(g_str_equal(member, "_index") ? "/" : "", step->str, NULL);
+                          : g_strconcat(special ? "./" : "", step->str, NULL);
     if (member[0] == '\0' || strlen(column->path) > DRAFT_PATH_BYTES_MAX)
         column->fault = "its name is empty or too long";
     return column;
@@ -128,6 +130,7 @@ static void add_members(Sketch *sketch, const Column *parent, const GPtrArray *o
             column_free(column);
         } else {
             column_infer_type(column);
+            column_declare(column, sketch);
             g_ptr_array_add(sketch->columns, column);
         }
     }
@@ -145,7 +148,7 @@ static const char *fault_of(const Column *column)
 {
     if (column->fault != NULL || column->type != TYPE_NONE)
         return column->fault;
-    if (column->kinds == 1U << TOKEN_ARRAY || column->kinds == 1U << TOKEN_OBJECT)
+    if (column->declared || column->kinds == 1U << TOKEN_ARRAY || column->kinds == 1U << TOKEN_OBJECT)
         return "a row is flat, so it cannot hold an array or object";
     return column->kinds == 1U << TOKEN_NUMBER ? "its numbers have too many digits"
                                                : "no one type holds all its values, such as numbers and text";
@@ -159,7 +162,8 @@ static void name_columns(Sketch *sketch)
     for (guint i = 0; i < sketch->columns->len; i++) {
         Column *column = sketch->columns->pdata[i];
         g_autofree char *valid = name_for_avro(column->name);
-        if (!g_str_equal(valid, column->path) || !g_hash_table_add(taken, g_ascii_strdown(valid, -1)))
+        bool own = column->steps != NULL && column->steps[1] == NULL && g_str_equal(valid, column->steps[0]);
+        if (!own || !g_hash_table_add(taken, g_ascii_strdown(valid, -1)))
             g_ptr_array_add(others, column);
     }
     for (guint i = 0; i < others->len; i++) {
@@ -200,6 +204,12 @@ bool sketch_is_figure(const Sketch *sketch, const Column *column)
 {
     bool number = column->type == TYPE_LONG || column->type == TYPE_DECIMAL || column->type == TYPE_DOUBLE;
     return number && name_is_summable(column->name) && !g_ptr_array_find(sketch->key, column, NULL);
+}
+
+char *column_path(const Column *column, const char *start)
+{
+    const char *path = column->path + (g_str_has_prefix(column->path, "./") ? 2 : column->path[0] == '/');
+    return g_strconcat(start, path, NULL);
 }
 
 const Token *column_value(const Column *column, const Token *object)

@@ -13,6 +13,7 @@ typedef enum {
     TYPE_DOUBLE,
     TYPE_DECIMAL,
     TYPE_DATE,
+    TYPE_MILLI_TIME,
     TYPE_TIME,
     TYPE_MILLI_TIMESTAMP,
     TYPE_TIMESTAMP,
@@ -29,6 +30,8 @@ typedef struct Column {
     ColumnType type;
     DecimalType decimal;
     bool rounded;
+    bool local;        /* of a timestamp */
+    bool declared;     /* by a sample's schema */
     const char *doubt; /* about its type, for a comment; may be NULL */
     const char *fault; /* why it is to be left out; may be NULL */
 } Column;
@@ -43,6 +46,7 @@ typedef struct {
     char *name;
     char *topic;        /* Debezium's only */
     char *rows_path;    /* NULL if a message gives one row */
+    GStrv steps;        /* from a message to its rows, for their schemas; may be NULL */
     GArray *rows;       /* of SampledRow */
     GPtrArray *columns; /* owned */
     GPtrArray *key;     /* of Column */
@@ -68,10 +72,18 @@ bool sketch_is_figure(const Sketch *sketch, const Column *column);
 /* The Avro schema, with one field a line. */
 char *sketch_schema(const Sketch *sketch);
 
+/* Its path with another start: "/" for the document, "./" for the row alone. The caller frees it. */
+char *column_path(const Column *column, const char *start);
 /* NULL if the object lacks it. */
 const Token *column_value(const Column *column, const Token *object);
 /* Sets the type from the name and the values. */
 void column_infer_type(Column *column);
+/* Corrects it by the samples' schemas, if they have the column. */
+void column_declare(Column *column, const Sketch *sketch);
+/* Makes it a decimal for values that each have their own scale, as Debezium writes a plain NUMERIC. */
+void column_open_scale(Column *column, const Sketch *sketch);
+/* Whether all its values are integers, and within these bounds. */
+bool column_lies_within(const Column *column, int64_t low, int64_t high);
 /* Whether all its values are integers that, as counts of `per_day` units a day from 1970, lie between 1990
  * and 2100. */
 bool column_counts_time(const Column *column, int64_t per_day);
@@ -90,4 +102,9 @@ static inline const SampledRow *sketch_row(const Sketch *sketch, guint index)
 static inline const char *sampled_text(const Token *token)
 {
     return token_is_absent(token) || token->kind >= TOKEN_ARRAY ? "" : (const char *)token->text;
+}
+
+static inline const char *sampled_member(const Token *object, const char *name)
+{
+    return sampled_text(token_member(object, name));
 }

@@ -129,14 +129,18 @@ static void infer_from_strings(Column *column)
         column->doubt = "stays text, since not all its values are dates or timestamps in ISO 8601";
 }
 
-bool column_counts_time(const Column *column, int64_t per_day)
+bool column_lies_within(const Column *column, int64_t low, int64_t high)
 {
     for (guint i = 0; i < column->values->len; i++) {
-        if (!g_ascii_string_to_signed(sampled_text(column->values->pdata[i]), 10, DAYS_TO_1990 * per_day,
-                                      DAYS_TO_2100 * per_day, NULL, NULL))
+        if (!g_ascii_string_to_signed(sampled_text(column->values->pdata[i]), 10, low, high, NULL, NULL))
             return false;
     }
     return column->kinds == NUMBERS;
+}
+
+bool column_counts_time(const Column *column, int64_t per_day)
+{
+    return column_lies_within(column, DAYS_TO_1990 * per_day, DAYS_TO_2100 * per_day);
 }
 
 static void infer_from_integers(Column *column)
@@ -179,6 +183,7 @@ static void put_type(GString *out, const Column *column)
         [TYPE_DOUBLE] = {"double"},
         [TYPE_DECIMAL] = {"bytes", "decimal"},
         [TYPE_DATE] = {"int", "date"},
+        [TYPE_MILLI_TIME] = {"int", "time-millis"},
         [TYPE_TIME] = {"long", "time-micros"},
         [TYPE_MILLI_TIMESTAMP] = {"long", "timestamp-millis"},
         [TYPE_TIMESTAMP] = {"long", "timestamp-micros"},
@@ -189,7 +194,8 @@ static void put_type(GString *out, const Column *column)
         g_string_append_printf(out, "\"%s\"", type[0]);
         return;
     }
-    g_string_append_printf(out, "{\"type\": \"%s\", \"logicalType\": \"%s\"", type[0], type[1]);
+    g_string_append_printf(out, "{\"type\": \"%s\", \"logicalType\": \"%s%s\"", type[0],
+                           column->local ? "local-" : "", type[1]);
     if (column->type == TYPE_DECIMAL)
         g_string_append_printf(out, ", \"precision\": %d, \"scale\": %d", column->decimal.precision,
                                column->decimal.scale);

@@ -21,7 +21,7 @@ char *yaml_printable(const char *text)
 
 char *yaml_key(const char *text)
 {
-    if (g_regex_match_simple("^(?!null\\z)[A-Za-z0-9_/][A-Za-z0-9_/.-]*\\z", text, 0, 0))
+    if (g_regex_match_simple("^(?!null\\z)(\\./)?[A-Za-z0-9_/][A-Za-z0-9_/.-]*\\z", text, 0, 0))
         return g_strdup(text);
     GString *out = g_string_new("\"");
     for (const char *at = text; *at != '\0'; at = g_utf8_next_char(at)) {

@@ -10,6 +10,7 @@ from harness import Message
 from harness.encoding import to_json
 from harness.luws import read_luws
 from harness.processes import Bridge
+from harness.registry import StandIn, avro_body
 
 
 class Newcomer:
@@ -36,6 +37,11 @@ class Newcomer:
             bridge.kill()
             print(bridge)
         return outputs[-1]
+
+    def types(self, datasource):
+        """Of the fields outside the key, without their null."""
+        fields = json.loads((self.folder / f"{datasource}.avsc").read_text())["fields"]
+        return {field["name"]: field["type"][1] for field in fields if "default" in field}
 
     def total(self, datasource, field):
         luws = read_luws(self.site.kafka.read(self.site.topic(f"delta.{datasource}")), 1)
@@ -97,6 +103,86 @@ def test_a_topic_of_orders_gives_deltas_with_the_right_totals(newcomer, kafka):
     assert request["rows"] == sum(len(document["items"]) for document in orders)
 
 
+def record(name, /, **fields):
+    return {"type": "record", "name": name, "fields": [{"name": k, "type": v} for k, v in fields.items()]}
+
+
+def decimal(precision, scale):
+    return {"type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale}
+
+
+def test_orders_in_avro_keep_their_declared_types(newcomer, kafka, monkeypatch):
+    item = record("Item", lineNo="int", sku="string", quantity="int", unitPrice=decimal(9, 2))
+    schema = record(
+        "Order",
+        customer=record("Customer", id="long", name=["string", "null"]),
+        orderId="string",
+        shippingFee=decimal(7, 3),
+        dueOn=["null", {"type": "int", "logicalType": "date"}],
+        items={"type": "array", "items": item},
+    )
+    dice = random.Random(3)
+    orders = [order(number, dice) | {"dueOn": None} for number in range(20)]
+    kafka.create_topic(newcomer.topic)
+    with StandIn(credentials="me:hunter2") as registry:
+        keys = [registry.encode("key", "string", each["orderId"]) for each in orders]
+        messages = [
+            Message(key, registry.encode("value", schema, each))
+            for key, each in zip(keys, orders, strict=True)
+        ]
+        header = ("__value_schema_id", b"\1" + registry.guid(registry.register("value", schema)).bytes)
+        messages[0] = Message(keys[0], avro_body(schema, orders[0]), [header])
+        kafka.produce(newcomer.topic, messages[1:])
+        assert "--registry URL" in newcomer.new("--topic", newcomer.topic, status=1).log
+        assert "401" in newcomer.new("--topic", newcomer.topic, "--registry", registry.url, status=1).log
+        kafka.produce(newcomer.topic, messages[:1])
+
+        url = registry.url.replace("//", "//me:hunter2@")
+        call = newcomer.new("--topic", newcomer.topic, "--registry", url, "--json")
+        assert (call.json["fitting"], call.json["variables"]) == (20, ["SCHEMA_REGISTRY_URL"])
+        configuration = (newcomer.folder / "deltaq.yaml").read_text()
+        assert "hunter2" not in configuration + call.output + call.log
+        types = newcomer.types("order_header")
+        assert (types["shippingFee"], types["dueOn"]["logicalType"]) == (decimal(7, 3), "date")
+        assert newcomer.types("order_items")["unitPrice"] == decimal(9, 2)
+        monkeypatch.setenv("SCHEMA_REGISTRY_URL", url)
+        newcomer.follow(call.json["next"])
+    assert_totals(newcomer, orders)
+
+
+def test_debeziums_topics_become_one_application(newcomer, kafka, registry):
+    day = {"type": "int", "connect.name": "io.debezium.time.Date"}
+    tables = {
+        "orders": (["nr"], record("Value", nr="int", day=day), [{"nr": 1, "day": 19783}]),
+        "lines": (
+            ["nr", "sku"],
+            record("Value", nr="int", sku="string", amount=decimal(10, 2)),
+            [{"nr": 1, "sku": sku, "amount": Decimal(amount)} for sku, amount in ["a1", "b2", "a5"]],
+        ),
+    }
+    for table, (key, row, rows) in tables.items():
+        envelope = record("Envelope", before=["null", row], after=["null", "Value"], op="string")
+        key_schema = record("Key", **{field["name"]: field["type"] for field in row["fields"][: len(key)]})
+        events = [
+            Message(
+                registry.encode(f"{table}-key", key_schema, each),
+                registry.encode(table, envelope, {"before": None, "after": each, "op": "u"}),
+            )
+            for each in rows
+        ]
+        kafka.create_topic(newcomer.site.topic(f"public.{table}"))
+        kafka.produce(newcomer.site.topic(f"public.{table}"), events)
+    topics = [f"--topic={newcomer.site.topic(f'public.{table}')}" for table in tables]
+    summary = newcomer.new(*topics, "--registry", registry.url, "--json").json
+    assert (summary["input"], summary["fitting"]) == ("debezium", 4)
+    assert {name: each["key"] for name, each in summary["datasources"].items()} == {
+        "orders": ["nr"],
+        "lines": ["nr", "sku"],
+    }
+    assert "2024-03-01" in newcomer.follow(summary["next"])
+    assert newcomer.total("lines", "amount") == 7
+
+
 def test_a_file_of_orders_is_posted_and_nothing_is_overwritten(newcomer, kafka):
     dice = random.Random(2)
     orders = [order(number, dice) for number in range(5)]
@@ -138,4 +224,4 @@ def test_a_topic_that_gives_no_draft_is_explained(newcomer, kafka):
     kafka.create_topic(newcomer.topic, 2)
     assert "gave no messages" in complaint()
     kafka.produce(newcomer.topic, [Message(b"1", b"<order/>", partition=1)])
-    assert "partition 1 offset 0: this is no JSON object" in complaint()
+    assert "partition 1 offset 0: invalid JSON" in complaint()

@@ -67,7 +67,7 @@ static void versions_and_returns_are_only_suggested(G_GNUC_UNUSED void **state)
 static void a_row_never_takes_the_headers_figure(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Drafted) result = drafted("{'id':1,'discount':9,'items':[{'discount':1},{}]}");
-    assert_contains(result->yaml, "# Left out discount: a row that lacks it");
+    assert_contains(result->yaml, "discount: ./discount\n");
 }
 
 static void odd_names_become_fields_and_stay_text_in_their_paths(G_GNUC_UNUSED void **state)

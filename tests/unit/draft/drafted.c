@@ -10,12 +10,13 @@ Drafted *drafted_verbatim(const char *lines, const char *document)
                                     .document = document,
                                     .kafka = &brokers,
                                     .kafka_count = 1},
-                        .samples = samples_new(G_MAXUINT, 1)};
+                        .samples = samples_new(G_MAXUINT, 1, NULL)};
     g_auto(GStrv) each = g_strsplit(lines, "\n", -1);
     for (char **line = each; *line != NULL && **line != '\0'; line++) {
         const char *tab = strchr(*line, '\t');
         Slice key = tab ? slice_of(*line, (size_t)(tab - *line)) : (Slice){0};
-        samples_add(result->samples, "here", key, slice_of_text(tab ? tab + 1 : *line), NULL);
+        samples_add(result->samples, "here",
+                    &(Message){.key = key, .value = slice_of_text(tab ? tab + 1 : *line)}, NULL);
     }
     result->draft = draft_new(result->samples, &result->options, &result->error);
     if (result->draft != NULL) {

@@ -13,7 +13,7 @@ static const char *const names[] = {
     "items",      "a",        "a_b",      "b",          "a/b",     "~1",       "0",          "12",
     "_index",     "_mode",    "null",     "",           "${HOME}", "$$",       "x: y",       "# z",
     "'",          "\\\"\\\\", "\\n- [",   "\\u0000",    "\\u2028", "日本",     "é",          "type",
-    "updated_at", "version",  "./a",      "*",          " ",       "<<",       "string",     "\\ufeff"};
+    "updated_at", "version",  ".",        "*",          " ",       "<<",       "string",     "\\ufeff"};
 
 static const char *const scalars[FLAVOURS][5] = {
     {"1", "0", "-7", "20", "1709285400000"},

@@ -4,7 +4,7 @@
 static Samples *read_text(void **state, const char *text, Error **error)
 {
     g_autofree char *path = scratch_write(state, "s.json", text);
-    Samples *samples = samples_new(3, 1);
+    Samples *samples = samples_new(3, 1, NULL);
     samples_read_file(samples, path, error);
     return samples;
 }
