@@ -104,7 +104,7 @@ static Entry *add_entry(Writers *writers, const SchemaId *id, unsigned round)
         error_prefix(&entry->failure, "the schema %s cannot be read", name);
     }
     int64_t bytes = ENTRY_BYTES;
-    for (char **text = texts; entry->writer.schema != NULL && *text != NULL; text++)
+    for (char **text = texts; texts != NULL && entry->failure == NULL && *text != NULL; text++)
         bytes += (int64_t)strlen(*text);
     if (writers->bytes + bytes > SCHEMA_CACHE_BYTES_MAX) {
         g_hash_table_remove_all(writers->entries);
