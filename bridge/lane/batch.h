@@ -44,10 +44,37 @@ static inline Statement held_statement(const HeldPosting *posting)
 /* Publishes the hold's source transaction, or the next part of one that is too large. */
 bool transaction_release(Batch *batch, const Hold *hold, Error **error);
 
+/* transaction_split.c */
+
+/* Of Member, in the order in which to derive them. */
+GPtrArray *transaction_next_part(Tenure *tenure, const Transaction *transaction, Error **error);
+
+static inline Member *member_at(const GPtrArray *events, guint index)
+{
+    return events->pdata[index];
+}
+
 /* truncate.c */
 
-/* Each deletes as many of the table's rows as suit the batch. The first is for the backlog's head, which is
- * `done` once they are all gone, or it is held. The second removes the hold once they are. */
-bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statement, bool *done,
+/* The backlog's head. `taken` is as for derived_take. */
+bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statement, bool *taken,
                    Error **error);
+/* One step for a hold that is in no source transaction. The last removes the hold. */
 bool truncate_release(Batch *batch, const HeldPosting *posting, Error **error);
+/* Leaves one that has missed its turn to an operator. The caller writes the posting. */
+bool truncate_hold_back(Tenure *tenure, HeldPosting *posting, Error **error);
+
+/* The parts of a step. Only committed images can be listed, so it must start with all records committed. */
+
+typedef struct {
+    int64_t images;
+    int64_t bytes;
+    bool full; /* more are left, for the next batch */
+} TruncateStep;
+
+/* What was held of the table before the truncate is moot. Stops once the records are crowded. */
+bool truncate_drop_holds(Tenure *tenure, Slice topic, int64_t before, Error **error);
+/* Gives the deriver the deletions. A full step must be published. */
+bool truncate_delete_images(Tenure *tenure, const Statement *statement, TruncateStep *step, Error **error);
+/* After the last step. */
+bool truncate_announce(Tenure *tenure, Slice topic, Error **error);

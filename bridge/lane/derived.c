@@ -95,9 +95,7 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
     if (repeated)
         return true;
     if (statement.state.kind == STATE_TRUNCATE)
-        return truncate_take(batch, backlog, &statement, taken, error) &&
-               (!*taken || transactions == NULL ||
-                transactions_pass(transactions, head->id, &statement.state, error));
+        return truncate_take(batch, backlog, &statement, taken, error);
     return transactions ? batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error)
                         : take_rows(batch, backlog, &statement, state, error);
 }

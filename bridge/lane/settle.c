@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "lane/tenure.h"
+#include "lane/batch.h"
 
 enum {
     HOLDS_PER_STEP = 10000
@@ -77,7 +77,9 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
     held_set_staged(posting, &staged, tenure->layout);
     if (reason == NULL)
         held_set_state(posting, state == HOLD_BEHIND ? state_when_free(tenure, posting) : state);
-    tenure->checkpoint->settling.still_held += reason != NULL || state != HOLD_BEHIND;
+    if (is_truncate(posting) && !truncate_hold_back(tenure, posting, error))
+        return false;
+    tenure->checkpoint->settling.still_held += reason != NULL || state != HOLD_BEHIND || is_truncate(posting);
     return update_or_drop(tenure, posting, error);
 }
 

@@ -74,7 +74,7 @@ typedef struct {
     Deriver *deriver;           /* NULL without `records` */
     Transactions *transactions; /* likewise, or with no `transaction_topic` */
     int64_t tidied_at_us;
-    Buffer truncated_to; /* the name of the last image that the truncate in hand has deleted */
+    Buffer truncated_to; /* the name of the image with which the truncate in hand goes on */
 
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */

@@ -137,9 +137,9 @@ static Transaction *load(Transactions *transactions, Slice id, Error **error)
          !record_decode(&transaction_type, buffer_slice(&transactions->value), &record, error)))
         return NULL;
     Transaction *transaction = g_new(Transaction, 1);
-    *transaction =
-        (Transaction){slice_of(g_memdup2(id.data, id.size), id.size), record.at_us, record.expected,
-                      .prints = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    *transaction = (Transaction){slice_of(g_memdup2(id.data, id.size), id.size), transactions->list,
+                                 record.at_us, record.expected,
+                                 .prints = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     g_hash_table_add(transactions->by_id, transaction);
     transaction->gone = record.gone;
     if (record.replays != transactions->checkpoint->replays)
@@ -257,9 +257,15 @@ bool transactions_join(Transactions *transactions, const HeldPosting *posting, E
     if (transaction == NULL)
         return false;
     Member *member = g_new(Member, 1);
-    *member = (Member){transaction,      waiting_list_attach(transactions->list, posting->number, member),
-                       {.data = member}, state.print,
-                       state.order,      .bytes = (int64_t)posting->body.size};
+    *member = (Member){transaction,
+                       waiting_list_attach(transactions->list, posting->number, member),
+                       {.data = member},
+                       state.print,
+                       state.order,
+                       .bytes = (int64_t)posting->body.size,
+                       .truncates = state.kind == STATE_TRUNCATE};
+    if (member->truncates)
+        waiting_list_bar(transactions->list, member->hold);
     transactions->endless -= is_endless(transaction);
     insert(transaction, member);
     transactions->endless += is_endless(transaction);
@@ -296,6 +302,12 @@ void transactions_force(Transactions *transactions, const Hold *hold)
     wake(transactions, transaction);
 }
 
+static bool is_foreign(const Hold *hold, const Transaction *transaction)
+{
+    return hold != NULL &&
+           (hold->member == NULL || ((const Member *)hold->member)->transaction != transaction);
+}
+
 bool transaction_is_ready(const Hold *hold)
 {
     Transaction *transaction = ((Member *)hold->member)->transaction;
@@ -304,10 +316,8 @@ bool transaction_is_ready(const Hold *hold)
     for (const GList *link = transaction->clear ? transaction->clear->next : transaction->members.head;
          link != NULL; link = link->next) {
         const Hold *own = ((const Member *)link->data)->hold;
-        const Hold *before = waiting_list_before(own);
-        if (own->state != HOLD_TRANSACTION ||
-            (before != NULL &&
-             (before->member == NULL || ((const Member *)before->member)->transaction != transaction)))
+        if (own->state != HOLD_TRANSACTION || is_foreign(waiting_list_before(own), transaction) ||
+            is_foreign(waiting_list_barrier(transaction->list, own), transaction))
             return false;
         transaction->clear = link;
     }

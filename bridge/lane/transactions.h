@@ -17,12 +17,14 @@ typedef struct {
     int64_t print;
     int64_t order;
     int64_t bytes;
+    bool truncates;
     bool placed; /* `document` is known, as it must be for a split */
     uint64_t document;
 } Member;
 
 typedef struct Transaction {
     Slice id;
+    const WaitingList *list;
     int64_t at_us;
     int64_t expected;
     int64_t gone;

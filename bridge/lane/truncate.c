@@ -1,37 +1,43 @@
-/* A truncate deletes all its table's images: a posting's worth in each batch, for as many as that takes. */
+/* A truncate deletes all its table's images. A large table takes several batches. */
 #include "base/limits.h"
 #include "base/log.h"
 #include "lane/batch.h"
 
-#define UNORDERED                                                                                            \
-    "the table was truncated, but with several partitions it is unknown which rows came before that; "       \
-    "`held retry` with this posting's --offsets deletes all the rows that its lane has then"
+#define OUT_OF_TURN                                                                                          \
+    "the table was truncated, but which of its rows came before that is unknown; `held retry` with this "    \
+    "posting's --offsets deletes all that its lane has by then"
 
 typedef struct {
     Tenure *tenure;
     Statement deletion;
-    int64_t images;
-    int64_t bytes;
-} Truncation;
+    TruncateStep *step;
+} Listing;
 
-static bool announce(Tenure *tenure, const char *kind, const char *topic, const char *problem, Error **error)
+static bool announce(Tenure *tenure, const char *kind, Slice topic, const char *problem, Error **error)
 {
-    log_warning("%s, %s: %s", tenure->label, topic, problem);
+    log_warning("%s, %.*s: %s", tenure->label, SLICE_ARGS(topic), problem);
     json_t *event = tenure_event(tenure, kind);
-    json_object_update_new(event, json_pack("{ss ss}", "topic", topic, "problem", problem));
+    json_object_update_new(event, json_pack("{ss% ss}", "topic", topic.data, topic.size, "problem", problem));
     return event_append(tenure->writer, tenure->lane.config, event, error);
 }
 
-/* What was held of the table before the truncate is moot. */
-static bool drop_holds(Tenure *tenure, const char *topic, int64_t before, Error **error)
+bool truncate_announce(Tenure *tenure, Slice topic, Error **error)
+{
+    tenure->truncated_to.size = 0;
+    return announce(tenure, "table_truncated", topic, "the table was truncated, so all its rows are deleted",
+                    error);
+}
+
+bool truncate_drop_holds(Tenure *tenure, Slice topic, int64_t before, Error **error)
 {
     g_auto(HeldCopy) copy = {0};
-    for (const Hold *hold = waiting_list_from(tenure->waiting_list, 0);
+    for (const Hold *hold = tenure->truncated_to.size == 0 ? waiting_list_from(tenure->waiting_list, 0)
+                                                           : NULL;
          hold != NULL && hold->number < before && !records_crowded(tenure->records);
          hold = waiting_list_from(tenure->waiting_list, copy.posting.number + 1)) {
         if (!holds_read(tenure, hold->number, &copy, error))
             return false;
-        if (slice_equal(copy.posting.topic, slice_of_text(topic))) {
+        if (slice_equal(copy.posting.topic, topic)) {
             holds_remove(tenure, &copy.posting);
             tenure->checkpoint->share.tally.superseded++;
         }
@@ -41,66 +47,89 @@ static bool drop_holds(Tenure *tenure, const char *topic, int64_t before, Error 
 
 static bool delete_image(void *context, Slice name, Slice image, Error **error)
 {
-    Truncation *truncation = context;
-    Tenure *tenure = truncation->tenure;
-    truncation->deletion.state.name = name;
-    truncation->bytes += (int64_t)(name.size + image.size);
-    tenure->truncated_to.size = 0;
-    buffer_append(&tenure->truncated_to, name);
-    return deriver_take(tenure->deriver, &truncation->deletion, &(bool){0}, error) &&
-           ++truncation->images < TRUNCATE_STEP_ROWS && truncation->bytes < TRUNCATE_STEP_BYTES;
+    Listing *listing = context;
+    TruncateStep *step = listing->step;
+    step->full = step->images == TRUNCATE_STEP_ROWS || step->bytes >= TRUNCATE_STEP_BYTES;
+    if (step->full) {
+        listing->tenure->truncated_to.size = 0;
+        buffer_append(&listing->tenure->truncated_to, name);
+        return false;
+    }
+    step->images++;
+    step->bytes += (int64_t)(name.size + image.size);
+    listing->deletion.state.name = name;
+    return deriver_take(listing->tenure->deriver, &listing->deletion, &(bool){0}, error);
 }
 
-/* Only committed images can be listed, so unless it is `done`, the batch must end. */
-static bool truncate_some(Batch *batch, const char *topic, int64_t number, const Statement *statement,
-                          bool *done, Error **error)
+bool truncate_delete_images(Tenure *tenure, const Statement *statement, TruncateStep *step, Error **error)
 {
-    Tenure *tenure = batch->tenure;
-    *done = false;
-    if (tenure->truncated_to.size == 0 && !drop_holds(tenure, topic, number, error))
-        return false;
-    if (!records_all_committed(tenure->records))
-        return true;
     g_autofree char *prefix = g_strndup((const char *)statement->state.name.data, statement->state.name.size);
     /* A seek from the start would have to pass all that is deleted so far. */
     g_auto(Buffer) from = {0};
     if (tenure->truncated_to.size > strlen(prefix) &&
         memcmp(tenure->truncated_to.data, prefix, strlen(prefix)) == 0)
         buffer_append(&from, buffer_slice(&tenure->truncated_to));
-    Truncation truncation = {tenure, .deletion = *statement};
-    deriver_begin(tenure->deriver);
-    if (!records_each_from(tenure->records, prefix, buffer_slice(&from), delete_image, &truncation, error))
-        return false;
-    if (truncation.images > 0)
-        return derived_publish(batch, error);
-    *done = true;
-    tenure->truncated_to.size = 0;
-    return announce(tenure, "table_truncated", topic, "the table was truncated, so all its rows are deleted",
-                    error);
+    return records_each_from(tenure->records, prefix, buffer_slice(&from), delete_image,
+                             &(Listing){tenure, *statement, step}, error);
 }
 
-bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statement, bool *done,
+/* Unless it is `done`, the batch must end. */
+static bool truncate_alone(Batch *batch, Slice topic, int64_t number, const Statement *statement, bool *done,
+                           Error **error)
+{
+    Tenure *tenure = batch->tenure;
+    *done = false;
+    if (!records_all_committed(tenure->records))
+        return true;
+    if (!truncate_drop_holds(tenure, topic, number, error))
+        return false;
+    if (records_crowded(tenure->records))
+        return true;
+    TruncateStep step = {0};
+    deriver_begin(tenure->deriver);
+    if (!truncate_delete_images(tenure, statement, &step, error) || !derived_publish(batch, error))
+        return false;
+    *done = !step.full;
+    return step.full || truncate_announce(tenure, topic, error);
+}
+
+bool truncate_hold_back(Tenure *tenure, HeldPosting *posting, Error **error)
+{
+    posting->state = HOLD_UNDERIVED;
+    posting->reason = slice_of_text(OUT_OF_TURN);
+    posting->id = (Slice){0};
+    return announce(tenure, "truncate_held", posting->topic, OUT_OF_TURN, error);
+}
+
+/* With several partitions, its source transaction goes on without it. */
+bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statement, bool *taken,
                    Error **error)
 {
-    const char *topic = backlog->mark->topic;
-    /* Held, it is no part of its source transaction, which has no reason to wait for an operator. */
-    Backlog apart = *backlog;
-    apart.head.id = (Slice){0};
-    *done = true;
-    bool unordered = checkpoint_topic(batch->tenure->checkpoint, topic)->partitions > 1;
-    bool taken = unordered ? batch_hold(batch, &apart, HOLD_UNDERIVED, UNORDERED, error) &&
-                                 announce(batch->tenure, "truncate_held", topic, UNORDERED, error)
-                           : truncate_some(batch, topic, INT64_MAX, statement, done, error);
-    batch->tenure->checkpoint->share.tally.postings += *done;
-    return taken;
+    Tenure *tenure = batch->tenure;
+    Slice topic = slice_of_text(backlog->mark->topic), id = backlog->head.id;
+    bool in_transaction = tenure->transactions != NULL && id.size > 0;
+    *taken = true;
+    if (checkpoint_topic(tenure->checkpoint, backlog->mark->topic)->partitions > 1) {
+        Backlog apart = *backlog;
+        apart.head.id = (Slice){0};
+        tenure->checkpoint->share.tally.postings++;
+        return batch_hold(batch, &apart, HOLD_UNDERIVED, OUT_OF_TURN, error) &&
+               announce(tenure, "truncate_held", topic, OUT_OF_TURN, error) &&
+               (!in_transaction || transactions_pass(tenure->transactions, id, &statement->state, error));
+    }
+    if (in_transaction)
+        return batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error);
+    if (!truncate_alone(batch, topic, INT64_MAX, statement, taken, error))
+        return false;
+    tenure->checkpoint->share.tally.postings += *taken;
+    return true;
 }
 
 bool truncate_release(Batch *batch, const HeldPosting *posting, Error **error)
 {
-    g_autofree char *topic = g_strndup((const char *)posting->topic.data, posting->topic.size);
     Statement statement = held_statement(posting);
     bool done = false;
-    if (!truncate_some(batch, topic, posting->number, &statement, &done, error))
+    if (!truncate_alone(batch, posting->topic, posting->number, &statement, &done, error))
         return false;
     if (done)
         holds_remove(batch->tenure, posting);

@@ -6,6 +6,7 @@
 /* Known by a hash of its key: two documents that share one only wait for each other. */
 typedef struct {
     uint64_t hash;
+    uint64_t topic; /* a hash too, if the rules go by topic */
     GQueue entries;
     int64_t rejected;
     int64_t behind;
@@ -25,6 +26,7 @@ struct WaitingList {
     GHashTable *documents;   /* by hash */
     GHashTable *unconfirmed; /* id to a GQueue of Entry: a posting may have been sent twice */
     GQueue woken;            /* documents in which a posting may have become ready */
+    GQueue barriers;         /* of Entry, by number */
     int64_t counts[HOLD_BEHIND + 1];
 };
 
@@ -69,6 +71,7 @@ void waiting_list_free(WaitingList *list)
         return;
     g_hash_table_unref(list->unconfirmed);
     g_hash_table_unref(list->documents);
+    g_queue_clear(&list->barriers);
     g_tree_unref(list->entries);
     g_free(list);
 }
@@ -122,7 +125,8 @@ void waiting_list_add(WaitingList *list, const HeldPosting *posting)
     Document *document = g_hash_table_lookup(list->documents, &hash);
     if (document == NULL) {
         document = g_new(Document, 1);
-        *document = (Document){.hash = hash};
+        *document =
+            (Document){hash, .topic = list->rules.by_topic ? fingerprint_of_bytes(posting->topic) : 0};
         g_hash_table_insert(list->documents, &document->hash, document);
     }
     Entry *entry = g_new(Entry, 1);
@@ -148,7 +152,11 @@ void waiting_list_remove(WaitingList *list, int64_t number)
     Document *document = entry->document;
     leave_state(list, entry);
     g_queue_unlink(&document->entries, &entry->link);
+    bool barred = g_queue_remove(&list->barriers, entry);
     g_tree_remove(list->entries, &number);
+    for (GTreeNode *node = barred ? g_tree_node_first(list->entries) : NULL; node != NULL;
+         node = g_tree_node_next(node))
+        wake(list, ((Entry *)g_tree_node_value(node))->document);
     wake(list, document);
     if (document->entries.length == 0) {
         put_to_sleep(list, document);
@@ -166,6 +174,27 @@ const Hold *waiting_list_attach(WaitingList *list, int64_t number, void *member)
 void waiting_list_wake(WaitingList *list, const Hold *hold)
 {
     wake(list, ((const Entry *)hold)->document);
+}
+
+void waiting_list_bar(WaitingList *list, const Hold *hold)
+{
+    if (g_queue_find(&list->barriers, hold) == NULL)
+        g_queue_push_tail(&list->barriers, (void *)hold);
+}
+
+static const Hold *first_barrier(const WaitingList *list, uint64_t topic)
+{
+    for (const GList *link = list->barriers.head; link != NULL; link = link->next) {
+        if (((const Entry *)link->data)->document->topic == topic)
+            return link->data;
+    }
+    return NULL;
+}
+
+const Hold *waiting_list_barrier(const WaitingList *list, const Hold *hold)
+{
+    const Hold *barrier = first_barrier(list, ((const Entry *)hold)->document->topic);
+    return barrier != NULL && barrier->number < hold->number ? barrier : NULL;
 }
 
 int64_t waiting_list_count(const WaitingList *list)
@@ -188,6 +217,8 @@ static const Document *find_document(const WaitingList *list, Slice topic, Slice
 
 Passage waiting_list_passage(const WaitingList *list, Slice topic, Slice key)
 {
+    if (list->barriers.length > 0 && first_barrier(list, fingerprint_of_bytes(topic)) != NULL)
+        return PASSAGE_BLOCKED;
     const Document *document = find_document(list, topic, key);
     if (document == NULL)
         return PASSAGE_FREE;
@@ -224,7 +255,7 @@ const Hold *waiting_list_ready(WaitingList *list, Passage *passage)
              link = link->next) {
             const Hold *hold = link->data;
             *passage = link->prev ? PASSAGE_OVERTAKES : PASSAGE_FREE;
-            if (hold->state == HOLD_BEHIND)
+            if (hold->state == HOLD_BEHIND && waiting_list_barrier(list, hold) == NULL)
                 return hold;
             if (list->rules.ordered || is_misfit(hold->state))
                 break;

@@ -33,6 +33,11 @@ const Hold *waiting_list_attach(WaitingList *list, int64_t number, void *member)
 /* Its transaction may have become ready. */
 void waiting_list_wake(WaitingList *list, const Hold *hold);
 
+/* Until it is removed, the later postings of its topic wait behind this one, as they must for a truncate. */
+void waiting_list_bar(WaitingList *list, const Hold *hold);
+/* The first such hold that this one is behind, or NULL. */
+const Hold *waiting_list_barrier(const WaitingList *list, const Hold *hold);
+
 int64_t waiting_list_count(const WaitingList *list);
 int64_t waiting_list_count_in(const WaitingList *list, HoldState state);
 

@@ -144,6 +144,31 @@ def test_a_transaction_above_the_limit_is_split_between_documents(deploy, databa
     feed.assert_equals(database)
 
 
+def test_a_truncate_waits_for_its_transaction_and_its_table_waits_for_the_truncate(deploy, database):
+    site, feed, bridge = start(deploy)
+    first = database.commit(*order(database, 1))
+    truncates = [*order(database, 2), database.truncate("notes"), database.truncate("order_lines")]
+    reload = database.commit(*truncates, *order(database, 3))
+    later = database.commit(*order(database, 4))
+    snapshot = [event for change in order(database, 5) for event in change]
+    feed.run(first, reload[:-1], later, snapshot)
+    assert whole_orders(feed) == [1]
+
+    bridge.crash()
+    site.serve()
+    assert feed.run(reload[-1:], reload, later)["held"] == 0
+    feed.assert_equals(database)
+    assert [row["id"] for row in site.rows("notes")][:3] == [1, 1, 3]
+    assert (len(site.events("table_truncated")), site.events("transaction_split")) == (2, [])
+
+    text = "x" * 500_000
+    feed.run(database.commit(*(database.insert("notes", note_row(n, text=text)) for n in range(10, 22))))
+    feed.run(database.commit(database.truncate("notes"), database.insert("notes", note_row(21))))
+    feed.assert_equals(database)
+    (split,) = site.events("transaction_split")
+    assert "truncates a large table" in split["problem"]
+
+
 def random_transaction(database, chance, numbers):
     """Every order's note goes on counting its lines."""
     notes, lines = database.tables["notes"], database.tables["order_lines"]
