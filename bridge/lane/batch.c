@@ -12,6 +12,27 @@ static bool has_more(const Tenure *tenure, const Backlog *backlog)
     return mark->offset < (direct ? mark->staged : MIN(mark->cut, mark->staged));
 }
 
+/* `direct` does not wait for every input's head. So as it catches up, one topic may run far ahead, and its
+ * events must not fill `max_held` while the rest of their transactions is still being fetched. */
+static bool runs_ahead(const Tenure *tenure)
+{
+    const Application *application = tenure->lane.application;
+    if (application->update_mode != UPDATE_DIRECT || tenure->stop != NULL ||
+        waiting_list_count_in(tenure->waiting_list, HOLD_TRANSACTION) <= application->max_held / 4)
+        return false;
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        const Backlog *backlog = tenure->backlogs->pdata[i];
+        if (!has_more(tenure, backlog) && (!backlog->at_end || backlog->position > backlog->mark->staged))
+            return true;
+    }
+    return false;
+}
+
+static bool takes_postings(const Tenure *tenure)
+{
+    return !holds_halt(tenure) && !runs_ahead(tenure);
+}
+
 static bool says_nothing(const Staged *head)
 {
     Cursor body = cursor_of(head->body);
@@ -208,7 +229,7 @@ static Step take_next(Batch *batch, Error **error)
     if (!batch->takes_staged)
         return STEP_IDLE;
     Backlog *next = NULL;
-    if (!holds_halt(batch->tenure) && !choose(batch, false, &next, error))
+    if (takes_postings(batch->tenure) && !choose(batch, false, &next, error))
         return STEP_FAILED;
     if (next != NULL)
         return step_of(take_posting(batch, next, error));
@@ -275,7 +296,7 @@ bool batch_release(Tenure *tenure, Error **error)
 
 bool batch_available(const Tenure *tenure)
 {
-    bool halted = holds_halt(tenure);
+    bool halted = !takes_postings(tenure);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
         if ((backlog->has_signals || !halted) && has_more(tenure, backlog))

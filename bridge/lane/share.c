@@ -116,7 +116,8 @@ Step share_step(Tenure *tenure, Error **error)
     if (tenure->stop != NULL)
         return step_of(report(tenure, error));
     Progress progress = progress_of(tenure);
-    if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL)
+    if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL &&
+        (tenure->transactions == NULL || !transactions_break_circle(tenure->transactions)))
         return step_of(
             confirmations_expire(tenure, error) && derived_tidy(tenure, error) &&
             (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));

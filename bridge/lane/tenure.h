@@ -74,7 +74,8 @@ typedef struct {
     Deriver *deriver;           /* NULL without `records` */
     Transactions *transactions; /* likewise, or with no `transaction_topic` */
     int64_t tidied_at_us;
-    Buffer truncated_to; /* the name of the image with which the truncate in hand goes on */
+    Buffer truncated_to;     /* the name of the image with which the truncate in hand goes on */
+    int64_t truncate_offset; /* that truncate's */
 
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */

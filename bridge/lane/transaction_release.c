@@ -24,10 +24,12 @@ bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64
 /* NULL if these events are all of it, or its last part. */
 static const char *cause_of_split(const Transaction *transaction, guint events)
 {
-    if (events < transaction->members.length)
-        return "it is too large for one posting";
     if (!transaction_is_complete(transaction))
         return "it has filled `max_held`, or an operator said so";
+    if (events < transaction->members.length)
+        return transaction->clear == transaction->members.tail
+                   ? "it is too large for one posting"
+                   : "other events stand between its own under one Kafka key";
     if (transaction->gone > 0 && transaction->gone >= transaction->expected)
         return "its end did not count them; see that `table` names each datasource's table";
     return NULL;
@@ -141,6 +143,9 @@ bool transaction_release(Batch *batch, const Hold *hold, Error **error)
         batch->postings_left = 0;
         return true;
     }
+    /* It may have lost members just now. */
+    if (!transaction_is_ready(((const Member *)transaction->members.head->data)->hold))
+        return true;
     g_autoptr(GPtrArray) events = transaction_next_part(batch->tenure, transaction, error);
     return events != NULL && publish(batch, transaction, events, error);
 }

@@ -76,7 +76,7 @@ GPtrArray *transaction_next_part(Tenure *tenure, const Transaction *transaction,
     g_autoptr(GPtrArray) events = g_ptr_array_sized_new(transaction->members.length);
     int64_t bytes = 0;
     bool placed = true;
-    for (const GList *link = transaction->members.head; link != NULL; link = link->next) {
+    for (const GList *link = transaction->members.head; link != transaction->clear->next; link = link->next) {
         Member *member = link->data;
         g_ptr_array_add(events, member);
         bytes += member->bytes;

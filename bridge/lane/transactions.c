@@ -302,28 +302,6 @@ void transactions_force(Transactions *transactions, const Hold *hold)
     wake(transactions, transaction);
 }
 
-static bool is_foreign(const Hold *hold, const Transaction *transaction)
-{
-    return hold != NULL &&
-           (hold->member == NULL || ((const Member *)hold->member)->transaction != transaction);
-}
-
-bool transaction_is_ready(const Hold *hold)
-{
-    Transaction *transaction = ((Member *)hold->member)->transaction;
-    if (!transaction->forced && !transaction_is_complete(transaction))
-        return false;
-    for (const GList *link = transaction->clear ? transaction->clear->next : transaction->members.head;
-         link != NULL; link = link->next) {
-        const Hold *own = ((const Member *)link->data)->hold;
-        if (own->state != HOLD_TRANSACTION || is_foreign(waiting_list_before(own), transaction) ||
-            is_foreign(waiting_list_barrier(transaction->list, own), transaction))
-            return false;
-        transaction->clear = link;
-    }
-    return true;
-}
-
 GList *transactions_waiting(const Transactions *transactions)
 {
     GList *all = g_hash_table_get_keys(transactions->by_id);

@@ -64,9 +64,15 @@ void transactions_force(Transactions *transactions, const Hold *hold);
 void transactions_save(Transactions *transactions);
 
 bool transaction_is_complete(const Transaction *transaction);
-/* For the waiting list. */
-bool transaction_is_ready(const Hold *hold);
 /* Of Transaction: those that have members. The caller frees the list. */
 GList *transactions_waiting(const Transactions *transactions);
 /* Stops once the records are crowded. */
 bool transactions_forget_old(Transactions *transactions, Error **error);
+
+/* transaction_order.c */
+
+/* For the waiting list. If it is, its members up to `clear` may go. */
+bool transaction_is_ready(const Hold *hold);
+/* Whole transactions whose events alternate under one Kafka key would wait for each other for ever. Forces
+ * one of them, if there are any. */
+bool transactions_break_circle(Transactions *transactions);

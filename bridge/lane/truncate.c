@@ -31,16 +31,13 @@ bool truncate_announce(Tenure *tenure, Slice topic, Error **error)
 bool truncate_drop_holds(Tenure *tenure, Slice topic, int64_t before, Error **error)
 {
     g_auto(HeldCopy) copy = {0};
-    for (const Hold *hold = tenure->truncated_to.size == 0 ? waiting_list_from(tenure->waiting_list, 0)
-                                                           : NULL;
+    for (const Hold *hold = waiting_list_in_topic(tenure->waiting_list, topic, 0);
          hold != NULL && hold->number < before && !records_crowded(tenure->records);
-         hold = waiting_list_from(tenure->waiting_list, copy.posting.number + 1)) {
+         hold = waiting_list_in_topic(tenure->waiting_list, topic, copy.posting.number + 1)) {
         if (!holds_read(tenure, hold->number, &copy, error))
             return false;
-        if (slice_equal(copy.posting.topic, topic)) {
-            holds_remove(tenure, &copy.posting);
-            tenure->checkpoint->share.tally.superseded++;
-        }
+        holds_remove(tenure, &copy.posting);
+        tenure->checkpoint->share.tally.superseded++;
     }
     return true;
 }
@@ -51,6 +48,7 @@ static bool delete_image(void *context, Slice name, Slice image, Error **error)
     TruncateStep *step = listing->step;
     step->full = step->images == TRUNCATE_STEP_ROWS || step->bytes >= TRUNCATE_STEP_BYTES;
     if (step->full) {
+        listing->tenure->truncate_offset = listing->deletion.offset;
         listing->tenure->truncated_to.size = 0;
         buffer_append(&listing->tenure->truncated_to, name);
         return false;
@@ -66,7 +64,7 @@ bool truncate_delete_images(Tenure *tenure, const Statement *statement, Truncate
     g_autofree char *prefix = g_strndup((const char *)statement->state.name.data, statement->state.name.size);
     /* A seek from the start would have to pass all that is deleted so far. */
     g_auto(Buffer) from = {0};
-    if (tenure->truncated_to.size > strlen(prefix) &&
+    if (tenure->truncate_offset == statement->offset && tenure->truncated_to.size > strlen(prefix) &&
         memcmp(tenure->truncated_to.data, prefix, strlen(prefix)) == 0)
         buffer_append(&from, buffer_slice(&tenure->truncated_to));
     return records_each_from(tenure->records, prefix, buffer_slice(&from), delete_image,

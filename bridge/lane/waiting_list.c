@@ -276,3 +276,12 @@ const Hold *waiting_list_from(const WaitingList *list, int64_t number)
     GTreeNode *node = g_tree_lower_bound(list->entries, &number);
     return node ? g_tree_node_value(node) : NULL;
 }
+
+const Hold *waiting_list_in_topic(const WaitingList *list, Slice topic, int64_t number)
+{
+    uint64_t hash = fingerprint_of_bytes(topic);
+    GTreeNode *node = g_tree_lower_bound(list->entries, &number);
+    while (node != NULL && ((const Entry *)g_tree_node_value(node))->document->topic != hash)
+        node = g_tree_node_next(node);
+    return node ? g_tree_node_value(node) : NULL;
+}

@@ -60,3 +60,5 @@ const Hold *waiting_list_ready(WaitingList *list, Passage *passage);
 const Hold *waiting_list_unconfirmed(const WaitingList *list, Slice id);
 /* The first with this number or a higher one, or NULL. */
 const Hold *waiting_list_from(const WaitingList *list, int64_t number);
+/* The same among those of one topic, if the rules go by topic. */
+const Hold *waiting_list_in_topic(const WaitingList *list, Slice topic, int64_t number);

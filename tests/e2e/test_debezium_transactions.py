@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from harness.change_events import ENDS, Database, Feed, Tables, line_row, note_row
@@ -141,6 +142,35 @@ def test_a_transaction_above_the_limit_is_split_between_documents(deploy, databa
     many = database.commit(*(database.insert("notes", note_row(number)) for number in range(250)))
     assert feed.run(many)["held"] == 0
     assert "max_held" in site.events("transaction_split")[-1]["problem"]
+    feed.assert_equals(database)
+
+
+def test_transactions_that_alternate_under_one_key_do_not_wait_transactions_other(deploy, database):
+    site, feed, _ = start(deploy)
+    first = database.commit(database.insert("notes", note_row(1)), database.update("notes", 1, count=2))
+    snapshot = [replace(first[1], value=first[1].value | {"op": "r", "transaction": None})]
+    one, two = (database.commit(*order(database, number)) for number in (2, 3))
+    keyless = [replace(event, key=None) for pair in zip(one, two, strict=True) for event in pair]
+    assert feed.run(first[:2], snapshot, first[2:], keyless)["held"] == 0
+    feed.assert_equals(database)
+    assert all(
+        "under one Kafka key" in event["problem"] for event in site.wait_for_events("transaction_split")
+    )
+
+
+def test_a_direct_lane_that_catches_up_does_not_fill_max_held_from_the_quickest_topic(deploy, database):
+    site = deploy(Tables(update_mode="direct", max_held=40))
+    feed = Feed(site)
+    transactions = [
+        database.commit(
+            database.insert("notes", note_row(number)),
+            database.insert("order_lines", line_row(str(number), 1, label="x" * 40_000)),
+        )
+        for number in range(150)
+    ]
+    feed.send(*transactions)
+    site.serve()
+    assert site.run()["held"] == 0
     feed.assert_equals(database)
 
 
