@@ -2,33 +2,7 @@
 
 #include "base/limits.h"
 #include "codec/fingerprint.h"
-
-#define TRANSACTION_KEY "transaction/"
-
-extern const char transaction_avsc[];
-
-typedef struct {
-    int64_t at_us;
-    int64_t saved_at_us;
-    int64_t expected;
-    int64_t replays;
-    int64_t gone;
-    Slice prints;
-} TransactionRecord;
-
-static void transaction_wire(Wire *wire, void *item)
-{
-    TransactionRecord *record = item;
-    wire_long(wire, &record->at_us);
-    wire_long(wire, &record->saved_at_us);
-    wire_long(wire, &record->expected);
-    wire_long(wire, &record->replays);
-    wire_long(wire, &record->gone);
-    wire_bytes(wire, &record->prints);
-}
-
-static RecordType transaction_type = {
-    .name = "transaction", .schema = transaction_avsc, .wire = transaction_wire};
+#include "journal/transaction.h"
 
 typedef struct {
     int64_t print;
