@@ -116,12 +116,6 @@ static bool read_balance_by(const Setting *setting, Error **error)
     return read_fields(setting, balance_fault, error);
 }
 
-static bool read_table(const Setting *setting, G_GNUC_UNUSED Error **error)
-{
-    *(char **)setting_target(setting) = g_strdup(setting->node->text);
-    return true;
-}
-
 static const char *const images[] = {[IMAGES_BOTH] = "both", [IMAGES_AFTER] = "after", NULL};
 
 const Key datasource_keys[] = {
@@ -139,7 +133,7 @@ const Key datasource_keys[] = {
      .choices = images, .help = "which images producers supply; `after` suits overwriting, but not summing"},
     {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Datasource, topic), .required = true,
      .inputs = FOR_DEBEZIUM, .help = "the topic of the table's change events"},
-    {"table", NODE_TEXT, read_table, offsetof(Datasource, table), .inputs = FOR_DEBEZIUM,
+    {"table", NODE_TEXT, setting_read_text, offsetof(Datasource, table), .inputs = FOR_DEBEZIUM,
      .help = "the table as the transaction topic names it, such as `public.orders`, unless the topic's name "
              "ends with it"},
     {"rows", NODE_TEXT, setting_read_rows, .inputs = FOR_DOCUMENTS,

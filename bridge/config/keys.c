@@ -164,6 +164,12 @@ char *setting_path(const Setting *setting, Error **error)
     return NULL;
 }
 
+bool setting_read_text(const Setting *setting, G_GNUC_UNUSED Error **error)
+{
+    *(char **)setting_target(setting) = g_strdup(setting->node->text);
+    return true;
+}
+
 bool setting_read_number(const Setting *setting, Error **error)
 {
     const Key *key = setting->key;

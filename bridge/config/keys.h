@@ -69,6 +69,7 @@ bool loader_read_file(const char *path, Buffer *content, Error **error);
 void *setting_target(const Setting *setting);
 /* The text as an absolute path, or NULL. The caller frees it. */
 char *setting_path(const Setting *setting, Error **error);
+bool setting_read_text(const Setting *setting, Error **error);
 bool setting_read_number(const Setting *setting, Error **error);
 bool setting_read_choice(const Setting *setting, Error **error);
 bool setting_read_duration(const Setting *setting, Error **error);

@@ -4,12 +4,6 @@
 #include "config/keys.h"
 #include "registry/client.h"
 
-static bool read_text(const Setting *setting, G_GNUC_UNUSED Error **error)
-{
-    *(char **)setting_target(setting) = g_strdup(setting->node->text);
-    return true;
-}
-
 /* It is not opened here, since most commands need no registry and may run where the file is not. */
 static bool read_file_name(const Setting *setting, Error **error)
 {
@@ -17,11 +11,11 @@ static bool read_file_name(const Setting *setting, Error **error)
 }
 
 const Key registry_keys[] = {
-    {"url", NODE_TEXT, read_text, offsetof(RegistrySettings, url), .required = true,
+    {"url", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, url), .required = true,
      .help = "the registry's address, with the path to Confluent's API if that has one"},
-    {"user", NODE_TEXT, read_text, offsetof(RegistrySettings, user),
+    {"user", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, user),
      .help = "the user or API key for basic authentication"},
-    {"password", NODE_TEXT, read_text, offsetof(RegistrySettings, password),
+    {"password", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, password),
      .help = "its password or secret"},
     {"ca", NODE_TEXT, read_file_name, offsetof(RegistrySettings, ca),
      .help = "a PEM file of the authorities to trust, instead of the system's"},
@@ -29,7 +23,7 @@ const Key registry_keys[] = {
      .help = "a PEM file with the client's certificate"},
     {"key", NODE_TEXT, read_file_name, offsetof(RegistrySettings, key),
      .help = "a PEM file with its private key, unless the certificate's file has that"},
-    {"key_password", NODE_TEXT, read_text, offsetof(RegistrySettings, key_password),
+    {"key_password", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, key_password),
      .help = "the password of that key"},
     {"timeout", NODE_TEXT, setting_read_duration, offsetof(RegistrySettings, timeout_us),
      .otherwise = G_STRINGIFY(REGISTRY_TIMEOUT_SECONDS) "s", .help = "how long one call may take"},

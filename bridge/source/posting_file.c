@@ -106,7 +106,7 @@ bool posting_file_check_input(const Application *application, Error **error)
     return error_hint(error, "to try a file of a table's rows, name the datasource");
 }
 
-bool posting_file_check_encoding(const Application *application, Error **error)
+static bool check_encoding(const Application *application, Error **error)
 {
     if (application->input == INPUT_CHANGES || application->encoding == ENCODING_JSON)
         return true;
@@ -132,7 +132,7 @@ static bool put_framing(Pass *pass, Error **error)
 
 Outbox *posting_file_read(const Application *application, const char *path, Error **error)
 {
-    if (!posting_file_check_input(application, error) || !posting_file_check_encoding(application, error))
+    if (!posting_file_check_input(application, error) || !check_encoding(application, error))
         return NULL;
     g_auto(Pass) pass = {
         .application = application,

@@ -13,5 +13,3 @@ bool posting_file_read_one(const Application *application, const char *path, Buf
 
 /* Fails for an application whose postings cannot come from a file. */
 bool posting_file_check_input(const Application *application, Error **error);
-/* Fails for one whose postings deltaq cannot write. */
-bool posting_file_check_encoding(const Application *application, Error **error);
