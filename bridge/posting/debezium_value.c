@@ -110,7 +110,7 @@ static const Token *decimal_of(const Reading *reading, const Token *token, int64
 static bool has_own_scale(const Token *token, int64_t *scale)
 {
     return token->size == 4 && token_member(token, "value") != NULL &&
-           token_integer(token_member(token, "scale"), scale);
+           token_integer(token_member(token, "scale"), scale) && *scale == (int32_t)*scale;
 }
 
 /* Its bytes are little-endian, and those at the end that are zero are left out. */
@@ -234,7 +234,8 @@ static const Token *as_text(const Reading *reading, const Token *token, Translat
     ColumnKind kind = reading->column.kind;
     if (kind == COLUMN_DECIMAL || (token->kind == TOKEN_OBJECT && has_own_scale(token, &(int64_t){0}))) {
         token = as_number(reading, token, out, error);
-        return token ? respell(out, token_text(token), TOKEN_STRING) : NULL;
+        return token != NULL && token->kind == TOKEN_NUMBER ? respell(out, token_text(token), TOKEN_STRING)
+                                                            : token;
     }
     if (token->kind >= TOKEN_ARRAY) {
         token_put_json(token, &out->text);

@@ -83,6 +83,21 @@ def test_a_value_that_is_neither_sent_nor_stored_holds_its_row_until_a_snapshot(
     feed.assert_equals(database)
 
 
+def test_a_setup_gives_rows_their_images(deploy, tmp_path):
+    site, database = deploy(Tables()), Database()
+    feed = Feed(site)
+    site.serve()
+    site.run()
+    database.insert("notes", note_row(1, 10, text="long"))
+    site.call("setup", "begin", "tables")
+    for name, rows in [("notes", '{"id": 1, "count": 10, "text": "long"}\n'), ("order_lines", "")]:
+        (path := tmp_path / f"{name}.jsonl").write_text(rows)
+        site.call("setup", "load", name, path)
+    site.call("setup", "finish", "tables")
+    feed.run(database.commit(database.update("notes", 1, count=20)))
+    assert changes(site) == [("NEW", 1, 10, "long"), ("BEFORE", 1, -10, "long"), ("AFTER", 1, 20, "long")]
+
+
 def test_a_truncate_reverses_every_row_of_its_table_also_over_a_crash(deploy):
     site, database = deploy(Tables(transactions=False)), Database()
     feed = Feed(site)

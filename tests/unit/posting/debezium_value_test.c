@@ -38,13 +38,21 @@ static void configure(Application *application, const char *setting)
                                                                                                  : 0;
 }
 
+static char *message_of(const char *column, const char *value)
+{
+    g_autofree char *event = g_strdup_printf("{'op':'c','after':{'id':1,'v':%s}}", value);
+    g_autofree char *wrapped =
+        column == NULL
+            ? NULL
+            : g_strdup_printf(
+                  "{'schema':{'fields':[{'field':'after','fields':[{%s,'field':'v'}]}]},'payload':%s}",
+                  column, event);
+    return quoted(wrapped ? wrapped : event);
+}
+
 static void check_in(const Application *application, Case c)
 {
-    g_autofree char *event = g_strdup_printf("{'op':'c','after':{'id':1,'v':%s}}", c[VALUE]);
-    g_autofree char *wrapped =
-        g_strdup_printf("{'schema':{'fields':[{'field':'after','fields':[{%s,'field':'v'}]}]},'payload':%s}",
-                        c[COLUMN], event);
-    g_autofree char *json = quoted(c[COLUMN] ? wrapped : event);
+    g_autofree char *json = message_of(c[COLUMN], c[VALUE]);
     g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
     /* The second time, the schema is known. */
     for (int round = 0; round < 2; round++) {
@@ -61,7 +69,8 @@ static void check_in(const Application *application, Case c)
         g_autofree char *wanted = quoted(c[OUTCOME]);
         if (wanted[0] == '!' ? text[0] != '!' || strstr(text, wanted + 1) == NULL
                              : !g_str_equal(text, wanted))
-            fail_msg("%s of %s into %s gives %s, not %s", c[VALUE], c[COLUMN], c[FIELD], text, wanted);
+            fail_msg("%s of %s into %s gives %s, not %s", c[VALUE], c[COLUMN] ? c[COLUMN] : "no schema",
+                     c[FIELD], text, wanted);
     }
 }
 
@@ -290,6 +299,75 @@ static void pointers_and_factors_are_translated_too(void **state G_GNUC_UNUSED)
     check_in(beside, (Case){"w", NULL, "'EtaH'", "24691.3400,12345.67"});
 }
 
+/* Whatever is accepted must be a valid row, and the sanitizers watch the rest. */
+static void any_value_of_any_column_is_taken_or_refused_by_any_field(void **state G_GNUC_UNUSED)
+{
+    static const char *const fields[] = {DATE,
+                                         TIME_MS,
+                                         STAMP_MS,
+                                         STAMP_NS,
+                                         DURATION,
+                                         DECIMAL(38, 2),
+                                         LOGICAL("string", "uuid"),
+                                         "'string'",
+                                         "'bytes'",
+                                         "'long'",
+                                         "'float'",
+                                         "'boolean'",
+                                         "{'type':'fixed','name':'Two','size':2}"};
+    static const char *const columns[] = {"'field':'other'",
+                                          PLAIN("string"),
+                                          PLAIN("bytes"),
+                                          SCALED(999999999),
+                                          SCALED(-40),
+                                          BITS(-1),
+                                          BITS(70),
+                                          TIME("int32", "Date"),
+                                          TIME("int64", "NanoTime"),
+                                          TIME("int64", "Timestamp"),
+                                          TIME("int64", "NanoDuration")};
+    static const char *const values[] = {
+        "0",
+        "-1",
+        "1e400",
+        "9223372036854775807",
+        "-9223372036854775808",
+        "9223372036854775808",
+        "true",
+        "''",
+        "'Z'",
+        "'-'",
+        "'===='",
+        "'é'",
+        "'gAAAAAAAAAAAAAAAAAAAAA=='",
+        "'+999999999-01-01T'",
+        "[]",
+        "[[]]",
+        "{}",
+        "{'scale':-9223372036854775808,'value':'AQ=='}",
+        "{'scale':1,'value':null}",
+        "{'year':-9223372036854775808,'hour':1,'offsetSeconds':-9223372036854775808}",
+        "{'months':[]}"};
+    for (size_t f = 0; f < G_N_ELEMENTS(fields); f++) {
+        g_autofree char *both =
+            g_strdup_printf("{'name':'id','type':'int'},{'name':'v','type':%s}", fields[f]);
+        g_autoptr(Application) application = table_of(both);
+        application->decimals = DECIMALS_BASE64;
+        g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
+        for (size_t i = 0; i < G_N_ELEMENTS(columns) * G_N_ELEMENTS(values); i++) {
+            g_autofree char *json =
+                message_of(columns[i / G_N_ELEMENTS(values)], values[i % G_N_ELEMENTS(values)]);
+            g_auto(Buffer) text = {0};
+            g_autoptr(Error) error = NULL;
+            Posting posting;
+            if (posting_read(reader, &(Message){TOPIC, .value = slice_of_text(json)}, &posting, &error))
+                put_row_text(datasource_at(application, 0)->structure, posting.groups[0].bytes, &text);
+            else
+                assert_contains(error->message, "after: v: ");
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -298,6 +376,7 @@ int main(void)
         cmocka_unit_test(infinities_become_the_ends_of_the_calendar),
         cmocka_unit_test(bytes_bits_and_texts_fit_the_fields_that_can_hold_them),
         cmocka_unit_test(the_placeholder_of_a_large_value_is_known_in_every_form),
+        cmocka_unit_test(any_value_of_any_column_is_taken_or_refused_by_any_field),
         cmocka_unit_test(pointers_and_factors_are_translated_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
