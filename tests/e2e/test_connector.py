@@ -9,6 +9,8 @@ from harness.connector import Connector
 from harness.paths import ROOT
 from harness.postgres import postgres
 
+pytestmark = pytest.mark.java
+
 SEED = 1
 FIELDS = books.FIELDS | {"kinds": column_types.FIELDS}
 KEYS = {"orders": ["id"], "order_lines": ["order_id", "line"], "seals": ["id"], "kinds": ["id"]}
@@ -65,21 +67,25 @@ class Warehouse:
         assert self.site.run()["rejected"] == 0, [m.header("deltaq.reason") for m in self.site.rejected()]
         return self.load()
 
-    def transactions(self):
-        return {row["id"] for row in self._database.rows("TABLE seals_state")}
+    def ids(self, table):
+        return {row["id"] for row in self._database.rows(f"SELECT id FROM {table}_state")}
 
-    def assert_equals_source(self):
-        for table, key in KEYS.items():
+    def transactions(self):
+        return self.ids("seals")
+
+    def assert_equals_source(self, tables=KEYS):
+        for table in tables:
             query = column_types.AS_LOADED if table == "kinds" else f"TABLE {table}"
-            order = f"ORDER BY {', '.join(key)}"
+            order = f"ORDER BY {', '.join(KEYS[table])}"
             loaded = self._database.rows(f"TABLE {table}_state {order}")
             for row, expected in zip(loaded, self._source.rows(f"{query} {order}"), strict=True):
                 assert row == expected
 
 
-def commit_with_gates(shop, *gates):
+def commit_with_gates(shop, *gates, beginning=""):
     """A long transaction, which passes the gates on its way. Returns its id."""
     with shop.transaction() as session:
+        session.execute(beginning)
         session.execute("".join(f"{shop.steps(8)} INSERT INTO {gate} VALUES (1);" for gate in gates))
         session.execute(shop.steps(4))
         return int(session.execute("SELECT txid_current();"))
@@ -119,12 +125,13 @@ def test_the_warehouse_follows_in_whole_transactions_through_restarts(source, co
     assert careless.run_and_load()
 
     # The connector stands in the middle of a transaction, which only `transaction_topic` keeps back.
-    source.execute(column_types.insert(11))
+    source.execute(column_types.insert(11) + column_types.toast(11))
     shop.trade(60)
     first = commit_with_gates(shop, "gate_1", "gate_2")
     connector.wait_for_missing_topic("gate_1")
     wait_for_rows(connector, first)
     assert warehouse.run_and_load()
+    warehouse.assert_equals_source(["kinds"])
     assert not careless.run_and_load()
     earlier = warehouse.transactions()
     careless_bridge.stop()
@@ -139,12 +146,12 @@ def test_the_warehouse_follows_in_whole_transactions_through_restarts(source, co
     connector.create_topic("gate_2")
     connector.start(saving=False)
 
-    # A request comes between two batches of a run.
+    # A request comes between two batches of a run. One truncate is in a whole transaction, and one is not.
     shop.trade(60)
     source.execute(f"BEGIN; {column_types.insert(21)} TRUNCATE kinds; {column_types.insert(31)} COMMIT;")
     source.execute(f"{column_types.insert(41)} DELETE FROM kinds WHERE id = 41;")
     shop.trade(20)
-    second = commit_with_gates(shop, "gate_3")
+    second = commit_with_gates(shop, "gate_3", beginning=f"TRUNCATE kinds; {column_types.insert(51)}")
     connector.wait_for_missing_topic("gate_3")
     wait_for_rows(connector, second)
     bridge = site.serve(["kill:committed:3"])
@@ -156,7 +163,9 @@ def test_the_warehouse_follows_in_whole_transactions_through_restarts(source, co
     run.finish()
     assert warehouse.load()
     published = warehouse.transactions()
-    assert first in midway and midway < published and second not in published
+    assert earlier < midway < published
+    assert [transaction in published for transaction in (first, second)] == [True, False]
+    assert warehouse.ids("kinds") == {31, 32, 33, 42, 43}
 
     # The connector goes back to that position, and the bridge loses its disk.
     connector.kill()
@@ -177,6 +186,6 @@ def test_the_warehouse_follows_in_whole_transactions_through_restarts(source, co
     warehouse.assert_equals_source()
     assert sent_twice(connector, "seals") >= published - earlier
     assert sent_twice(connector, "order_lines") >= {first, second}
-    assert [event["op"] for event in connector.events("kinds")].count("t") == 2
-    assert len(site.events("table_truncated")) == 1
+    assert [event["op"] for event in connector.events("kinds")].count("t") == 4
+    assert len(site.events("table_truncated")) == 2
     assert site.run()["held"] == 0

@@ -4,8 +4,11 @@ import json
 from datetime import datetime
 from decimal import Decimal
 
+import pytest
 from harness import Application, Datasource, Shop, retail, sales
 from harness.java import read_packages
+
+pytestmark = pytest.mark.java
 
 COMPRESSIONS = ["none", "gzip", "snappy", "lz4", "zstd"]
 UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"

@@ -98,6 +98,7 @@ _COLUMNS = [
     _text("hstore", "a=>1", "b=>NULL", as_loaded="replace(hstore_to_json({})::text, ' ', '')"),
     _text("integer[]", "{1,NULL}", "{}", as_loaded="to_json({})::text"),
     _text("text[]", '{"a \\"b\\"",ü}', '{""}', as_loaded="to_json({})::text"),
+    _text("uuid[]", "{0f8fad5b-d9cb-469f-a165-70867728950e}", "{}", as_loaded="to_json({})::text"),
     _text("tsvector", "fat cat", ""),
 ]
 _NAMED = {f"{re.match('[a-z]+', column.sql)[0]}_{n}": column for n, column in enumerate(_COLUMNS)}
@@ -110,6 +111,32 @@ CREATE = f"""
     CREATE TABLE kinds (id int PRIMARY KEY, {", ".join(f"{name} {c.sql}" for name, c in _NAMED.items())});
 """
 AS_LOADED = f"SELECT id, {', '.join(f'{c.as_loaded.format(n)} AS {n}' for n, c in _NAMED.items())} FROM kinds"
+
+# Values that are TOASTed, made from a `noise` of text that does not compress.
+_LARGE = {
+    "text": "noise",
+    "citext": "noise",
+    "bytea": "noise::bytea",
+    "json": "to_json(noise)",
+    "jsonb": "to_jsonb(noise)",
+    "xml": "noise::xml",
+    "hstore": "hstore('a', noise)",
+    "text[]": "ARRAY[noise]",
+    "integer[]": "ARRAY(SELECT hashint4(n) FROM generate_series(1, 1000) n)",
+    "uuid[]": "ARRAY(SELECT md5(n::text)::uuid FROM generate_series(1, 300) n)",
+    "ltree": "text2ltree(regexp_replace(noise, '(.{32})(?=.)', '\\1.', 'g'))",
+    "tsvector": "regexp_replace(noise, '(.{32})', '\\1 ', 'g')::tsvector",
+}
+
+
+def toast(row):
+    """Enlarges the row's values, and then changes it again, which the connector sends without them."""
+    values = ", ".join(f"{name} = {_LARGE[c.sql]}" for name, c in _NAMED.items() if c.sql in _LARGE)
+    noise = "SELECT string_agg(md5(n::text), '') AS noise FROM generate_series(1, 200) n"
+    return f"""
+        UPDATE kinds SET {values} FROM ({noise}) made WHERE id = {row};
+        UPDATE kinds SET boolean_0 = NOT boolean_0 WHERE id = {row};
+    """
 
 
 def insert(first_id):
