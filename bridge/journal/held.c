@@ -57,6 +57,17 @@ void held_filter_clear(HeldFilter *filter)
     g_clear_pointer(&filter->reason, g_free);
 }
 
+Slice held_document(const HeldPosting *posting)
+{
+    static const char opening[] = "{\"schema\":", name[] = ",\"payload\":";
+    Slice key = posting->key;
+    if (key.size <= strlen(opening) || memcmp(key.data, opening, strlen(opening)) != 0 ||
+        key.data[key.size - 1] != '}')
+        return key;
+    const uint8_t *at = memmem(key.data, key.size, name, strlen(name));
+    return at ? slice_of(at + strlen(name), (size_t)(key.data + key.size - at) - strlen(name) - 1) : key;
+}
+
 static bool has_words(Slice text, const char *words)
 {
     g_autofree char *copy = g_strndup((const char *)text.data, text.size);
@@ -65,7 +76,8 @@ static bool has_words(Slice text, const char *words)
 
 bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting)
 {
-    return (filter->document == NULL || slice_equal(posting->key, slice_of_text(filter->document))) &&
+    return (filter->document == NULL ||
+            slice_equal(held_document(posting), slice_of_text(filter->document))) &&
            posting->held_at_us >= filter->since_us &&
            (filter->partition < 0 ||
             (posting->partition == filter->partition && posting->offset >= filter->first_offset &&

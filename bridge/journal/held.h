@@ -47,6 +47,9 @@ typedef struct {
 
 extern RecordType held_type;
 
+/* What operators know it by: its Kafka key, without the schema that Kafka Connect wraps a key in. */
+Slice held_document(const HeldPosting *posting);
+
 typedef enum {
     SETTLE_RETRY,
     SETTLE_REPLACE,

@@ -47,8 +47,6 @@ static Passage passage_of(const Batch *batch, const Backlog *backlog)
 static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *statement, Error **error)
 {
     bool whole = batch->application->input == INPUT_DOCUMENTS, stale = false;
-    if (!whole && !holds_supersede_row(batch->tenure, backlog, &statement->state, error))
-        return false;
     Passage passage = passage_of(batch, backlog);
     if ((whole || passage != PASSAGE_BLOCKED) && !take_alone(batch->tenure, statement, &stale, error))
         return false;

@@ -192,9 +192,7 @@ static bool take_stored_values(Deriver *deriver, Slice fields, const Image *stor
 {
     Slice earlier = rows_of(stored, row->datasource);
     if (earlier.size == 0)
-        return error_set(error, ERROR_REFUSED,
-                         "%s: Debezium left the value out as unchanged, but the row has no stored image",
-                         (const char *)fields.data);
+        return error_set(error, ERROR_REFUSED, "%s: " VALUE_LACKING, (const char *)fields.data);
     if (!split(deriver, row->datasource, earlier, SIDE_BEFORE, error) ||
         !split(deriver, row->datasource, row->bytes, SIDE_AFTER, error))
         return false;
@@ -276,8 +274,9 @@ bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Err
                        false, error))
         return false;
     if (state->kind == STATE_MOVE)
-        buffer_append(&deriver->groups, former->after.groups);
-    if (former != subject)
+        buffer_append(&deriver->groups,
+                      subject->after.groups.size > 0 ? subject->after.groups : former->after.groups);
+    if (former != subject && !state_name_is_moving(former->name))
         change(deriver, former, statement, (Slice){0}, (Slice){0});
     change(deriver, subject, statement, state->version.size > 0 ? state->version : subject->after.version,
            buffer_slice(&deriver->groups));
@@ -318,12 +317,16 @@ static bool add_rows(Deriver *deriver, const Subject *subject, Error **error)
 
 static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int64_t now_us)
 {
-    if (subject->after.groups.size == 0) {
-        if (subject->stored)
-            records_delete(deriver->records, subject->name);
+    bool deleted = subject->after.groups.size == 0;
+    /* A moving image goes when this record is forgotten. */
+    if (deleted || state_name_is_moving(subject->name)) {
         record_encode(&deletion_type, &(Deletion){now_us, subject->after.version}, &deriver->record);
         records_replace(deriver->records, deletion_key(deriver, subject->name),
                         buffer_slice(&deriver->record));
+    }
+    if (deleted) {
+        if (subject->stored)
+            records_delete(deriver->records, subject->name);
     } else if (!slice_equal(subject->before.groups, subject->after.groups) ||
                !slice_equal(subject->before.version, subject->after.version)) {
         subject->after.layout = (int64_t)layout;
@@ -378,7 +381,6 @@ static bool forget_if_old(void *context, Slice key, Slice committed, Error **err
     if (deletion.at_us >= sweep->before_us)
         return true;
     records_delete(deriver->records, key);
-    /* It is left over if the row's new key came before its old one. */
     Slice name = slice_of(key.data + strlen(DELETION_KEY), key.size - strlen(DELETION_KEY));
     if (state_name_is_moving(name))
         records_delete(deriver->records, name);

@@ -182,8 +182,8 @@ static void add_contents(const HeldList *list, const HeldPosting *posting, json_
 json_t *held_list_json(const HeldList *list, const HeldPosting *posting)
 {
     json_t *object =
-        json_pack("{so si si sI ss so so so}", "document", text_json(posting->key), "lane", list->lane,
-                  "partition", posting->partition, "offset", (json_int_t)posting->offset, "state",
+        json_pack("{so si si sI ss so so so}", "document", text_json(held_document(posting)), "lane",
+                  list->lane, "partition", posting->partition, "offset", (json_int_t)posting->offset, "state",
                   hold_state_name(posting->state), "reason", text_json(posting->reason), "id",
                   text_json(posting->id), "held_at", instant_json(posting->held_at_us));
     if (list->contents)

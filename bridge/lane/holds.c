@@ -186,30 +186,6 @@ bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t numb
     return true;
 }
 
-bool holds_supersede_row(Tenure *tenure, const Backlog *backlog, const State *state, Error **error)
-{
-    const Hold *first =
-        waiting_list_first(tenure->waiting_list, slice_of_text(backlog->mark->topic), backlog->head.key);
-    if (first == NULL || first->state != HOLD_UNDERIVED || state->unavailable.size > 0 ||
-        state->former.size > 0)
-        return true;
-    g_auto(HeldCopy) copy = {0};
-    for (const Hold *next = first; next != NULL && next->state != HOLD_REJECTED;) {
-        const Hold *hold = next;
-        next = waiting_list_after(hold);
-        if (!holds_read(tenure, hold->number, &copy, error))
-            return false;
-        Cursor body = cursor_of(copy.posting.body);
-        State held = staged_get_state(&body);
-        if (!slice_equal(held.name, state->name) ||
-            (held.former.size > 0 && !state_name_is_moving(held.former)))
-            break;
-        holds_remove(tenure, &copy.posting);
-        tenure->checkpoint->share.tally.superseded++;
-    }
-    return true;
-}
-
 static bool restore_layout(void *context, G_GNUC_UNUSED Slice key, Slice layout, Error **error)
 {
     return store_put_layout(((Tenure *)context)->lane.store, fingerprint_of_bytes(layout), layout, error);

@@ -55,6 +55,8 @@ static Step survey_if_due(Tenure *tenure, Error **error)
     if (tenure->lane.application->update_mode == UPDATE_DIRECT) {
         tenure_share_positions(tenure);
         store_reclaim(tenure->lane.store);
+        if (!lacking_values_review(tenure, error))
+            return STEP_FAILED;
     }
     return step_of(survey_again(tenure, error));
 }

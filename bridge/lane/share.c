@@ -116,6 +116,8 @@ Step share_step(Tenure *tenure, Error **error)
     if (tenure->stop != NULL)
         return step_of(report(tenure, error));
     Progress progress = progress_of(tenure);
+    if (progress.reached && !lacking_values_review(tenure, error))
+        return STEP_FAILED;
     if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL &&
         (tenure->transactions == NULL || !transactions_break_circle(tenure->transactions)))
         return step_of(

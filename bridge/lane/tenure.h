@@ -191,9 +191,6 @@ bool holds_keep_layout(Tenure *tenure, uint64_t layout, Error **error);
 /* Drops the holds of this document that came before `number`, now that a whole one has followed them. */
 bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t number, Error **error);
 
-/* Likewise for a table's row whose first hold lacks a value, if the backlog's head has all or deletes it. */
-bool holds_supersede_row(Tenure *tenure, const Backlog *backlog, const State *state, Error **error);
-
 bool holds_recover(Tenure *tenure, Error **error);
 /* Gives it its number. */
 bool holds_add(Tenure *tenure, HeldPosting *posting, Error **error);
@@ -211,6 +208,12 @@ char *holds_halt_text(const Tenure *tenure);
  * two must go: either this sets `repeated`, or it removes the other. */
 bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64_t number, bool *repeated,
                              Error **error);
+
+/* lacking_values.c */
+
+/* Frees an event whose large value has come since, with its row's old key from another partition. Drops one
+ * that a later event of its row makes moot. Stops once the records are crowded. */
+bool lacking_values_review(Tenure *tenure, Error **error);
 
 /* confirmation.c */
 

@@ -3,7 +3,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
-#include "lane/batch.h"
+#include "lane/tenure.h"
 
 /* It reads every remembered deletion and transaction. */
 #define TIDY_INTERVAL_US (6 * HOUR_US)
@@ -41,32 +41,8 @@ static bool report_open(Tenure *tenure, Error **error)
     return true;
 }
 
-/* The value that an event lacks may have come since, with its row's old key from another partition. */
-static bool free_completed(Tenure *tenure, Error **error)
-{
-    g_auto(HeldCopy) copy = {0};
-    const WaitingList *list = tenure->waiting_list;
-    for (const Hold *hold = waiting_list_from(list, 0);
-         hold != NULL && waiting_list_count_in(list, HOLD_UNDERIVED) > 0 && !records_crowded(tenure->records);
-         hold = waiting_list_from(list, hold->number + 1)) {
-        if (hold->state != HOLD_UNDERIVED || hold->member != NULL)
-            continue;
-        if (!holds_read(tenure, hold->number, &copy, error))
-            return false;
-        Statement statement = held_statement(&copy.posting);
-        deriver_begin(tenure->deriver);
-        if (statement.state.unavailable.size > 0 &&
-            deriver_take(tenure->deriver, &statement, &(bool){0}, NULL) &&
-            !holds_change_state(tenure, hold->number, HOLD_BEHIND, error))
-            return false;
-    }
-    return true;
-}
-
 bool derived_tidy(Tenure *tenure, Error **error)
 {
-    if (tenure->lane.application->input == INPUT_DEBEZIUM && !free_completed(tenure, error))
-        return false;
     if (tenure->transactions != NULL && !report_open(tenure, error))
         return false;
     if (!tenure_elapsed(tenure, tenure->tidied_at_us, TIDY_INTERVAL_US))

@@ -105,13 +105,15 @@ static bool name_by_header(const Event *event, const char *header, Buffer *name)
     return false;
 }
 
-static void name_move(const Buffer *from, const Buffer *to, Buffer *name)
+/* Both of its events have the same position. */
+static void name_move(const Event *event, const Buffer *from, const Buffer *to, Buffer *name)
 {
     name->size = 0;
     buffer_append_text(name, MOVING_KEY);
     buffer_append(name, buffer_slice(from));
     buffer_append_byte(name, '>');
     buffer_append(name, buffer_slice(to));
+    debezium_put_position(event->envelope.token, name);
 }
 
 static bool find_image(const Event *event, const char *side, const Token **image, Error **error)
@@ -145,7 +147,7 @@ static bool read_row(DebeziumInput *input, const Event *event, bool update, Post
     if (update && !name_by_before(event, &input->former, error))
         return false;
     if (!update && name_by_header(event, OLD_KEY_HEADER, &input->scratch))
-        name_move(&input->scratch, &input->name, &input->former);
+        name_move(event, &input->scratch, &input->name, &input->former);
     if (slice_equal(buffer_slice(&input->former), buffer_slice(&input->name)))
         input->former.size = 0;
     input->group.bytes = buffer_slice(&input->row);
@@ -165,7 +167,7 @@ static bool read_deletion(DebeziumInput *input, const Event *event, Error **erro
                          "table's primary key, or give the table REPLICA IDENTITY FULL");
     if (name_by_header(event, NEW_KEY_HEADER, &input->scratch)) {
         buffer_append(&input->former, buffer_slice(&input->name));
-        name_move(&input->former, &input->scratch, &input->name);
+        name_move(event, &input->former, &input->scratch, &input->name);
         input->state.kind = STATE_MOVE;
     }
     return true;

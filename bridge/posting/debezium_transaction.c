@@ -46,21 +46,28 @@ static bool read_id(const Token *object, const char *name, Slice *id, Error **er
     return true;
 }
 
+bool debezium_put_position(const Token *envelope, Buffer *out)
+{
+    static const char *const parts[] = {"lsn", "file", "pos", "row", "change_lsn", "event_serial_no", "scn"};
+    const Token *source = token_member(envelope, "source");
+    size_t start = out->size;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const Token *part = token_member(source, parts[i]);
+        if (token_is_absent(part) || part->kind >= TOKEN_ARRAY)
+            continue;
+        buffer_append_byte(out, '@');
+        buffer_append(out, slice_of(part->text, MIN(part->size, POSTING_ID_BYTES_MAX)));
+    }
+    return out->size > start;
+}
+
 /* Rows may share a position, so the row's name counts too. Its values count only if nothing else tells one
  * event from the next, since they depend on the connector's settings. */
 static int64_t print_of(const Token *envelope, const State *state, Buffer *text)
 {
-    static const char *const positions[] = {"lsn", "file", "pos", "row", "change_lsn", "event_serial_no",
-                                            "scn"};
-    const Token *source = token_member(envelope, "source"), *after = token_member(envelope, "after");
+    const Token *after = token_member(envelope, "after");
     scratch_clear(text);
-    for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
-        const Token *position = token_member(source, positions[i]);
-        if (!token_is_absent(position))
-            token_put_json(position, text);
-        buffer_append_byte(text, ',');
-    }
-    if ((text->size == G_N_ELEMENTS(positions) || state->order == 0) && after != NULL)
+    if ((!debezium_put_position(envelope, text) || state->order == 0) && after != NULL)
         token_put_json(after, text);
     token_put_json(token_member(envelope, "op"), text);
     buffer_append(text, state->name);

@@ -8,13 +8,15 @@
 /* An image's name starts with one of these, and is its key in the lane's journal. */
 #define DOCUMENT_KEY "document/"
 #define ROW_KEY "row/"
-/* A row whose key changes rests under this between its two events, where it gives no rows. */
+/* A change of key is a deletion and a creation. The first leaves the row's image under this, where it gives
+ * no rows, for the second to take large values from. It stays as long as a deletion is remembered, since both
+ * may come again. */
 #define MOVING_KEY "moving/"
 
 typedef enum {
     STATE_ROWS, /* the posting's groups are the rows, of the extract structures. With none, it is deleted */
     STATE_TRUNCATE, /* all images whose names start with this one are deleted */
-    STATE_MOVE,     /* the former image takes this name */
+    STATE_MOVE,     /* the former image takes this name, unless there is such an image already */
     STATE_NOTHING,  /* its time is 0 */
 } StateKind;
 

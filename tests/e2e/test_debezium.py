@@ -1,5 +1,6 @@
 """Debezium's change events through a lane, without source transactions."""
 
+import random
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -64,13 +65,15 @@ def test_a_value_that_is_neither_sent_nor_stored_holds_its_row_until_a_snapshot(
     feed = Feed(site)
     site.serve()
     database.insert("notes", note_row(1, text="long"))
-    flattened = Event("notes", {"id": 9}, note_row(9))
+    flattened = Event("notes", {"schema": None, "payload": {"id": 9}}, note_row(9))
     updates = [*database.update("notes", 1, count=2), *database.update("notes", 1, count=3)]
     feed.run(updates, database.insert("notes", note_row(2)), [flattened])
     lacking, behind, rejected = feed.held()
     assert (lacking["state"], behind["state"], rejected["state"]) == ("underived", "behind", "rejected")
     assert "text: Debezium left the value out" in lacking["reason"]
     assert "ExtractNewRecordState" in rejected["reason"]
+    assert site.ask("held", "list", "tables", "--document", '{"id":9}')["held"] == [rejected]
+    assert rejected["document"] == '{"id":9}'
     assert list(feed.table("notes")) == [(2,)]
 
     event = feed.run(database.snapshot("notes", 1))
@@ -78,8 +81,28 @@ def test_a_value_that_is_neither_sent_nor_stored_holds_its_row_until_a_snapshot(
 
     *deletion, creation = database.update("notes", 1, id=3)
     assert feed.run([creation])["held"] == 2
-    feed.run(deletion)
-    assert site.run()["held"] == 1
+    assert feed.run(deletion)["held"] == 1
+    feed.assert_equals(database)
+
+
+def test_large_values_follow_their_rows_through_changes_of_key_partitions_and_restarts(deploy):
+    site, database, chance = deploy(Tables(transactions=False)), Database(), random.Random(1)
+    feed = Feed(site, partitions=3)
+    site.serve()
+    log = []
+    for step in range(400):
+        number, other = chance.sample(range(8), 2)
+        notes = database.tables["notes"]
+        if (number,) not in notes:
+            log += database.insert("notes", note_row(number, text=f"long {step}"))
+        elif (other,) not in notes:
+            log += database.update("notes", number, id=other)
+        elif step % 2:
+            log += database.delete("notes", number)
+        else:
+            log += database.update("notes", number, count=step)
+    for parts in ([log[:300], log[100:300]], [log[200:]], [log[-150:]]):
+        assert feed.run(*parts)["held"] == 0
     feed.assert_equals(database)
 
 

@@ -104,7 +104,9 @@ class Database:
             return [self._event(table, "u", after=sent)]
         old_key, new_key = ({name: image[name] for name in KEYS[table]} for image in (old, row))
         deletion = self._deletion(table, old, {"__debezium.newkey": new_key})
-        return [*deletion, self._event(table, "c", after=sent, headers={"__debezium.oldkey": old_key})]
+        creation = self._event(table, "c", after=sent, headers={"__debezium.oldkey": old_key})
+        creation.value["source"] = deletion[0].value["source"]
+        return [*deletion, creation]
 
     def delete(self, table, *key):
         return self._deletion(table, self.tables[table].pop(key))
