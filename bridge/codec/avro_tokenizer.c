@@ -22,16 +22,18 @@ static size_t token_count(const Walk *walk)
     return walk->tokens->size / sizeof(Token);
 }
 
-static inline void add(Walk *walk, TokenKind kind, Slice text)
+static inline Token *add(Walk *walk, TokenKind kind, Slice text)
 {
-    *(Token *)buffer_reserve(walk->tokens, sizeof(Token)) = (Token){text.data, (uint32_t)text.size, kind};
+    Token *token = (Token *)buffer_reserve(walk->tokens, sizeof(Token));
+    *token = (Token){text.data, (uint32_t)text.size, .kind = kind};
     walk->tokens->size += sizeof(Token);
+    return token;
 }
 
 /* The buffer of texts may still move, so these tokens get their addresses at the end. */
-static void add_written(Walk *walk, TokenKind kind, size_t start)
+static Token *add_written(Walk *walk, TokenKind kind, size_t start)
 {
-    add(walk, kind, slice_of(NULL, walk->texts->size - start));
+    return add(walk, kind, slice_of(NULL, walk->texts->size - start));
 }
 
 static bool refuse_broken(const Walk *walk)
@@ -56,7 +58,7 @@ static bool read_string(Walk *walk, Slice *text)
     if (!scan_content(&string, &walk->cursor, walk->error))
         return false;
     *text = cursor_bytes(&value);
-    add(walk, TOKEN_STRING, *text);
+    add(walk, TOKEN_STRING, *text)->written = WRITTEN_AS_STRING;
     return true;
 }
 
@@ -90,12 +92,15 @@ static bool read_scalar(Walk *walk, const Plan *plan)
     if (type->form == FORM_NULL) {
         add(walk, TOKEN_NULL, slice_of_text("null"));
     } else if (type->form == FORM_ENUM) {
-        add(walk, TOKEN_STRING, type->symbols[cursor_long(&value)]);
+        add(walk, TOKEN_STRING, type->symbols[cursor_long(&value)])->written = WRITTEN_AS_SYMBOL;
     } else if (plan->kind == PLAN_DECIMAL) {
         if (!decimal_put_wide_text(value_take_bytes(type, &value), type->decimal.scale, walk->texts))
             return error_set(walk->error, ERROR_FAILED, "the bytes are not a decimal of at most %d digits",
                              WRITTEN_DIGITS_MAX);
         add_written(walk, TOKEN_NUMBER, start);
+    } else if (type->meaning == MEANING_PLAIN && (type->form == FORM_BYTES || type->form == FORM_FIXED)) {
+        row_put_content(type, &value, walk->texts);
+        add_written(walk, TOKEN_STRING, start)->written = WRITTEN_AS_BYTES;
     } else {
         TokenKind kind = row_content_quoted(type, value) ? TOKEN_STRING : TOKEN_NUMBER;
         row_put_content(type, &value, walk->texts);

@@ -44,7 +44,8 @@ typedef struct {
     int places; /* of a second, in a time or timestamp */
     bool local;
     const Slice *symbols;
-    const char *name; /* for messages: "long", "timestamp-micros" */
+    const Slice *fallback; /* the symbol that is the enum's default; may be NULL */
+    const char *name;      /* for messages: "long", "timestamp-micros" */
 } ValueType;
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 G_BEGIN_DECLS
 
-typedef enum {
+typedef enum __attribute__((packed)) {
     TOKEN_NULL,
     TOKEN_BOOLEAN,
     TOKEN_NUMBER,
@@ -15,10 +15,19 @@ typedef enum {
     TOKEN_OBJECT, /* followed by each member's name, a string, and its value */
 } TokenKind;
 
+/* What a string was in Avro, where that decides how a field takes it. */
+typedef enum __attribute__((packed)) {
+    WRITTEN_AS_JSON, /* or as anything else */
+    WRITTEN_AS_STRING,
+    WRITTEN_AS_BYTES,
+    WRITTEN_AS_SYMBOL,
+} Written;
+
 typedef struct {
     const uint8_t *text; /* of a scalar, as written; a string's is UTF-8, with no quotes or escapes */
     uint32_t size;       /* of the text; for an array or object, how many tokens are inside it */
     TokenKind kind;
+    Written written;
 } Token;
 
 typedef struct Tokenizer Tokenizer;

@@ -112,15 +112,15 @@ static bool compile_enum(TypeScope *scope, const json_t *schema, ValueType *type
         const char *symbol = schema_string(json_array_get(list, i));
         if (!schema_name_valid(symbol, false))
             return error_set(error, ERROR_USAGE, "symbol %zu of the enum is not an Avro name", i + 1);
-        if (!g_hash_table_add(seen, (char *)symbol))
+        if (!g_hash_table_insert(seen, (char *)symbol, &symbols[i]))
             return error_set(error, ERROR_USAGE, "the enum has the symbol %s twice", symbol);
         symbols[i] = slice_of_text(symbol);
     }
-    const char *fallback = schema_member(schema, "default");
-    if (json_object_get(schema, "default") && (fallback == NULL || !g_hash_table_contains(seen, fallback)))
-        return error_set(error, ERROR_USAGE, "the enum's default is not one of its symbols");
     *type = (ValueType){.name = "enum", .form = FORM_ENUM, .most = (int64_t)count - 1, .symbols = symbols};
-    return true;
+    const char *fallback = schema_member(schema, "default");
+    type->fallback = fallback ? g_hash_table_lookup(seen, fallback) : NULL;
+    return type->fallback != NULL || json_object_get(schema, "default") == NULL ||
+           error_set(error, ERROR_USAGE, "the enum's default is not one of its symbols");
 }
 
 static bool compile_fixed(const json_t *schema, ValueType *type, Error **error)

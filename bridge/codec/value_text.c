@@ -94,15 +94,22 @@ static bool put_boolean(const Source *source, Buffer *out, Error **error)
     return true;
 }
 
-static bool put_symbol(const ValueType *type, const Source *source, Buffer *out, Error **error)
+static int64_t find_symbol(const ValueType *type, Slice text)
 {
     for (int64_t i = 0; i <= type->most; i++) {
-        if (slice_equal(type->symbols[i], source->text)) {
-            binary_put_long(out, i);
-            return true;
-        }
+        if (slice_equal(type->symbols[i], text))
+            return i;
     }
-    return refuse(source, error, "is not a symbol of the enum");
+    return -1;
+}
+
+static bool put_symbol(const ValueType *type, const Source *source, Buffer *out, Error **error)
+{
+    int64_t symbol = find_symbol(type, source->text);
+    if (symbol < 0)
+        return refuse(source, error, "is not a symbol of the enum");
+    binary_put_long(out, symbol);
+    return true;
 }
 
 /* As in Avro's JSON, each character from U+0000 to U+00FF stands for a byte. */
@@ -244,6 +251,38 @@ static inline bool takes(const ValueType *type, TokenKind kind)
     return kind == TOKEN_BOOLEAN && type->form == FORM_BOOLEAN;
 }
 
+static bool put_bytes_as_string(const Field *field, const Source *source, Buffer *out, Error **error)
+{
+    value_put_branch(field, out);
+    size_t start = out->size;
+    if (!put_bytes(&(ValueType){.form = FORM_BYTES}, source, out, error))
+        return false;
+    Cursor value = cursor_of(slice_of(out->data + start, out->size - start));
+    return text_valid(cursor_bytes(&value)) ||
+           error_set(error, ERROR_FAILED, "the bytes are not valid UTF-8, so they are no string");
+}
+
+/* Avro's resolution, where it differs from reading the same text in JSON. */
+static bool resolve(const Field *field, Written written, Source source, bool round, Buffer *out,
+                    Error **error)
+{
+    const ValueType *type = &field->type;
+    bool plain = type->meaning == MEANING_PLAIN;
+    if (written == WRITTEN_AS_STRING && plain && type->form == FORM_BYTES) {
+        value_put_branch(field, out);
+        binary_put_bytes(out, source.text);
+        return true;
+    }
+    if (written == WRITTEN_AS_BYTES && plain && type->form == FORM_STRING)
+        return put_bytes_as_string(field, &source, out, error);
+    /* The bytes of a decimal that lacks its logical type could pass for digits. */
+    if (written == WRITTEN_AS_BYTES && !(plain && (type->form == FORM_BYTES || type->form == FORM_FIXED)))
+        return error_set(error, ERROR_FAILED, "expected %s, found bytes with no logical type", type->name);
+    if (written == WRITTEN_AS_SYMBOL && type->fallback != NULL && find_symbol(type, source.text) < 0)
+        source.text = *type->fallback;
+    return put_value(field, &source, round, out, error);
+}
+
 bool value_from_token(const Field *field, const Token *token, bool round, Buffer *out, Error **error)
 {
     if (token->kind == TOKEN_NULL)
@@ -251,5 +290,6 @@ bool value_from_token(const Field *field, const Token *token, bool round, Buffer
     if (G_UNLIKELY(!takes(&field->type, token->kind)))
         return token_unexpected(token, field->type.name, error);
     Source source = {.text = token_text(token), .quoted = token->kind == TOKEN_STRING};
-    return put_value(field, &source, round, out, error);
+    return token->written == WRITTEN_AS_JSON ? put_value(field, &source, round, out, error)
+                                             : resolve(field, token->written, source, round, out, error);
 }

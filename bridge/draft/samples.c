@@ -107,7 +107,7 @@ static bool read_key(Samples *samples, Sample *sample, Error **error)
     const Token *key = decoder_read(samples->keys, &sample->message, &fault);
     /* The message's copy ends with a NUL already. */
     Token *raw = allocate(samples, sizeof *raw);
-    *raw = (Token){bytes.data, (uint32_t)bytes.size, TOKEN_STRING};
+    *raw = (Token){bytes.data, (uint32_t)bytes.size, .kind = TOKEN_STRING};
     sample->key = key ? keep_tokens(samples, key) : raw;
     samples->source.bytes += (int64_t)bytes.size;
     return !is_unavailable(&fault, error);

@@ -73,7 +73,7 @@ static bool find_value(void *context, const Path *path, const Field *field, cons
                        Error **error)
 {
     static const Token unavailable = {(const uint8_t *)UNAVAILABLE_VALUE, sizeof UNAVAILABLE_VALUE - 1,
-                                      TOKEN_STRING};
+                                      .kind = TOKEN_STRING};
     DebeziumTable *table = context;
     for (*token = NULL; path != NULL && *token == NULL; path = path->otherwise) {
         Path whole = {.steps = (char *[]){path->steps[0], NULL}, .slot = path->slot};

@@ -45,13 +45,13 @@ bool debezium_is_unavailable(const Token *token)
 static const Token *finish(Translation *out, TokenKind kind)
 {
     buffer_reserve(&out->text, 0);
-    out->token = (Token){out->text.data, (uint32_t)out->text.size, kind};
+    out->token = (Token){out->text.data, (uint32_t)out->text.size, .kind = kind};
     return &out->token;
 }
 
 static const Token *respell(Translation *out, Slice text, TokenKind kind)
 {
-    out->token = (Token){text.data, (uint32_t)text.size, kind};
+    out->token = (Token){text.data, (uint32_t)text.size, .kind = kind};
     return &out->token;
 }
 

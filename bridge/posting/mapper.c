@@ -115,7 +115,8 @@ static bool put_product(Mapper *mapper, const MapperOptions *options, const Fiel
     Product product = PRODUCT_ONE;
     for (guint i = 0; i < source->paths->len; i++) {
         const Path *path = source->paths->pdata[i];
-        const Token number = {(const uint8_t *)path->text, (uint32_t)strlen(path->text), TOKEN_NUMBER};
+        const Token number = {(const uint8_t *)path->text, (uint32_t)strlen(path->text),
+                              .kind = TOKEN_NUMBER};
         const Token *factor = &number;
         if (path->steps != NULL && !find_value(mapper, options, path, NULL, &factor, error))
             return error_prefix(error, "%s", path->text);
@@ -134,7 +135,8 @@ static bool put_product(Mapper *mapper, const MapperOptions *options, const Fiel
     }
     mapper->text.size = 0;
     decimal_put_text(product.unscaled, product.scale, &mapper->text);
-    return value_from_token(field, &(Token){mapper->text.data, (uint32_t)mapper->text.size, TOKEN_NUMBER},
+    return value_from_token(field,
+                            &(Token){mapper->text.data, (uint32_t)mapper->text.size, .kind = TOKEN_NUMBER},
                             round, out, error);
 }
 

@@ -1,6 +1,8 @@
 /* Producers' own Avro schemas, resolved by name. Single quotes in these texts stand for double ones. */
 #include "base/limits.h"
+#include "codec/avro_tokenizer.h"
 #include "codec/row.h"
+#include "codec/value.h"
 #include "config/config.h"
 #include "hex.h"
 #include "posting/dialect.h"
@@ -198,6 +200,41 @@ static void changes_and_documents_are_resolved_alike(void **state)
     }
 }
 
+#define SIZES(symbols, rest) "{'type':'enum','name':'Size','symbols':[" symbols "]" rest "}"
+
+static void strings_bytes_and_symbols_are_resolved_as_avro_says(G_GNUC_UNUSED void **state)
+{
+    /* The writer's type and value; the reader's type; its value, or the reason. */
+    static const char *const values[][4] = {
+        {"'bytes'", "04 c3a9", "['null','string']", "02 04 c3a9"},
+        {"'bytes'", "02 e9", "'string'", "the bytes are not valid UTF-8, so they are no string"},
+        {"'bytes'", "02 e9", "'bytes'", "02 e9"},
+        {"'bytes'", "02 31", DECIMAL(9, 2), "expected decimal, found bytes with no logical type"},
+        {"'string'", "06 e282ac", "['bytes','null']", "00 06 e282ac"},
+        {SIZES("'HUGE','BIG'", ""), "00", SIZES("'BIG','TINY','ODD'", ",'default':'ODD'"), "04"},
+        {SIZES("'HUGE','BIG'", ""), "02", SIZES("'BIG','TINY','ODD'", ",'default':'ODD'"), "00"},
+        {"'string'", "02 78", SIZES("'ODD'", ",'default':'ODD'"), "\"x\" is not a symbol of the enum"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
+        g_autofree char *writer = quoted(values[i][0]);
+        g_autofree char *reader = g_strdup_printf(RECORD("R", FIELD("f", "%s")), values[i][2]);
+        g_autoptr(WriterSchema) written = writer_schema_new((const char *[]){writer, NULL}, NULL);
+        g_autoptr(Structure) row = structure_parse(slice_of_text(g_strdelimit(reader, "'", '"')), NULL);
+        g_auto(Buffer) data = {0}, found = {0}, expected = {0};
+        g_auto(AvroTokenizer) tokenizer = {0};
+        g_autoptr(Error) error = NULL;
+        put_hex(&data, values[i][1]);
+        const Token *token =
+            avro_tokenize(&tokenizer, writer_schema_plan(written), buffer_slice(&data), NULL);
+        if (!value_from_token(structure_fields(row), token, false, &found, &error)) {
+            assert_string_equal(error->message, values[i][3]);
+            continue;
+        }
+        put_hex(&expected, values[i][3]);
+        assert_true(slice_equal(buffer_slice(&found), buffer_slice(&expected)));
+    }
+}
+
 static void changes_may_come_in_any_envelope(void **state)
 {
     g_auto(Bench) bench;
@@ -292,6 +329,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(changes_and_documents_are_resolved_alike),
+        cmocka_unit_test(strings_bytes_and_symbols_are_resolved_as_avro_says),
         scratch_test(changes_may_come_in_any_envelope),
         scratch_test(the_last_header_comes_before_the_prefix),
         scratch_test(a_tombstone_names_its_document_by_any_key),
