@@ -186,8 +186,8 @@ bool setting_read_datasources(const Setting *setting, Error **error)
         if (!check_name(loader, node->key, error) ||
             !keys_read(loader, datasource_keys, node, &datasource, error))
             return false;
-        if (application_derives(loader->application))
-            loader_complete_mapping(loader, datasource);
     }
+    if (application_derives(loader->application))
+        loader_complete_mappings(loader);
     return true;
 }

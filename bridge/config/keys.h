@@ -92,5 +92,5 @@ bool setting_read_rows(const Setting *setting, Error **error);
 bool setting_read_sources(const Setting *setting, Error **error);
 bool setting_read_signs(const Setting *setting, Error **error);
 bool setting_read_time_units(const Setting *setting, Error **error);
-/* After a datasource's last key. */
-void loader_complete_mapping(const Loader *loader, Datasource *datasource);
+/* After an application's last datasource. */
+void loader_complete_mappings(const Loader *loader);

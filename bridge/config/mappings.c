@@ -148,29 +148,71 @@ bool setting_read_time_units(const Setting *setting, Error **error)
     return read_entries(setting, read_time_unit, error);
 }
 
-static bool is_found_at(const FieldSource *source, const Path *path)
+/* The field that is read from this place in the document, or -1. A row's own member of that name is another
+ * value, so a JSON Pointer counts for more than a name. */
+static int field_found_at(const Mapping *mapping, const Path *path)
 {
-    return source->kind == SOURCE_PATH &&
-           g_strv_equal((const char *const *)((const Path *)source->paths->pdata[0])->steps,
-                        (const char *const *)path->steps);
+    int found = -1;
+    for (size_t i = mapping->field_count; i-- > 0;) {
+        const Path *own = mapping->fields[i].kind == SOURCE_PATH ? mapping->fields[i].paths->pdata[0] : NULL;
+        if (own == NULL || !g_strv_equal((const char *const *)own->steps, (const char *const *)path->steps))
+            continue;
+        if (own->start == START_DOCUMENT)
+            return (int)i;
+        found = own->start == START_ROW || mapping->rows == NULL ? (int)i : found;
+    }
+    return found;
 }
 
-/* The field that has the application's `document`; else the key, or with `rows` its first field. */
-static void choose_document(const Application *application, Datasource *datasource)
+static bool take_named_document(const Application *application, Datasource *datasource)
 {
     for (const Path *path = application->document; path != NULL; path = path->otherwise) {
-        for (size_t i = 0; i < datasource->mapping->field_count; i++) {
-            if (is_found_at(&datasource->mapping->fields[i], path)) {
-                field_list_add(&datasource->document, i);
-                return;
-            }
+        int field = field_found_at(datasource->mapping, path);
+        if (field >= 0) {
+            field_list_add(&datasource->document, (size_t)field);
+            return true;
         }
+    }
+    return false;
+}
+
+/* The field that has the same value as one of the header's, or -1. */
+static int twin_of(const Datasource *header, size_t field, const Datasource *datasource)
+{
+    const FieldSource *source = &header->mapping->fields[field];
+    int twin =
+        source->kind == SOURCE_PATH ? field_found_at(datasource->mapping, source->paths->pdata[0]) : -1;
+    return twin >= 0 ? twin
+                     : structure_find(datasource->structure, structure_field_name(header->structure, field));
+}
+
+static bool take_headers_document(const Datasource *header, Datasource *datasource)
+{
+    for (size_t i = 0; i < header->document.count; i++) {
+        if (twin_of(header, header->document.at[i], datasource) < 0)
+            return false;
+    }
+    for (size_t i = 0; i < header->document.count; i++)
+        field_list_add(&datasource->document, (size_t)twin_of(header, header->document.at[i], datasource));
+    return true;
+}
+
+/* The field that has the application's `document`; else the key. With `rows` it is instead what names the
+ * document in a datasource that has none, or else the key's first field. */
+static void choose_document(const Application *application, Datasource *datasource)
+{
+    if (datasource->document.count > 0 || take_named_document(application, datasource))
+        return;
+    for (size_t slot = 0; datasource->mapping->rows != NULL && slot < application->datasources->len; slot++) {
+        const Datasource *header = application->datasources->pdata[slot];
+        if (header->mapping->rows == NULL && take_headers_document(header, datasource))
+            return;
     }
     for (size_t i = 0; i < (datasource->mapping->rows ? 1 : datasource->key.count); i++)
         field_list_add(&datasource->document, datasource->key.at[i]);
 }
 
-void loader_complete_mapping(const Loader *loader, Datasource *datasource)
+static void follow_overrides(const Application *application, const Datasource *datasource)
 {
     const Mapping *mapping = datasource->mapping;
     for (size_t i = 0; i < mapping->field_count; i++) {
@@ -179,11 +221,22 @@ void loader_complete_mapping(const Loader *loader, Datasource *datasource)
     }
     for (guint i = 0; i < mapping->signs->len; i++)
         mapping_follow(mapping, datasource->structure, ((Sign *)mapping->signs->pdata[i])->path);
-    const Application *application = loader->application;
     if (application->document != NULL && mapping->rows == NULL)
         mapping_follow(mapping, datasource->structure, application->document);
     if (application->version != NULL && mapping->rows == NULL)
         mapping_follow(mapping, datasource->structure, application->version);
-    if (datasource->document.count == 0)
-        choose_document(application, datasource);
+}
+
+void loader_complete_mappings(const Loader *loader)
+{
+    const Application *application = loader->application;
+    const GPtrArray *datasources = application->datasources;
+    for (guint i = 0; i < datasources->len; i++)
+        follow_overrides(application, datasources->pdata[i]);
+    for (guint i = 0; i < datasources->len; i++) {
+        if (((const Datasource *)datasources->pdata[i])->mapping->rows == NULL)
+            choose_document(application, datasources->pdata[i]);
+    }
+    for (guint i = 0; i < datasources->len; i++)
+        choose_document(application, datasources->pdata[i]);
 }
