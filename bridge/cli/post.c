@@ -38,7 +38,7 @@ const Command post_command = {
         "Each line must be a JSON object with a document, which becomes its Kafka key. All lines are "
         "checked and copied to $TMPDIR first, then sent in one transaction. For a JSON application they "
         "go as they are, with a warning if the bridge will reject some. For an Avro application they are "
-        "converted, and one that does not fit refuses the file; whole documents are posted in JSON only.",
+        "converted, and one that does not fit refuses the file.",
     .arguments = {{"APPLICATION", "the application whose topic gets the postings"},
                   {"FILE", "JSON Lines, or - for standard input"}},
     .example = "deltaq post sales orders.jsonl",

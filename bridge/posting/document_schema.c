@@ -1,24 +1,37 @@
-/* The Avro schema that a producer of whole documents can use without listing it under `schemas`. */
+#include "posting/document_schema.h"
+
 #include "codec/schema.h"
-#include "posting/schema.h"
+#include "posting/change.h"
 
 static json_t *record_new(const char *name)
 {
     return json_pack("{s:s, s:s, s:[]}", "type", "record", "name", name, "fields");
 }
 
-/* Named types would clash between datasources, so each gives way to one that holds the same values. */
 static json_t *type_of(const ValueType *type)
 {
     if (type->meaning == MEANING_DECIMAL)
         return json_pack("{s:s, s:s, s:i, s:i}", "type", "bytes", "logicalType", "decimal", "precision",
                          type->decimal.precision, "scale", type->decimal.scale);
-    if (type->form == FORM_ENUM || type->meaning == MEANING_UUID || type->meaning == MEANING_DURATION)
-        return json_string("string");
     if (type->meaning != MEANING_PLAIN)
         return json_pack("{s:s, s:s}", "type", type->form == FORM_INT ? "int" : "long", "logicalType",
                          type->name);
-    return json_string(type->form == FORM_FIXED ? "bytes" : type->name);
+    return json_string(type->name);
+}
+
+Field document_schema_field(const Field *field)
+{
+    bool nullable = field->null_branch != NO_BRANCH;
+    Field plain = {nullable ? 0 : NO_BRANCH, nullable ? 1 : NO_BRANCH, .type = field->type};
+    ValueType *type = &plain.type;
+    if (type->form == FORM_ENUM || type->meaning == MEANING_UUID || type->meaning == MEANING_DURATION) {
+        *type = (ValueType){FORM_STRING, .name = "string"};
+    } else if (type->form == FORM_FIXED) {
+        type->form = FORM_BYTES;
+        type->size = 0;
+        type->name = type->meaning == MEANING_PLAIN ? "bytes" : type->name;
+    }
+    return plain;
 }
 
 static json_t *find_field(const json_t *record, const char *name)
@@ -72,17 +85,28 @@ static json_t *ensure_parents(json_t *record, const Path *path, const char **las
 typedef struct {
     json_t *document;
     json_t *row; /* NULL if it has no `rows` */
+    GHashTable *purposes;
 } Place;
 
-/* Takes `type`. A row's value may stand in the row even where the document has one of its name. */
-static void add_value(Place place, const Path *path, bool in_row, json_t *type)
+/* Of two that share a place, the first gave it its type. */
+static void note_purpose(Place place, const json_t *record, const char *name, Purpose purpose)
 {
+    json_t *field = find_field(record, name);
+    if (field != NULL && !g_hash_table_contains(place.purposes, field))
+        g_hash_table_insert(place.purposes, field, g_memdup2(&purpose, sizeof purpose));
+}
+
+/* Takes `type`. A row's value may stand in the row even where the document has one of its name. */
+static void add_value(Place place, Purpose purpose, bool in_row, json_t *type)
+{
+    const Path *path = purpose.path;
     const char *last = NULL;
     json_t *record = ensure_parents(
         in_row && place.row && path->start != START_DOCUMENT ? place.row : place.document, path, &last);
     if (last != path->steps[g_strv_length(path->steps) - 1])
         type = json_pack("{s:s, s:o}", "type", "array", "items", type);
     ensure_field(record, last, type);
+    note_purpose(place, record, last, purpose);
 }
 
 /* A factor, a sign, a version or an identifier that is no field of a datasource: its type is unknown. */
@@ -97,35 +121,42 @@ static void add_operand(Place place, const Path *path)
     }
     while (path->otherwise != NULL)
         path = path->otherwise;
-    add_value(place, path, true, json_pack("[s, s, s, s, s]", "null", "boolean", "long", "double", "string"));
+    add_value(place, (Purpose){.path = path}, true,
+              json_pack("[s, s, s, s, s]", "null", "boolean", "long", "double", "string"));
 }
 
-static Place place_of(json_t *document, const Mapping *mapping)
+static Place place_of(Place top, const Mapping *mapping)
 {
     const char *last = NULL;
-    json_t *parent = mapping->rows ? ensure_parents(document, mapping->rows, &last) : NULL;
-    return (Place){document, parent ? ensure_record(parent, last, true) : NULL};
+    json_t *parent = mapping->rows ? ensure_parents(top.document, mapping->rows, &last) : NULL;
+    if (parent == NULL)
+        return top;
+    top.row = ensure_record(parent, last, true);
+    note_purpose(top, parent, last, (Purpose){mapping->rows, .gives_rows = true});
+    return top;
 }
 
-static void add_fields(json_t *document, const Datasource *datasource)
+static void add_fields(Place top, const Datasource *datasource)
 {
     const Mapping *mapping = datasource->mapping;
-    Place place = place_of(document, mapping);
+    Place place = place_of(top, mapping);
     for (size_t i = 0; i < mapping->field_count; i++) {
         if (mapping->fields[i].kind != SOURCE_PATH)
             continue;
         const Field *field = &structure_fields(datasource->structure)[i];
-        const Path *path = mapping->fields[i].paths->pdata[0];
-        json_t *type = type_of(&field->type);
+        Purpose purpose = {mapping->fields[i].paths->pdata[0], field,
+                           .round = field_list_has(&datasource->round, i)};
+        Field written = document_schema_field(field);
+        json_t *type = type_of(&written.type);
         /* The field that names a row's document is the same for all of its rows. */
-        add_value(place, path, !field_list_has(&datasource->document, i),
+        add_value(place, purpose, !field_list_has(&datasource->document, i),
                   field->null_branch == NO_BRANCH ? type : json_pack("[s, o]", "null", type));
     }
 }
 
-static void add_operands(json_t *document, const Mapping *mapping)
+static void add_operands(Place top, const Mapping *mapping)
 {
-    Place place = place_of(document, mapping);
+    Place place = place_of(top, mapping);
     for (size_t i = 0; i < mapping->field_count; i++) {
         for (guint k = 0; mapping->fields[i].kind == SOURCE_PRODUCT && k < mapping->fields[i].paths->len; k++)
             add_operand(place, mapping->fields[i].paths->pdata[k]);
@@ -134,16 +165,21 @@ static void add_operands(json_t *document, const Mapping *mapping)
         add_operand(place, ((const Sign *)mapping->signs->pdata[i])->path);
 }
 
-char *document_schema_text(const Application *application)
+DocumentSchema document_schema_of(const Application *application)
 {
-    json_auto_t *document = record_new("deltaq.Document");
+    Place top = {record_new("deltaq.Document"), NULL, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     for (size_t slot = 0; slot < application->datasources->len; slot++)
-        add_fields(document, datasource_at(application, slot));
-    Place top = {.document = document};
+        add_fields(top, datasource_at(application, slot));
     add_operand(top, application->document);
     add_operand(top, application->version);
     add_operand(top, application->id);
     for (size_t slot = 0; slot < application->datasources->len; slot++)
-        add_operands(document, datasource_at(application, slot)->mapping);
-    return schema_dump(document);
+        add_operands(top, datasource_at(application, slot)->mapping);
+    return (DocumentSchema){top.document, top.purposes};
+}
+
+void document_schema_clear(DocumentSchema *schema)
+{
+    json_decref(schema->record);
+    g_hash_table_unref(schema->purposes);
 }

@@ -2,6 +2,7 @@
 
 #include "codec/fingerprint.h"
 #include "codec/schema.h"
+#include "posting/document_schema.h"
 #include "posting/posting.h"
 
 static const char head_schema[] =
@@ -99,8 +100,10 @@ static char *schema_of(const GPtrArray *datasources)
 
 char *posting_schema_text(const Application *application)
 {
-    return application->input == INPUT_DOCUMENTS ? document_schema_text(application)
-                                                 : schema_of(application->datasources);
+    if (application->input != INPUT_DOCUMENTS)
+        return schema_of(application->datasources);
+    g_auto(DocumentSchema) schema = document_schema_of(application);
+    return schema_dump(schema.record);
 }
 
 uint64_t posting_fingerprint(const GPtrArray *datasources)

@@ -16,6 +16,3 @@ Structure *posting_head_structure(void);
 uint64_t posting_fingerprint(const GPtrArray *datasources);
 /* Their names as fields of `changes`, which must be Avro names. */
 GPtrArray *posting_member_names(const GPtrArray *datasources);
-
-/* document_schema.c: a record with every value that the mappings look for. The caller frees it. */
-char *document_schema_text(const Application *application);

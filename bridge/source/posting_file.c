@@ -5,16 +5,18 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/progress.h"
+#include "posting/document_encoder.h"
 #include "posting/encode.h"
 #include "source/lines.h"
 
 #define FORM_HINT                                                                                            \
-    "nothing was posted; the file must be UTF-8, with one JSON object with a \"document\" on each line"
+    "nothing was posted; the file must be UTF-8, with one JSON object that names its document on each line"
 
 typedef struct {
     const Application *application;
     LineReader lines;
     PostingReader *reader;
+    DocumentEncoder *documents; /* NULL unless it writes whole documents in Avro */
     Outbox *outbox;
     Buffer key;
     Buffer avro;
@@ -28,6 +30,7 @@ static void pass_release(Pass *pass)
 {
     input_free(pass->lines.input);
     g_clear_pointer(&pass->reader, posting_reader_free);
+    g_clear_pointer(&pass->documents, document_encoder_free);
     outbox_free(pass->outbox);
     buffer_release(&pass->key);
     buffer_release(&pass->avro);
@@ -47,6 +50,16 @@ static void note_misfit(Pass *pass, Slice line)
     pass->first_misfit_line = pass->lines.number;
 }
 
+static bool encode(Pass *pass, Slice line, Error **error)
+{
+    if (pass->documents == NULL)
+        return posting_encode_avro(pass->reader, line, &pass->avro, error);
+    Message message = {.key = buffer_slice(&pass->key), .value = line};
+    Posting posting;
+    return posting_read(pass->reader, &message, &posting, error) &&
+           document_encode(pass->documents, &message, &posting, &pass->avro, error);
+}
+
 static bool add_line(Pass *pass, Slice line, Error **error)
 {
     Slice document;
@@ -58,12 +71,13 @@ static bool add_line(Pass *pass, Slice line, Error **error)
     pass->avro.size = pass->framing_bytes;
     buffer_append(&pass->key, document);
     bool convert = pass->application->encoding != ENCODING_JSON;
-    if (convert && !posting_encode_avro(pass->reader, line, &pass->avro, error)) {
+    if (convert && !encode(pass, line, error)) {
         error_hint(error, "nothing was posted; 'deltaq schema posting %s' prints what fits",
                    pass->application->name);
         return line_reader_locate(&pass->lines, error);
     }
-    note_misfit(pass, line);
+    if (pass->documents == NULL)
+        note_misfit(pass, line);
     return outbox_add(pass->outbox, pass->lines.number, buffer_slice(&pass->key),
                       convert ? buffer_slice(&pass->avro) : line, error);
 }
@@ -106,16 +120,6 @@ bool posting_file_check_input(const Application *application, Error **error)
     return error_hint(error, "to try a file of a table's rows, name the datasource");
 }
 
-static bool check_encoding(const Application *application, Error **error)
-{
-    if (application->input == INPUT_CHANGES || application->encoding == ENCODING_JSON)
-        return true;
-    error_set(error, ERROR_USAGE, "%s takes its documents in Avro, and deltaq writes them only in JSON",
-              application->name);
-    return error_hint(error, "send them with an Avro producer; `deltaq check %s FILE` tries them as JSON",
-                      application->name);
-}
-
 /* With a registry, it registers the posting schema as any producer would. */
 static bool put_framing(Pass *pass, Error **error)
 {
@@ -132,7 +136,7 @@ static bool put_framing(Pass *pass, Error **error)
 
 Outbox *posting_file_read(const Application *application, const char *path, Error **error)
 {
-    if (!posting_file_check_input(application, error) || !check_encoding(application, error))
+    if (!posting_file_check_input(application, error))
         return NULL;
     g_auto(Pass) pass = {
         .application = application,
@@ -140,6 +144,8 @@ Outbox *posting_file_read(const Application *application, const char *path, Erro
     if (pass.lines.input == NULL)
         return NULL;
     pass.reader = posting_reader_new(application, ENCODING_JSON);
+    if (application->input == INPUT_DOCUMENTS && application->encoding != ENCODING_JSON)
+        pass.documents = document_encoder_new(application);
     pass.outbox = outbox_new(input_name(pass.lines.input), error);
     if (pass.outbox == NULL || !put_framing(&pass, error) || !add_lines(&pass, error))
         return NULL;

@@ -2,7 +2,8 @@
 #include "base/limits.h"
 #include "codec/row.h"
 #include "config/config.h"
-#include "posting/posting.h"
+#include "posting/change.h"
+#include "posting/document_encoder.h"
 #include "scratch.h"
 
 #define FIELDS 4
@@ -23,12 +24,25 @@ static bool any_property(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const cha
     return true;
 }
 
+/* The encoder itself checks that the bridge reads the same back. */
+static bool fits_avro(const Application *application, const Message *message, const Posting *posting)
+{
+    g_autofree char *text = posting_schema_text(application);
+    g_auto(Buffer) avro = {0};
+    DocumentEncoder *encoder = document_encoder_new(application);
+    bool fits = registry_put_framing(NULL, "t", "value", text, &avro, NULL) &&
+                document_encode(encoder, message, posting, &avro, NULL);
+    document_encoder_free(encoder);
+    return fits;
+}
+
 /* The document's name and rows, or the reason. Both kinds of settings are members of a YAML flow mapping. */
 static char *outcome(void **state, const char *application, const char *datasource, const char *document)
 {
     g_autofree char *schema_json = quoted(schema), *json = document ? quoted(document) : NULL;
     g_autofree char *yaml = g_strdup_printf(
-        "{name: n, kafka: {bootstrap.servers: b}, applications: {a: {topic: t, input: documents, "
+        "{name: n, kafka: {bootstrap.servers: b}, applications: {a: {topic: t, input: documents, encoding: "
+        "avro, "
         "datasources: "
         "{item: {schema: item.avsc, key: [order, item], key_figures: [net], rows: items, %s}}, %s}}}",
         datasource, application);
@@ -56,6 +70,8 @@ static char *outcome(void **state, const char *application, const char *datasour
             row_value_put_text(structure, i, values[i], &out);
         }
     }
+    if (json != NULL && !fits_avro(owner, &message, &posting))
+        buffer_append_text(&out, ", but not in Avro");
     buffer_append_byte(&out, 0);
     return (char *)out.data;
 }
@@ -88,7 +104,10 @@ static void values_are_found_in_the_row_and_the_document(void **state)
         {"", "", "{'items':[{'item':1,'net':1}],'order':'A','plant':'alias'}", "key: A,1,alias,1.00"},
         {"", "fields: {site: /to/1/a~1b, item: _index, net: /price/net}",
          "{'order':'A','to':[{},{'a/b':'deep'}],'items':[{'price':{'net':1}},{'price':{'net':'2.5'}}]}",
-         "key: A,1,deep,1.00 A,2,deep,2.50"},
+         "key: A,1,deep,1.00 A,2,deep,2.50, but not in Avro"},
+        {"version: /meta/at", "fields: {site: /to/1/name, item: _index, net: /price/net}",
+         "{'order':'A','meta':{'at':1.5},'to':[{},{'name':'deep'}],'price':{'net':1},'items':[{}]}",
+         "key: A,1,deep,1.00"},
         {"", "fields: {site: /to/name}", "{'order':'A','to':null,'items':[{'item':1,'net':1}]}",
          "key: A,1,,1.00"},
         {"document: /head/number", "", "{'head':{'number':9007199254740993},'items':[]}",
@@ -138,6 +157,36 @@ static void reasons_name_the_place(void **state)
     assert_cases(state, cases, G_N_ELEMENTS(cases));
 }
 
+static void a_loaded_rows_document_is_in_the_field_that_the_header_has_it_in(void **state)
+{
+    /* The application's settings, the header's, the item's, and the item's fields that name its document. */
+    static const char *const cases[][4] = {
+        {"", "key: order", "key: [item, order]", "order"},
+        {"", "key: [site, order]", "key: [site, order, item]", "site order"},
+        {"", "key: order", "key: item, fields: {site: /order}", "site"},
+        {"", "key: item, document: site", "key: [order, item]", "site"},
+        {"document: order,", "key: order", "key: [order, site], fields: {site: /order}", "site"},
+        {"document: id,", "key: order", "key: item, fields: {item: ./id, site: id}", "site"},
+    };
+    g_autofree char *schema_json = quoted(schema);
+    g_free(scratch_write(state, "item.avsc", schema_json));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *yaml = g_strdup_printf(
+            "{name: n, kafka: {bootstrap.servers: b}, applications: {a: {topic: t, input: documents, %s "
+            "datasources: {item: {schema: item.avsc, rows: items, %s}, head: {schema: item.avsc, %s}}}}}",
+            cases[i][0], cases[i][2], cases[i][1]);
+        g_autofree char *path = scratch_write(state, "deltaq.yaml", yaml);
+        g_autoptr(Error) error = NULL;
+        g_autoptr(Config) config = config_load(path, any_property, &error);
+        assert_no_error(error);
+        const Datasource *item = datasource_at(config->applications->pdata[0], 0);
+        g_autoptr(GString) names = g_string_new(NULL);
+        for (size_t k = 0; k < item->document.count; k++)
+            g_string_append_printf(names, " %s", structure_field_name(item->structure, item->document.at[k]));
+        assert_string_equal(names->str + 1, cases[i][3]);
+    }
+}
+
 static void a_document_past_the_limit_is_rejected(void **state)
 {
     g_autofree char *site = g_strnfill(100 * KIB, 'x');
@@ -156,6 +205,7 @@ int main(void)
         scratch_test(values_are_found_in_the_row_and_the_document),
         scratch_test(products_are_exact_and_signed),
         scratch_test(reasons_name_the_place),
+        scratch_test(a_loaded_rows_document_is_in_the_field_that_the_header_has_it_in),
         scratch_test(a_document_past_the_limit_is_rejected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
