@@ -59,6 +59,18 @@ static bool says_not_found(const Answer *answer)
            json_integer_value(json_object_get(answer->json, "error_code")) / 100 == HTTP_NOT_FOUND;
 }
 
+/* A version that is softly deleted still serves the messages that were written with it. */
+static bool look_up(const Client *client, const char *path, Answer *answer, Error **error)
+{
+    if (!http_call(client->http, path, NULL, answer, error))
+        return false;
+    if (!says_not_found(answer) || !g_str_has_prefix(path, "/subjects/"))
+        return true;
+    g_autofree char *deleted = g_strconcat(path, "?deleted=true", NULL);
+    g_clear_pointer(&answer->json, json_decref);
+    return http_call(client->http, deleted, NULL, answer, error);
+}
+
 /* A schema with all that it refers to. */
 typedef struct {
     const Client *client;
@@ -76,9 +88,7 @@ static bool gather_reference(Gathering *gathering, const json_t *reference, Erro
     const char *subject = schema_member(reference, "subject");
     json_int_t version = json_integer_value(json_object_get(reference, "version"));
     g_autofree char *escaped = g_uri_escape_string(subject ? subject : "", NULL, false);
-    /* A version that is softly deleted still serves the messages that were written with it. */
-    g_autofree char *path =
-        g_strdup_printf("/subjects/%s/versions/%" JSON_INTEGER_FORMAT "?deleted=true", escaped, version);
+    g_autofree char *path = g_strdup_printf("/subjects/%s/versions/%" JSON_INTEGER_FORMAT, escaped, version);
     if (!g_hash_table_add(gathering->asked, g_strdup(path)))
         return true;
     if (g_hash_table_size(gathering->asked) > SCHEMA_REFERENCES_MAX)
@@ -93,7 +103,7 @@ static bool gather_reference(Gathering *gathering, const json_t *reference, Erro
 static bool gather(Gathering *gathering, const char *path, const char *name, Error **error)
 {
     g_auto(Answer) answer = {0};
-    if (!http_call(gathering->client->http, path, NULL, &answer, error))
+    if (!look_up(gathering->client, path, &answer, error))
         return false;
     /* A registry that is too old for GUIDs lacks the path, and has given no producer one. */
     if (says_not_found(&answer) || (answer.status == HTTP_NOT_FOUND && strstr(path, "/guids/") != NULL))

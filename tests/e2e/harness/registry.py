@@ -79,6 +79,7 @@ class StandIn(Registry):
         self.asked = []
         self.schemas = []  # by id, from 1
         self.subjects = {}  # to the ids of their versions
+        self.deleted = set()  # the subjects that are softly deleted
         self.ended = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"registry": self}))
         if tls:
@@ -103,7 +104,7 @@ class StandIn(Registry):
         assert status == 200, answer
         return answer
 
-    def answer(self, method, path, body):
+    def answer(self, method, path, body, query=""):
         if found := re.fullmatch(r"/schemas/(?:ids|guids)/(.+)", path):
             for number, schema in enumerate(self.schemas, 1):
                 if found[1] in (str(number), str(self.guid(number))):
@@ -112,7 +113,8 @@ class StandIn(Registry):
         if not (found := re.fullmatch(r"/subjects/([^/]+)(/versions)?(?:/(\d+))?", path)):
             return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
         subject = urllib.parse.unquote(found[1])
-        versions = self.subjects.get(subject, [])
+        hidden = subject in self.deleted and query != "deleted=true"
+        versions = [] if hidden else self.subjects.get(subject, [])
         if method == "GET" and int(found[3]) <= len(versions):
             return 200, self.schemas[versions[int(found[3]) - 1] - 1]
         entry = {name: value for name, value in (body or {}).items() if value}
@@ -133,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry, fault = self.registry, self.registry.fault
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        path = self.path.partition("?")[0]
+        path, _, query = self.path.partition("?")
         registry.asked.append(path.removeprefix(registry.PREFIX))
         if fault == "hang":
             registry.ended.wait(PATIENCE_S)
@@ -144,7 +146,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, answer = fault or 401, {"error_code": fault or 401, "message": "not now"}
         else:
             path = path.removeprefix(registry.PREFIX) if path.startswith(registry.PREFIX) else ""
-            status, answer = registry.answer(self.command, path, json.loads(body or "null"))
+            status, answer = registry.answer(self.command, path, json.loads(body or "null"), query)
         data = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/vnd.schemaregistry.v1+json")
