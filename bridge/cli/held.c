@@ -4,6 +4,7 @@
 #include "cli/table.h"
 #include "cli/tree.h"
 #include "journal/call.h"
+#include "lane/held_identity.h"
 #include "lane/held_list.h"
 #include "source/posting_file.h"
 
@@ -153,6 +154,17 @@ static bool check_allowed(const Visit *visit, SettleAction action, int64_t chose
     return true;
 }
 
+static bool check_replacement(const Visit *visit, int32_t lane, Slice replacement, Error **error)
+{
+    g_autoptr(HeldList) held =
+        held_list_read(visit->bridge, visit->application, lane, &visit->filter, true, error);
+    for (HeldPosting posting; held != NULL && held_list_next(held, &posting);) {
+        if (held_filter_settles(&visit->filter, SETTLE_REPLACE, &posting))
+            return held_check_replacement(visit->application, &posting, replacement, error);
+    }
+    return held != NULL;
+}
+
 typedef struct {
     json_int_t postings;
     json_int_t still_held;
@@ -211,7 +223,9 @@ static bool settle(Invocation *call, SettleAction action, Error **error)
     for (int32_t lane = 0; lane < (int32_t)visit.checkpoints->len; lane++) {
         if (counts[lane] == 0)
             outcome.held += checkpoint_of(&visit, lane)->status.held;
-        else if (!settle_lane(&visit, lane, &command, &outcome, error))
+        else if ((action == SETTLE_REPLACE && visit.application->input == INPUT_DOCUMENTS &&
+                  !check_replacement(&visit, lane, buffer_slice(&command.value), error)) ||
+                 !settle_lane(&visit, lane, &command, &outcome, error))
             return false;
     }
     print_outcome(&visit, action, outcome);

@@ -249,12 +249,6 @@ static void change(Deriver *deriver, Subject *subject, const Statement *statemen
     deriver->last = subject;
 }
 
-static bool is_older(Slice version, Slice than)
-{
-    Decimal a = 0, b = 0;
-    return decimal_from_bytes(version, &a) && decimal_from_bytes(than, &b) && a < b;
-}
-
 bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Error **error)
 {
     const State *state = &statement->state;
@@ -267,7 +261,7 @@ bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Err
     if (former == NULL ||
         (deriver->application->version != NULL && !recall_deletion(deriver, subject, &deleted, error)))
         return false;
-    *stale = is_older(state->version, subject->after.version);
+    *stale = state_is_older(state, subject->after.version);
     if (*stale)
         return true;
     if (!gather_groups(deriver, statement, former->after.groups.size > 0 ? &former->after : &subject->after,

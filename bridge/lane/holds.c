@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "codec/fingerprint.h"
+#include "lane/held_identity.h"
 #include "lane/tenure.h"
 
 /* The journal topic takes a posting of the largest size, but not always its rows. */
@@ -163,25 +164,21 @@ bool holds_change_state(Tenure *tenure, int64_t number, HoldState state, Error *
     return holds_update(tenure, &copy.posting, error);
 }
 
-/* A key that is not the document's name may be that of other documents too. With versions, a posting that
- * fits may be the newer one. */
+/* A key may be that of other documents too. It stops at the first hold that stays, since all after that one
+ * wait anyway. */
 bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t number, Error **error)
 {
-    Slice document = state_document(state->name);
-    if (document.data == NULL || !slice_equal(document, key))
-        return true;
     g_auto(HeldCopy) copy = {0};
-    for (const Hold *next = waiting_list_first(tenure->waiting_list, (Slice){0}, key);
-         next != NULL && next->number < number;) {
-        const Hold *hold = next;
-        next = waiting_list_after(hold);
-        if (!holds_read(tenure, hold->number, &copy, error))
+    for (const Hold *first;
+         (first = waiting_list_first(tenure->waiting_list, (Slice){0}, key)) && first->number < number;) {
+        State held;
+        if (!holds_read(tenure, first->number, &copy, error))
             return false;
-        if (slice_equal(copy.posting.key, key) &&
-            (state->version.size == 0 || hold->state == HOLD_REJECTED)) {
-            holds_remove(tenure, &copy.posting);
-            tenure->checkpoint->share.tally.superseded++;
-        }
+        if (!held_recognize(intake_reader(tenure->intake), &copy.posting, &held) ||
+            !slice_equal(held.name, state->name) || state_is_older(state, held.version))
+            break;
+        holds_remove(tenure, &copy.posting);
+        tenure->checkpoint->share.tally.superseded++;
     }
     return true;
 }

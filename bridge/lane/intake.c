@@ -27,6 +27,11 @@ void intake_free(Intake *intake)
     g_free(intake);
 }
 
+PostingReader *intake_reader(Intake *intake)
+{
+    return intake->reader;
+}
+
 static int64_t count_unknown_fields(Intake *intake)
 {
     const char *first = NULL;

@@ -56,9 +56,14 @@ void document_input_free(DocumentInput *input)
 
 static const Token *member_at(const Token *token, const Path *path)
 {
-    for (char **step = path->steps; *step != NULL; step++)
-        token = token_member(token, *step);
-    return token;
+    for (; path != NULL; path = path->otherwise) {
+        const Token *found = token;
+        for (char **step = path->steps; *step != NULL; step++)
+            found = token_member(found, *step);
+        if (found != NULL)
+            return found;
+    }
+    return NULL;
 }
 
 /* It is the identifier; or a record that has it at `document`, or as its only field. */
@@ -68,7 +73,7 @@ static bool read_avro_key(DocumentInput *input, const Message *message, Slice *d
     const Token *key = decoder_read(input->key, message, error);
     if (key == NULL)
         return error_prefix(error, "the message's key");
-    const Token *token = path ? member_at(key, path) : NULL;
+    const Token *token = member_at(key, path);
     if (token == NULL)
         token = key->kind == TOKEN_OBJECT && key->size == 2 ? key + 2 : key;
     if (token->kind == TOKEN_OBJECT)
@@ -102,9 +107,9 @@ static bool read_identity(const DocumentInput *input, const Path *path, Slice *d
             error_set(error, ERROR_FAILED, "%s: is missing, and it identifies the document", path->text));
 }
 
-static bool read_version(DocumentInput *input, const Path *path, Error **error)
+static bool read_version(DocumentInput *input, const Token *token, Error **error)
 {
-    const Token *token = mapper_find(input->mapper, path);
+    const Path *path = input->application->version;
     if (token_is_absent(token))
         return error_set(error, ERROR_FAILED, "%s: is missing, and it is the document's version", path->text);
     Slice text = token->kind < TOKEN_ARRAY ? token_text(token) : slice_of_text("");
@@ -203,7 +208,8 @@ static bool read_document(DocumentInput *input, const Message *message, Posting 
                                   : read_key(input, message, &posting->document, error)) &&
            (application->id == NULL ||
             token_identifier(mapper_find(input->mapper, application->id), "id", &posting->id, error)) &&
-           (application->version == NULL || read_version(input, application->version, error)) &&
+           (application->version == NULL ||
+            read_version(input, mapper_find(input->mapper, application->version), error)) &&
            read_rows(input, posting, error);
 }
 
@@ -218,6 +224,24 @@ bool document_input_read(DocumentInput *input, const Message *message, Posting *
         return false;
     input->state = (State){STATE_ROWS, buffer_slice(&input->name), .posted_at_us = posting->posted_at_us,
                            .version = buffer_slice(&input->version)};
+    return true;
+}
+
+bool document_input_recognize(DocumentInput *input, const Message *message, State *state)
+{
+    const Application *application = input->application;
+    bool telling = (application->document != NULL || application->version != NULL) &&
+                   message->value.data != NULL && posting_check_size(message->value, NULL);
+    const Token *object = telling ? decoder_read(input->value, message, NULL) : NULL;
+    input->version.size = 0;
+    if (application->version != NULL)
+        read_version(input, member_at(object, application->version), NULL);
+    Slice document;
+    token_identifier(member_at(object, application->document), "", &document, NULL);
+    if ((document.size == 0 && !read_key(input, message, &document, NULL)) ||
+        !state_name_document(document, &input->name, NULL))
+        return false;
+    *state = (State){STATE_ROWS, buffer_slice(&input->name), .version = buffer_slice(&input->version)};
     return true;
 }
 

@@ -11,6 +11,8 @@ void document_input_free(DocumentInput *input);
 
 /* As posting_read. */
 bool document_input_read(DocumentInput *input, const Message *message, Posting *posting, Error **error);
+/* As posting_recognize. */
+bool document_input_recognize(DocumentInput *input, const Message *message, State *state);
 /* Judges nothing but the syntax, and the value that identifies the document in a file: the application's
  * `document`, or else that of the first datasource's first row. */
 bool document_input_identify(DocumentInput *input, Slice json, Slice *document, Error **error);

@@ -1,4 +1,5 @@
-/* What a producer of postings needs. `reader` must have been made for ENCODING_JSON. */
+/* What a producer of postings needs. `reader` must have been made for ENCODING_JSON, except to identify a
+ * whole document that is in Avro. */
 #pragma once
 
 #include "posting/posting.h"

@@ -112,6 +112,11 @@ bool posting_read_transaction_end(PostingReader *reader, const Message *message,
     return debezium_input_read_end(reader->debezium, message, end, error);
 }
 
+bool posting_recognize(PostingReader *reader, const Message *message, State *state)
+{
+    return reader->documents != NULL && document_input_recognize(reader->documents, message, state);
+}
+
 int64_t posting_reader_take_unknown(PostingReader *reader, const char **first)
 {
     int64_t count = reader->strangers.count;

@@ -41,6 +41,10 @@ bool posting_read(PostingReader *reader, const Message *message, Posting *postin
 bool posting_read_transaction_end(PostingReader *reader, const Message *message, TransactionEnd *end,
                                   Error **error);
 
+/* Of a whole document that need not fit: its name, from the value or else the key, and its version if that
+ * can be read. False if its name is unknown. `state` borrows as a posting does. */
+bool posting_recognize(PostingReader *reader, const Message *message, State *state);
+
 /* For the readers of each input. */
 bool posting_check_size(Slice posting, Error **error);
 bool posting_date_by_message(const Message *message, Posting *posting, Error **error);

@@ -1,5 +1,6 @@
 #include "posting/state.h"
 
+#include "base/decimal.h"
 #include "base/limits.h"
 #include "model/row_name.h"
 
@@ -13,6 +14,12 @@ void state_wire(Wire *wire, State *state)
     wire_bytes(wire, &state->unavailable);
     wire_long(wire, &state->print);
     wire_long(wire, &state->order);
+}
+
+bool state_is_older(const State *state, Slice version)
+{
+    Decimal own = 0, other = 0;
+    return decimal_from_bytes(state->version, &own) && decimal_from_bytes(version, &other) && own < other;
 }
 
 static bool check_length(const char *what, size_t bytes, Error **error)

@@ -43,6 +43,9 @@ typedef struct {
 
 void state_wire(Wire *wire, State *state);
 
+/* False unless both have a version. */
+bool state_is_older(const State *state, Slice version);
+
 /* These replace what `name` holds. They fail if the name is too long. */
 bool state_name_document(Slice document, Buffer *name, Error **error);
 /* `values` need only be the key's. */

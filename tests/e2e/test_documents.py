@@ -113,6 +113,34 @@ def test_a_valid_document_supersedes_its_held_predecessors(deploy):
     ]
 
 
+def test_only_the_same_document_and_no_older_version_takes_a_held_ones_place(deploy):
+    site = deploy(whole_sales(document="order", version="revision"))
+    site.serve()
+
+    def send(key, name, quantity, revision):
+        site.produce([Message(key, to_json(order(name, quantity, revision=revision)[1]))])
+
+    site.produce([Message(b'{"order": "A"}', b"{")])
+    send(b'{"order": "A"}', "A", 1, 1)
+    send(None, "B", "many", 1)
+    send(None, "B", 2, 2)
+    send(b"shop", "C", "few", 1)
+    send(b"shop", "D", 4, 1)
+    send(b"E", "E", "some", 7)
+    send(b"E", "E", 5, 6)
+    assert site.run()["superseded"] == 2
+    assert held(site) == [("shop", "rejected"), ("shop", "behind"), ("E", "rejected"), ("E", "behind")]
+
+    replacement = site.folder / "c.json"
+    replacement.write_bytes(to_json(order("C", 3, revision=1)[1]))
+    log = site.call("held", "replace", "sales", replacement, "--document", "E", status=3).log
+    assert "of the document 'E', and the replacement of 'C'" in log
+    site.call("held", "replace", "sales", replacement, "--document", "shop")
+    send(b"E", "E", 8, 8)
+    assert site.run()["held"] == 0
+    assert [quantity for *_, quantity in changes(site)] == [1, 2, 3, 4, 8]
+
+
 @pytest.mark.parametrize(("lanes", "update_mode"), [(1, "queued"), (2, "direct")])
 def test_images_are_right_after_a_crash_at_every_step_and_after_a_lost_disk(deploy, lanes, update_mode):
     site = deploy(whole_sales(lanes=lanes, partitions=2, luw_documents=10, update_mode=update_mode))

@@ -156,9 +156,40 @@ def test_documents_in_single_object_encoding_are_found_by_fingerprint(deploy, tm
     site.run()
     assert_holds(site, shop)
 
-    (tmp_path / "order.json").write_bytes(to_json(shop.documents(1)[0][1]))
-    assert site.ask("check", "sales", tmp_path / "order.json")["rejected"] == 0
-    assert "only in JSON" in site.call("post", "sales", tmp_path / "order.json", status=2).log
+
+@pytest.mark.parametrize("encoding", ["avro", "avro-confluent"])
+def test_post_writes_whole_documents_in_avro(registry, deploy, tmp_path, encoding):
+    site = deploy(whole_sales(encoding=encoding), settings={"schema_registry": registry.url})
+    site.serve()
+    shop, path = Shop(), tmp_path / "orders.jsonl"
+    documents = [document for document in dict(shop.documents(40)).values() if document]
+    lines = [to_json(document) for document in documents]
+    path.write_bytes(b"\n".join([*lines, to_json(documents[0] | {"market": 7})]))
+    assert f"orders.jsonl:{len(lines) + 1}: market" in site.call("post", "sales", path, status=1).log
+    path.write_bytes(b"\n".join(lines))
+    site.call("post", "sales", path)
+    assert site.run()["postings"] == len(lines)
+    assert_holds(site, shop)
+    if encoding == "avro-confluent":
+        posted = [registry.decode(message.value) for message in site.kafka.read(site.posting_topic())]
+        assert [(d["order"], len(d["lines"])) for d in posted] == [
+            (d["order"], len(d["lines"])) for d in documents
+        ]
+
+
+def test_an_avro_key_lets_a_document_supersede_and_a_deleted_reference_still_serves(registry, deploy):
+    site = deploy(whole_sales(**CONFLUENT), settings={"schema_registry": registry.url})
+    site.serve()
+    shop = Shop()
+    messages = list(documents_with_references(registry, shop, 20))
+    registry.deleted.add("shop line/1")
+    keys = dict.fromkeys(message.key for message in messages)
+    site.produce([*(Message(key, b"\7") for key in keys), *messages])
+    event = site.run()
+    assert (event["superseded"], event["held"]) == (len(keys), 0)
+    assert sum(row["amount"] for row in site.rows("order_lines")) == sum(
+        row["amount"] for row in shop.rows("order_lines")
+    )
 
 
 def test_a_lane_waits_for_a_registry_that_is_away_and_holds_only_what_it_does_not_know(
