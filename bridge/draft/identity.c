@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "draft/names.h"
+#include "posting/document_input.h"
 
 #define DOCUMENTS "order invoice document doc delivery shipment receipt booking purchase sale"
 #define POSITIONS "line position pos posnr seq sequence row"
@@ -42,7 +43,7 @@ bool identity_is_message_key(const Sketch *sketch, const Column *column)
         const char *value = sampled_text(column_value(column, row->object));
         if (key == NULL || value[0] == '\0')
             continue;
-        if (!g_str_equal(value, sampled_text(key->kind == TOKEN_OBJECT ? column_value(column, key) : key)))
+        if (!g_str_equal(value, sampled_text(document_key_identifier(key, &(Path){.steps = column->steps}))))
             return false;
         matches++;
     }

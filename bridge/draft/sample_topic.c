@@ -110,6 +110,7 @@ bool samples_read_topic(Samples *samples, Kafka *kafka, const char *topic, Error
         return error_hint(error, "check --topic and --brokers, or give a file of samples");
     }
     samples->source.bytes = samples->source.count = 0;
+    samples->source.needs_keys = info.partitions > 1;
     g_autofree Partition *partitions = g_new0(Partition, info.partitions);
     g_autoptr(KafkaReader) reader =
         kafka_reader_new(kafka, &(ReaderOptions){.queue_bytes = SAMPLE_BYTES_MAX}, error);

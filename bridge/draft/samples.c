@@ -104,7 +104,7 @@ static bool read_key(Samples *samples, Sample *sample, Error **error)
     if (bytes.size == 0)
         return true;
     g_autoptr(Error) fault = NULL;
-    const Token *key = decoder_read(samples->keys, &sample->message, &fault);
+    const Token *key = decoder_read_key(samples->keys, &sample->message, &fault);
     /* The message's copy ends with a NUL already. */
     Token *raw = allocate(samples, sizeof *raw);
     *raw = (Token){bytes.data, (uint32_t)bytes.size, .kind = TOKEN_STRING};
@@ -134,7 +134,9 @@ static bool read_value(Samples *samples, Sample *sample, Error **error)
 
 bool samples_add(Samples *samples, const char *place, const Message *message, Error **error)
 {
-    Sample sample = {.place = g_utf8_make_valid(place, -1), .message = keep_message(samples, message)};
+    Sample sample = {.place = g_utf8_make_valid(place, -1),
+                     .message = keep_message(samples, message),
+                     .needs_key = samples->source.needs_keys};
     g_ptr_array_add(samples->owned, sample.place);
     if (!read_key(samples, &sample, error) || !read_value(samples, &sample, error))
         return false;

@@ -10,6 +10,7 @@ typedef struct {
     const Token *key;    /* a string, unless it is a JSON object or in Avro; NULL if there is none */
     const Token *object; /* NULL unless the value is one */
     json_t *schema;      /* of the value; NULL unless that is in Avro */
+    bool needs_key;
 } Sample;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     struct {
         guint count;
         int64_t bytes;
+        bool needs_keys;      /* it has several partitions */
     } source;                 /* the one being read */
     bool postable;            /* they come from a file that `post` takes as it is */
     Application *application; /* only for the decoders */

@@ -87,7 +87,9 @@ DraftTrial *draft_try(const Draft *draft, Error **error)
         if (message.topic == NULL)
             message.topic = topic ? topic : draft->topic;
         g_autoptr(Error) reason = NULL;
-        if (posting_read(reader, &message, &(Posting){0}, &reason)) {
+        Posting posting;
+        if (posting_read(reader, &message, &posting, &reason) &&
+            (!sample->needs_key || posting_check_key(&message, &posting, &reason))) {
             trial->fitting++;
         } else if (reason->kind == ERROR_UNAVAILABLE) {
             error_set(error, reason->kind, "%s", reason->message);

@@ -10,6 +10,7 @@ struct Intake {
     const char *label;
     Tokenizer *tokenizer;
     bool unknown_logged;
+    bool key_read;
     bool key_logged;
 };
 
@@ -44,11 +45,27 @@ static int64_t count_unknown_fields(Intake *intake)
     return count;
 }
 
-/* A key that is an object, in JSON or Avro, is read only when a tombstone needs it. */
-static void note_foreign_key(Intake *intake, Slice key, Slice document)
+/* Reading a key in JSON or Avro takes time, so the first of them speaks for all. It uses the reader. */
+static bool would_delete(Intake *intake, const Message *message, Slice document)
 {
-    if (intake->key_logged || intake->application->document == NULL || key.size == 0 ||
-        !g_ascii_isalnum(key.data[0]) || slice_equal(key, document))
+    if (slice_equal(message->key, document) || g_ascii_isalnum(message->key.data[0]))
+        return slice_equal(message->key, document);
+    if (intake->key_read)
+        return true;
+    Message tombstone = *message;
+    tombstone.value = (Slice){0};
+    Posting posting;
+    g_autoptr(Error) reason = NULL;
+    intake->key_read = true;
+    return posting_read(intake->reader, &tombstone, &posting, &reason)
+               ? slice_equal(posting.document, document)
+               : reason->kind == ERROR_UNAVAILABLE;
+}
+
+static void note_foreign_key(Intake *intake, const Message *message, Slice document)
+{
+    if (intake->key_logged || intake->application->document == NULL || message->key.size == 0 ||
+        message->value.data == NULL || would_delete(intake, message, document))
         return;
     log_warning(
         "%s: a message's key is not its `%s`, so a tombstone with that key will not delete the document",
@@ -72,13 +89,9 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
     int64_t unknown_fields = count_unknown_fields(intake);
     /* A tombstone has no place for an id. */
     bool confirms = application_confirms(intake->application) && message->value.data != NULL;
-    if (!fits || (confirms && !check_id("id", posting.id, reason)))
+    if (!fits || (confirms && !check_id("id", posting.id, reason)) ||
+        (needs_key && !posting_check_key(message, &posting, reason)))
         return false;
-    note_foreign_key(intake, message->key, posting.document);
-    bool is_about_rows = posting.state == NULL || state_is_of_one_image(posting.state);
-    if (needs_key && message->key.data == NULL && is_about_rows)
-        return error_set(reason, ERROR_FAILED,
-                         "the message has no key, so with several partitions its document has no order");
     /* The id is kept in any mode, since the mode may change before the posting is published. */
     bool has_id = posting.id.size > 0 && posting.id.size <= POSTING_ID_BYTES_MAX;
     Staged head = {posting.state ? STAGED_STATE : STAGED_ROWS,
@@ -91,6 +104,7 @@ bool intake_posting(Intake *intake, const Message *message, bool needs_key, int6
                    message->key,
                    .id = has_id ? posting.id : (Slice){0}};
     staged_put(chunk, &head, &posting);
+    note_foreign_key(intake, message, posting.document);
     return true;
 }
 

@@ -9,6 +9,7 @@ struct Decoder {
     Tokenizer *json;
     AvroTokenizer avro;
     Writers *writers;
+    Buffer wrapped;
     const Plan *plan; /* of the last message, if that was in Avro */
 };
 
@@ -24,6 +25,7 @@ void decoder_free(Decoder *decoder)
     tokenizer_free(decoder->json);
     avro_tokenizer_release(&decoder->avro);
     writers_free(decoder->writers);
+    buffer_release(&decoder->wrapped);
     g_free(decoder);
 }
 
@@ -61,6 +63,18 @@ const Token *decoder_read(Decoder *decoder, const Message *message, Error **erro
         return NULL;
     decoder->plan = writer_schema_plan(writer->schema);
     return avro_tokenize(&decoder->avro, decoder->plan, body, error);
+}
+
+/* The tokenizer takes only objects. */
+const Token *decoder_read_key(Decoder *decoder, const Message *message, Error **error)
+{
+    if (message->key.size == 0 || message->key.data[0] != '"' || decoder_takes_avro(decoder, message))
+        return decoder_read(decoder, message, error);
+    decoder->wrapped.size = 0;
+    buffer_append_text(&decoder->wrapped, "{\"\":");
+    buffer_append(&decoder->wrapped, message->key);
+    buffer_append_byte(&decoder->wrapped, '}');
+    return token_member(token_parse(decoder->json, buffer_slice(&decoder->wrapped), error), "");
 }
 
 const json_t *decoder_schema(const Decoder *decoder)

@@ -18,6 +18,8 @@ void decoder_free(Decoder *decoder);
 /* Its tokens, good until the next call: in JSON an object's, and in Avro as avro_tokenize gives them.
  * ERROR_UNAVAILABLE says nothing against the message. */
 const Token *decoder_read(Decoder *decoder, const Message *message, Error **error);
+/* The same for a key, which in JSON may also be a string. */
+const Token *decoder_read_key(Decoder *decoder, const Message *message, Error **error);
 /* The Avro schema with which the last one was written, as writer_schema_plan has it; NULL for JSON. To keep
  * it past the next call, take a reference. */
 const json_t *decoder_schema(const Decoder *decoder);

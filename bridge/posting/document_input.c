@@ -66,16 +66,16 @@ static const Token *member_at(const Token *token, const Path *path)
     return NULL;
 }
 
-/* It is the identifier; or a record that has it at `document`, or as its only field. */
-static bool read_avro_key(DocumentInput *input, const Message *message, Slice *document, Error **error)
+const Token *document_key_identifier(const Token *key, const Path *path)
 {
-    const Path *path = input->application->document;
-    const Token *key = decoder_read(input->key, message, error);
-    if (key == NULL)
-        return error_prefix(error, "the message's key");
-    const Token *token = member_at(key, path);
-    if (token == NULL)
-        token = key->kind == TOKEN_OBJECT && key->size == 2 ? key + 2 : key;
+    if (member_at(key, path) == NULL && token_member(key, "schema") && token_member(key, "payload"))
+        key = token_member(key, "payload");
+    const Token *member = member_at(key, path);
+    return member ? member : key->kind == TOKEN_OBJECT && key->size == 2 ? key + 2 : key;
+}
+
+static bool take_key(const Token *token, Slice *document, Error **error)
+{
     if (token->kind == TOKEN_OBJECT)
         return error_set(error, ERROR_FAILED,
                          "the message's key has several fields, and `document` names none of them");
@@ -83,18 +83,19 @@ static bool read_avro_key(DocumentInput *input, const Message *message, Slice *d
            (document->size > 0 || error_set(error, ERROR_FAILED, "the message's key is empty"));
 }
 
-/* Where `document` names a member, a key may be an object that has it. */
+/* Without `document`, a key in JSON is a name as it stands, since tombstones and postings share it. */
 static bool read_key(DocumentInput *input, const Message *message, Slice *document, Error **error)
 {
-    if (decoder_takes_avro(input->key, message))
-        return read_avro_key(input, message, document, error);
     const Path *path = input->application->document;
+    const Token *key;
+    if (decoder_takes_avro(input->key, message))
+        return (key = decoder_read_key(input->key, message, error))
+                   ? take_key(document_key_identifier(key, path), document, error)
+                   : error_prefix(error, "the message's key");
     *document = message->key;
-    if (path != NULL && message->key.size > 0 && message->key.data[0] == '{') {
-        const Token *token = member_at(decoder_read(input->key, message, NULL), path);
-        if (token != NULL)
-            return token_identifier(token, "the message's key", document, error);
-    }
+    if (path != NULL && document->size > 0 && (document->data[0] == '{' || document->data[0] == '"') &&
+        (key = decoder_read_key(input->key, message, NULL)))
+        return take_key(document_key_identifier(key, path), document, error);
     if (document->size == 0)
         return error_set(error, ERROR_FAILED, "the message has no key, so its document is unknown");
     return text_valid(*document) || error_set(error, ERROR_FAILED, "the message's key is not valid UTF-8");

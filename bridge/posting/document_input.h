@@ -11,6 +11,9 @@ void document_input_free(DocumentInput *input);
 
 /* As posting_read. */
 bool document_input_read(DocumentInput *input, const Message *message, Posting *posting, Error **error);
+/* What identifies the document in a key: the key itself, its value at `path`, which may be NULL, or its only
+ * field. Any of these may stand in Kafka Connect's wrapper. */
+const Token *document_key_identifier(const Token *key, const Path *path);
 /* As posting_recognize. */
 bool document_input_recognize(DocumentInput *input, const Message *message, State *state);
 /* Judges nothing but the syntax, and the value that identifies the document in a file: the application's

@@ -112,6 +112,13 @@ bool posting_read_transaction_end(PostingReader *reader, const Message *message,
     return debezium_input_read_end(reader->debezium, message, end, error);
 }
 
+bool posting_check_key(const Message *message, const Posting *posting, Error **error)
+{
+    return message->key.data != NULL || (posting->state != NULL && !state_is_of_one_image(posting->state)) ||
+           error_set(error, ERROR_FAILED,
+                     "the message has no key, so with several partitions its document has no order");
+}
+
 bool posting_recognize(PostingReader *reader, const Message *message, State *state)
 {
     return reader->documents != NULL && document_input_recognize(reader->documents, message, state);

@@ -41,6 +41,9 @@ bool posting_read(PostingReader *reader, const Message *message, Posting *postin
 bool posting_read_transaction_end(PostingReader *reader, const Message *message, TransactionEnd *end,
                                   Error **error);
 
+/* Rejects what was read from a topic with several partitions, if it needs a key and has none. */
+bool posting_check_key(const Message *message, const Posting *posting, Error **error);
+
 /* Of a whole document that need not fit: its name, from the value or else the key, and its version if that
  * can be read. False if its name is unknown. `state` borrows as a posting does. */
 bool posting_recognize(PostingReader *reader, const Message *message, State *state);

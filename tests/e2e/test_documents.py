@@ -80,6 +80,23 @@ def test_a_document_is_known_by_its_field_whatever_its_key(deploy):
     assert bridge.log.count("a tombstone with that key will not delete") == 1
 
 
+def test_a_tombstones_key_may_be_json_and_one_that_cannot_delete_is_reported(deploy):
+    site = deploy(whole_sales(document="order"))
+    bridge = site.serve()
+    keys = {"A": b'"A"', "é": b'"\\u00e9"', "7": b'{"id": 7}', "B": b'{"schema": null, "payload": "B"}'}
+    keys["C"] = b'{"schema": {"type": "struct"}, "payload": {"shop": 1, "order": "C"}}'
+    site.produce([Message(key, to_json(order(name, 1)[1])) for name, key in keys.items()])
+    site.produce([Message(key, None) for key in [*keys.values(), b'{"shop": 1, "id": 7}']])
+    assert site.run()["rejected"] == 1
+    assert [name for mode, name, *_ in changes(site) if mode == "REVERSE"] == list(keys)
+    assert "will not delete" not in bridge.log
+    bridge.stop()
+    bridge = site.serve()
+    site.produce([Message((8).to_bytes(8, "big"), to_json(order("8", 1)[1]))])
+    site.run()
+    assert "will not delete" in bridge.log
+
+
 def test_a_late_version_does_not_bring_a_deleted_document_back(deploy):
     site = deploy(whole_sales(version="revision"))
     site.serve()
@@ -103,6 +120,9 @@ def test_a_valid_document_supersedes_its_held_predecessors(deploy):
     assert site.run()["superseded"] == 1
     assert held(site) == [("B", "rejected")]
     replacement = site.folder / "b.json"
+    replacement.write_bytes(to_json(order("C", 4)[1]))
+    log = site.call("held", "replace", "sales", replacement, "--document", "B", status=3).log
+    assert "of the document 'B', and the replacement of 'C'" in log
     replacement.write_bytes(to_json(order("B", 4)[1]))
     site.call("held", "replace", "sales", replacement, "--document", "B")
     site.post_documents([order("B", 6)])

@@ -225,3 +225,18 @@ def test_a_topic_that_gives_no_draft_is_explained(newcomer, kafka):
     assert "gave no messages" in complaint()
     kafka.produce(newcomer.topic, [Message(b"1", b"<order/>", partition=1)])
     assert "partition 1 offset 0: invalid JSON" in complaint()
+
+
+def test_keys_in_json_are_understood_and_a_missing_one_does_not_fit(newcomer, kafka):
+    dice = random.Random(1)
+    kafka.create_topic(newcomer.topic, 2)
+    keys = [b'"A-0"', b'{"id": "A-1"}', None]
+    kafka.produce(
+        newcomer.topic, [Message(k, to_json(order(n, dice)), partition=1) for n, k in enumerate(keys)]
+    )
+    summary = newcomer.new("--topic", newcomer.topic, "--json").json
+    assert (summary["samples"], summary["fitting"]) == (3, 2)
+    assert "offset 2: the message has no key" in summary["misfits"][0]
+    assert "equals the Kafka key" in " ".join(
+        (newcomer.folder / "deltaq.yaml").read_text().replace("#", "").split()
+    )
