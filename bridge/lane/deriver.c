@@ -345,6 +345,17 @@ bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *
     return true;
 }
 
+bool deriver_rewrites(Deriver *deriver, bool *rewrites, Error **error)
+{
+    const Subject *subject = deriver->last;
+    *rewrites = !slice_equal(subject->before.groups, subject->after.groups);
+    if (subject->stored || !*rewrites)
+        return true;
+    bool read = records_get(deriver->records, deletion_key(deriver, subject->name), &deriver->record, error);
+    *rewrites = deriver->record.size > 0;
+    return read;
+}
+
 uint64_t deriver_last_document(Deriver *deriver)
 {
     const Subject *subject = deriver->last;

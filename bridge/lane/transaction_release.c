@@ -21,6 +21,19 @@ bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64
     return true;
 }
 
+/* Nothing tells it from one that comes again, and then the transactions after it must not be dropped. */
+bool transaction_note_outsider(Tenure *tenure, Passage passage, Error **error)
+{
+    bool rewrites = true;
+    if (tenure->transactions == NULL)
+        return true;
+    if (passage != PASSAGE_BLOCKED && !deriver_rewrites(tenure->deriver, &rewrites, error))
+        return false;
+    if (rewrites)
+        transactions_note_replay(tenure->transactions);
+    return true;
+}
+
 /* NULL if these events are all of it, or its last part. */
 static const char *cause_of_split(const Transaction *transaction, guint events)
 {
@@ -30,9 +43,11 @@ static const char *cause_of_split(const Transaction *transaction, guint events)
         return transaction->clear == transaction->members.tail
                    ? "it is too large for one posting"
                    : "other events stand between its own under one Kafka key";
-    if (transaction->gone > 0 && transaction->gone >= transaction->expected)
+    if (transaction->gone == 0 || transaction->gone < transaction->expected)
+        return NULL;
+    if (transaction->remembered == transaction->gone)
         return "its end did not count them; see that `table` names each datasource's table";
-    return NULL;
+    return events < transaction->expected ? "it has come again, and the lane could not recognize it" : NULL;
 }
 
 static bool announce_split(Tenure *tenure, const Transaction *transaction, const char *cause, Error **error)

@@ -80,7 +80,7 @@ void transactions_save(Transactions *transactions)
     if (!transactions->unsaved)
         return;
     TransactionRecord record = {recent->at_us,    *transactions->now_us,
-                                recent->expected, transactions->checkpoint->replays,
+                                recent->expected, recent->replays,
                                 recent->gone,     buffer_slice(&recent->gone_prints)};
     record_encode(&transaction_type, &record, &transactions->value);
     records_replace(transactions->records, key_of(transactions, recent->id),
@@ -88,8 +88,19 @@ void transactions_save(Transactions *transactions)
     transactions->unsaved = false;
 }
 
+static gboolean is_gone(void *sighting, G_GNUC_UNUSED void *same, G_GNUC_UNUSED void *unused)
+{
+    return ((const Sighting *)sighting)->number == TWIN_GONE;
+}
+
 static void turn_to(Transactions *transactions, Transaction *transaction)
 {
+    if (transaction->replays != transactions->checkpoint->replays && transaction->remembered > 0) {
+        g_hash_table_foreach_remove(transaction->prints, is_gone, NULL);
+        transaction->remembered = 0;
+        transaction->gone_prints.size = 0;
+    }
+    transaction->replays = transactions->checkpoint->replays;
     if (transactions->recent == transaction)
         return;
     transactions_save(transactions);
@@ -101,6 +112,13 @@ static void turn_to(Transactions *transactions, Transaction *transaction)
 static void sight(Transaction *transaction, Sighting sighting)
 {
     g_hash_table_add(transaction->prints, g_memdup2(&sighting, sizeof sighting));
+}
+
+static void remember(Transaction *transaction, int64_t print)
+{
+    transaction->remembered++;
+    binary_put_long(&transaction->gone_prints, print);
+    sight(transaction, (Sighting){print, INT64_MAX, TWIN_GONE});
 }
 
 static Transaction *load(Transactions *transactions, Slice id, Error **error)
@@ -116,11 +134,9 @@ static Transaction *load(Transactions *transactions, Slice id, Error **error)
                                  .prints = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     g_hash_table_add(transactions->by_id, transaction);
     transaction->gone = record.gone;
-    if (record.replays != transactions->checkpoint->replays)
-        return transaction;
-    buffer_append(&transaction->gone_prints, record.prints);
+    transaction->replays = record.replays;
     for (Cursor prints = cursor_of(record.prints); cursor_left(&prints) > 0;)
-        sight(transaction, (Sighting){cursor_long(&prints), INT64_MAX, TWIN_GONE});
+        remember(transaction, cursor_long(&prints));
     return transaction;
 }
 
@@ -144,9 +160,16 @@ bool transaction_is_complete(const Transaction *transaction)
 static bool may_be_forgotten(const Transactions *transactions, const Transaction *transaction)
 {
     int64_t until_us = transactions->checkpoint->forgotten_until_us;
-    return transaction->gone == 0
-               ? until_us > 0 && transaction->at_us <= until_us
-               : transaction->gone > TRANSACTION_PRINTS_MAX && transaction_is_complete(transaction);
+    if (transaction->gone == 0)
+        return until_us > 0 && transaction->at_us <= until_us;
+    /* While a huge one is still coming, nothing after it is remembered either. */
+    return transaction->gone > transaction->remembered &&
+           (transaction->remembered < TRANSACTION_PRINTS_MAX || transaction_is_complete(transaction));
+}
+
+void transactions_note_replay(Transactions *transactions)
+{
+    transactions->checkpoint->replays = ++transactions->checkpoint->last_hold;
 }
 
 /* An event with the same print but a later place is another event. One that may have come before unrecognized
@@ -160,7 +183,7 @@ bool transactions_find_twin(Transactions *transactions, Slice id, const State *s
     const Sighting *sighting = g_hash_table_lookup(transaction->prints, &state->print);
     *twin = sighting != NULL && state->order <= sighting->order ? sighting->number : TWIN_NONE;
     if (*twin == TWIN_NONE && may_be_forgotten(transactions, transaction))
-        transactions->checkpoint->replays = ++transactions->checkpoint->last_hold;
+        transactions_note_replay(transactions);
     return true;
 }
 
@@ -194,12 +217,12 @@ bool transactions_take_end(Transactions *transactions, const TransactionEnd *end
     return true;
 }
 
-static void note_gone(Transactions *transactions, Transaction *transaction, int64_t print)
+/* An event that was held before the last replay may have older states of its row behind it. */
+static void note_gone(Transactions *transactions, Transaction *transaction, int64_t print, int64_t number)
 {
-    if (transaction->gone++ < TRANSACTION_PRINTS_MAX) {
-        binary_put_long(&transaction->gone_prints, print);
-        sight(transaction, (Sighting){print, INT64_MAX, TWIN_GONE});
-    }
+    transaction->gone++;
+    if (transaction->remembered < TRANSACTION_PRINTS_MAX && number > transactions->checkpoint->replays)
+        remember(transaction, print);
     transactions->unsaved = true;
 }
 
@@ -208,7 +231,7 @@ bool transactions_pass(Transactions *transactions, Slice id, const State *state,
     Transaction *transaction = find(transactions, id, state->posted_at_us, error);
     if (transaction == NULL)
         return false;
-    note_gone(transactions, transaction, state->print);
+    note_gone(transactions, transaction, state->print, INT64_MAX);
     wake(transactions, transaction);
     return true;
 }
@@ -263,7 +286,7 @@ void transactions_leave(Transactions *transactions, const Hold *hold, bool gone)
     transaction->forced &= transaction->members.length > 0;
     g_hash_table_remove(transaction->prints, &member->print);
     if (gone)
-        note_gone(transactions, transaction, member->print);
+        note_gone(transactions, transaction, member->print, hold->number);
     waiting_list_attach(transactions->list, hold->number, NULL);
     g_free(member);
     wake(transactions, transaction);

@@ -28,6 +28,8 @@ typedef struct Transaction {
     int64_t at_us;
     int64_t expected;
     int64_t gone;
+    int64_t remembered; /* how many of those have their print in `gone_prints` */
+    int64_t replays;    /* the checkpoint's, under which they are good */
     Buffer gone_prints;
     GHashTable *prints;  /* of all its events, each with the highest order that it has had */
     GQueue members;      /* by number */
@@ -49,6 +51,8 @@ enum {
 /* If the event has come before, `twin` is the number of the hold in which it waits, or TWIN_GONE. */
 bool transactions_find_twin(Transactions *transactions, Slice id, const State *state, int64_t *twin,
                             Error **error);
+/* A row may have gone back in time, so whatever has come until now must be published if it comes again. */
+void transactions_note_replay(Transactions *transactions);
 /* Whether an event of this transaction should leave it to the staged ends to come first. */
 bool transactions_await_end(const Transactions *transactions, Slice id);
 bool transactions_take_end(Transactions *transactions, const TransactionEnd *end, Error **error);

@@ -119,6 +119,9 @@ bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statem
         return batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error);
     if (!truncate_alone(batch, topic, INT64_MAX, statement, taken, error))
         return false;
+    /* If it has come before, so will the transactions that filled the table again. */
+    if (tenure->transactions != NULL)
+        transactions_note_replay(tenure->transactions);
     tenure->checkpoint->share.tally.postings += *taken;
     return true;
 }

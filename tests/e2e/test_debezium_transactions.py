@@ -108,6 +108,41 @@ def test_a_replay_of_forgotten_transactions_ends_in_the_right_state(deploy, data
     feed.assert_equals(database)
 
 
+def test_transactions_that_come_again_after_events_outside_any_end_in_the_right_state(deploy, database):
+    site, feed, _ = start(deploy)
+    for number in (1, 2):
+        database.insert("notes", note_row(number))
+    one, two = (database.snapshot("notes", number) for number in (1, 2))
+    changed = database.commit(database.update("notes", 1, count=2), *order(database, 3))
+    deleted = database.commit(database.delete("notes", 2))
+    feed.run(one, two, changed, deleted)
+
+    def assert_right_after(*parts):
+        event = feed.run(*parts)
+        feed.assert_equals(database)
+        return event["stale"]
+
+    # A snapshot of what has not changed leaves the lane its memory.
+    assert assert_right_after(database.snapshot("notes", 1), changed, deleted) == 5
+    assert_right_after(two, deleted)
+    assert_right_after(one, changed, deleted)
+    newer = database.commit(database.update("notes", 1, count=3))
+    assert_right_after(newer)
+    assert_right_after(changed, deleted, newer)
+
+    # The snapshot's row comes again behind a transaction that is still open.
+    last = database.commit(database.update("notes", 1, count=4))
+    feed.run(last[:-1])
+    feed.run(one, last[-1:])
+    assert_right_after(changed, deleted, newer, last)
+
+    # MySQL's truncate is in no transaction.
+    truncate, filled = database.truncate("notes"), database.commit(*order(database, 4))
+    assert_right_after(truncate, filled)
+    assert_right_after(truncate, filled)
+    assert site.events("transaction_split") == []
+
+
 def test_an_event_that_does_not_fit_holds_its_transaction_until_it_is_settled(deploy, database):
     site, feed, bridge = start(deploy, decimals="string")
     first = database.commit(*order(database, 1, 1))
