@@ -113,21 +113,31 @@ static bool is_table_of(const Application *application, const Datasource *dataso
            (ends_with_name(datasource->topic, table) || g_str_equal(datasource->name, table));
 }
 
-static bool is_read(const Application *application, const Token *collection)
+static bool is_named(const Application *application, const Datasource *datasource, const Token *table)
 {
+    const Token *collection = token_member(table, "data_collection");
     g_autofree char *name = g_strndup((const char *)collection->text, collection->size);
+    return is_table_of(application, datasource, name);
+}
+
+static bool is_read(const Application *application, const Token *table)
+{
     for (size_t slot = 0; slot < application->datasources->len; slot++) {
-        if (is_table_of(application, datasource_at(application, slot), name))
+        if (is_named(application, datasource_at(application, slot), table))
             return true;
     }
     return false;
 }
 
-static bool knows_its_tables(const Application *application)
+/* Whether none of the tables that are not recognized can be a datasource's. */
+static bool knows_its_tables(const Application *application, const Token *tables)
 {
     for (size_t slot = 0; slot < application->datasources->len; slot++) {
         const Datasource *datasource = datasource_at(application, slot);
-        if (datasource->table == NULL && !names_its_table(application, datasource->topic))
+        bool known = datasource->table != NULL || names_its_table(application, datasource->topic);
+        for (const Token *table = tables + 1; !known && table < token_next(tables); table = token_next(table))
+            known = is_named(application, datasource, table);
+        if (!known)
             return false;
     }
     return true;
@@ -140,7 +150,8 @@ static bool read_count(const Token *object, int64_t *count, Error **error)
            error_set(error, ERROR_FAILED, "event_count: must be a count");
 }
 
-/* Where a table's name is in doubt and none is recognized, all count: better to wait than to tear. */
+/* In doubt, all count: better to wait than to tear. If none is recognized, the count matters only if events
+ * come after all, and then the names are not what they seem. */
 static bool count_events(const Application *application, const Token *object, int64_t *events, Error **error)
 {
     const Token *tables = token_member(object, "data_collections");
@@ -153,9 +164,9 @@ static bool count_events(const Application *application, const Token *object, in
             return error_set(error, ERROR_FAILED, "data_collections: one has no name");
         if (!read_count(table, &count, error))
             return error_prefix(error, "data_collections");
-        *events += is_read(application, name) ? count : 0;
+        *events += is_read(application, table) ? count : 0;
     }
-    return *events > 0 || knows_its_tables(application) || read_count(object, events, error);
+    return (*events > 0 && knows_its_tables(application, tables)) || read_count(object, events, error);
 }
 
 bool debezium_read_end(const Application *application, const Token *object, TransactionEnd *end,

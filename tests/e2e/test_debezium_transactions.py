@@ -64,6 +64,18 @@ def test_a_transaction_waits_for_its_end_and_for_all_that_its_end_counts(deploy,
     assert site.events("transaction_split") == []
 
 
+def test_a_transaction_waits_for_a_table_whose_topic_does_not_name_it(deploy, database):
+    site = deploy(Tables(routed=True))
+    feed = Feed(site)
+    site.serve()
+    *events, line, end = database.commit(*order(database, 1))
+    end.value["data_collections"][1]["data_collection"] = "public.positions"
+    feed.run(events, [end])
+    assert whole_orders(feed) == []
+    feed.run([line])
+    assert whole_orders(feed) == [1]
+
+
 def test_what_a_restarted_connector_sends_again_gives_no_rows(deploy, database):
     site, feed, bridge = start(deploy)
     first = database.commit(*order(database, 1), database.update("notes", 1, tone="URGENT"))

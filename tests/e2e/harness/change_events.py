@@ -21,17 +21,18 @@ START_MS = 1_700_000_000_000
 class Tables(Application):
     """It reads `notes` and `order_lines`, but not `audit`."""
 
-    def __init__(self, transactions=True, **settings):
+    def __init__(self, transactions=True, routed=False, **settings):
         notes = Datasource("notes", KEYS["notes"], ["count", "cost"])
         lines = Datasource("order_lines", KEYS["order_lines"], ["quantity", "amount"], {"document": "order"})
         settings = {"input": "debezium", "decimals": "base64"} | settings
         super().__init__("tables", [notes, lines], partitions=0, **settings)
         self.transactions = transactions
+        self._schema = "" if routed else "public."
 
     def configuration(self, topic):
         configuration = super().configuration(topic)
         for name, datasource in configuration["datasources"].items():
-            datasource["topic"] = f"{topic}.public.{name}"
+            datasource["topic"] = f"{topic}.{self._schema}{name}"
         return configuration | ({"transaction_topic": f"{topic}.{ENDS}"} if self.transactions else {})
 
 
@@ -156,7 +157,9 @@ class Feed:
             site.kafka.create_topic(self.topic(table), 1 if table == ENDS else partitions)
 
     def topic(self, table):
-        return f"{self.site.posting_topic()}.{table if table == ENDS else f'public.{table}'}"
+        if table == ENDS:
+            return f"{self.site.posting_topic()}.{ENDS}"
+        return self.site.datasource_topic(table)
 
     def send(self, *parts):
         events = [event for part in parts for event in part]

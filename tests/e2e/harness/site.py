@@ -56,6 +56,10 @@ class Site:
     def posting_topic(self, application=None):
         return self.topic(f"postings.{self._application(application).name}")
 
+    def datasource_topic(self, name):
+        owner = self._owner(name)
+        return owner.configuration(self.posting_topic(owner.name))["datasources"][name]["topic"]
+
     def lane_id(self, lane=0, application=None):
         """The lane's transactional id."""
         return f"{self.name}.lane.{self._application(application).name}.{lane}"

@@ -240,7 +240,7 @@ static void an_end_counts_the_events_of_the_tables_that_are_read(void **state)
     application->transaction_topic = g_strdup("shop.transaction");
     assert_string_equal(read_end(state, END(THREE)), "7=1");
     assert_string_equal(read_end(state, "{'schema':null,'payload':" END(THREE) "}"), "7=1");
-    assert_string_equal(read_end(state, END("[" COUNT("public.audit", 111) "]")), "7=0");
+    assert_string_equal(read_end(state, END("[" COUNT("db.public.items", 111) "]")), "7=111");
     assert_string_equal(read_end(state, END("null")), "7=111");
     assert_string_equal(read_end(state, "{'status':'END','id':7,'event_count':0,'data_collections':[]}"),
                         "7=0");
