@@ -85,6 +85,11 @@ bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting)
            (filter->reason == NULL || has_words(posting->reason, filter->reason));
 }
 
+bool held_lacks_value(const HeldPosting *posting)
+{
+    return posting->state == HOLD_UNDERIVED && has_words(posting->reason, VALUE_LACKING);
+}
+
 bool held_filter_settles(const HeldFilter *filter, SettleAction action, const HeldPosting *posting)
 {
     bool by_offset = filter->partition >= 0;

@@ -63,6 +63,8 @@ bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statem
                    Error **error);
 /* One step for a hold that is in no source transaction. The last removes the hold. */
 bool truncate_release(Batch *batch, const HeldPosting *posting, Error **error);
+/* Whether the image's table was truncated, for as long as a deletion is remembered. */
+bool truncate_covers(Tenure *tenure, Slice name, bool *covered, Error **error);
 /* Leaves one that has missed its turn to an operator. The caller writes the posting. */
 bool truncate_hold_back(Tenure *tenure, HeldPosting *posting, Error **error);
 

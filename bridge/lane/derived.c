@@ -130,8 +130,11 @@ bool derived_seed(Batch *batch, const LaneCommand *seed, Error **error)
         staged_get_group(&seeds);
         statement.groups.end = seeds.at;
         g_autoptr(Error) obstacle = NULL;
+        bool truncated = false;
+        if (!truncate_covers(tenure, statement.state.name, &truncated, error))
+            return false;
         deriver_begin(tenure->deriver);
-        if (seeds.broken ||
+        if (seeds.broken || truncated ||
             (deriver_seed(tenure->deriver, &statement, &obstacle) && derived_publish(batch, &obstacle)))
             continue;
         if (obstacle->kind != ERROR_REFUSED)

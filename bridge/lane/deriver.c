@@ -2,6 +2,7 @@
 
 #include "codec/fingerprint.h"
 #include "codec/row.h"
+#include "journal/held.h"
 #include "journal/image.h"
 #include "model/row_name.h"
 #include "posting/difference.h"

@@ -10,9 +10,6 @@
 /* Then comes the image's name. */
 #define DELETION_KEY "deleted/"
 
-/* How the reason ends for which a row's event waits for its image. */
-#define VALUE_LACKING "Debezium left the value out as unchanged, but the row has no stored image"
-
 typedef struct Deriver Deriver;
 
 /* A state as it was staged. */

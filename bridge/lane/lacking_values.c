@@ -41,18 +41,28 @@ static bool find_heir(Tenure *tenure, const Hold *hold, const State *lacking, co
     return true;
 }
 
+/* An event that fits alone may still fail among those of its transaction, and the run must end. */
+static bool may_try_again(const Tenure *tenure, const Hold *hold)
+{
+    if (hold->member == NULL)
+        return true;
+    Transaction *transaction = ((const Member *)hold->member)->transaction;
+    bool first = transaction->retried_in_run != tenure->checkpoint->share.run;
+    transaction->retried_in_run = tenure->checkpoint->share.run;
+    return first;
+}
+
 static bool look_again(Tenure *tenure, const Hold *hold, Error **error)
 {
     g_auto(HeldCopy) copy = {0};
     if (!holds_read(tenure, hold->number, &copy, error))
         return false;
-    Slice reason = copy.posting.reason;
-    if (memmem(reason.data, reason.size, VALUE_LACKING, strlen(VALUE_LACKING)) == NULL)
+    if (!held_lacks_value(&copy.posting))
         return true;
     Statement statement = held_statement(&copy.posting);
     deriver_begin(tenure->deriver);
-    if (hold->member == NULL && deriver_take(tenure->deriver, &statement, &(bool){0}, NULL))
-        return holds_change_state(tenure, hold->number, HOLD_BEHIND, error);
+    if (deriver_take(tenure->deriver, &statement, &(bool){0}, NULL) && may_try_again(tenure, hold))
+        return holds_change_state(tenure, hold->number, hold->member ? HOLD_TRANSACTION : HOLD_BEHIND, error);
     const Hold *heir;
     if (!find_heir(tenure, hold, &statement.state, &heir, error))
         return false;

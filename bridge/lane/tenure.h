@@ -211,7 +211,7 @@ bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64
 
 /* lacking_values.c */
 
-/* Frees an event whose large value has come since, with its row's old key from another partition. Drops one
+/* Frees an event whose large value has come since, from a setup or another partition. Drops one
  * that a later event of its row makes moot. Stops once the records are crowded. */
 bool lacking_values_review(Tenure *tenure, Error **error);
 

@@ -35,6 +35,7 @@ typedef struct Transaction {
     GQueue members;      /* by number */
     const GList *clear;  /* the members up to here wait behind no other posting */
     bool forced;         /* its members are to flow without the rest */
+    int64_t retried_in_run; /* the last in which an event that had lacked a value was freed */
     int64_t open_in_run; /* the first at whose end it had not all come; -1 once that is reported */
 } Transaction;
 

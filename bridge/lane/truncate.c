@@ -7,6 +7,9 @@
     "the table was truncated, but which of its rows came before that is unknown; `held retry` with this "    \
     "posting's --offsets deletes all that its lane has by then"
 
+/* Then comes the start of its rows' names. The deletion of this stands for the rows that the lane never saw. */
+#define TRUNCATED_KEY "truncated/"
+
 typedef struct {
     Tenure *tenure;
     Statement deletion;
@@ -62,6 +65,11 @@ static bool delete_image(void *context, Slice name, Slice image, Error **error)
 bool truncate_delete_images(Tenure *tenure, const Statement *statement, TruncateStep *step, Error **error)
 {
     g_autofree char *prefix = g_strndup((const char *)statement->state.name.data, statement->state.name.size);
+    g_autofree char *mark = g_strconcat(TRUNCATED_KEY, prefix, NULL);
+    Statement whole = *statement;
+    whole.state.name = slice_of_text(mark);
+    if (!deriver_take(tenure->deriver, &whole, &(bool){0}, error))
+        return false;
     /* A seek from the start would have to pass all that is deleted so far. */
     g_auto(Buffer) from = {0};
     if (tenure->truncate_offset == statement->offset && tenure->truncated_to.size > strlen(prefix) &&
@@ -69,6 +77,19 @@ bool truncate_delete_images(Tenure *tenure, const Statement *statement, Truncate
         buffer_append(&from, buffer_slice(&tenure->truncated_to));
     return records_each_from(tenure->records, prefix, buffer_slice(&from), delete_image,
                              &(Listing){tenure, *statement, step}, error);
+}
+
+bool truncate_covers(Tenure *tenure, Slice name, bool *covered, Error **error)
+{
+    Slice table = state_table(name);
+    *covered = false;
+    if (table.size == 0)
+        return true;
+    g_autofree char *key = g_strdup_printf(DELETION_KEY TRUNCATED_KEY "%.*s", SLICE_ARGS(table));
+    g_auto(Buffer) deletion = {0};
+    bool read = records_get(tenure->records, slice_of_text(key), &deletion, error);
+    *covered = deletion.size > 0;
+    return read;
 }
 
 /* Unless it is `done`, the batch must end. */

@@ -44,6 +44,15 @@ void state_name_table(const Datasource *datasource, Buffer *name)
     buffer_append_byte(name, '/');
 }
 
+Slice state_table(Slice name)
+{
+    size_t start = strlen(ROW_KEY);
+    const uint8_t *end = name.size > start && memcmp(name.data, ROW_KEY, start) == 0
+                             ? memchr(name.data + start, '/', name.size - start)
+                             : NULL;
+    return end ? slice_of(name.data, (size_t)(end + 1 - name.data)) : (Slice){0};
+}
+
 bool state_name_row(const Datasource *datasource, const Slice *values, Buffer *name, Error **error)
 {
     state_name_table(datasource, name);

@@ -52,6 +52,8 @@ bool state_name_document(Slice document, Buffer *name, Error **error);
 bool state_name_row(const Datasource *datasource, const Slice *values, Buffer *name, Error **error);
 /* What the names of all its rows start with. */
 void state_name_table(const Datasource *datasource, Buffer *name);
+/* That start of a row's name; absent for a document's. */
+Slice state_table(Slice name);
 
 static inline bool state_is_of_one_image(const State *state)
 {

@@ -1,6 +1,7 @@
 /* Making a generation current: by finishing the open one, or by refreshing. Both are the one fold. */
 #include "base/limits.h"
 #include "journal/call.h"
+#include "lane/held_list.h"
 #include "setup/images.h"
 #include "setup/seeds.h"
 
@@ -98,9 +99,35 @@ static bool check_loaded(const Application *application, const Generation *open,
     return true;
 }
 
+static bool refuse_for_holds(const Application *application, Error **error)
+{
+    error_set(error, ERROR_REFUSED, "postings of %s are held, and the export may have seen their changes",
+              application->name);
+    return error_hint(error, "settle them first: see `deltaq held list %s`", application->name);
+}
+
+/* A cut seldom falls between two of a busy database's transactions, and an event may need a value that only
+ * the load has. Such holds may pass the first run, which sets `last_hold`, if they are gone after the second.
+ * Debezium's setups have one lane. */
+static bool check_holds(const SetupJob *job, bool seeded, int64_t *last_hold, Error **error)
+{
+    if (job->application->input != INPUT_DEBEZIUM)
+        return refuse_for_holds(job->application, error);
+    g_autoptr(HeldList) list =
+        held_list_read(job->bridge, job->application, 0, &(HeldFilter){.partition = -1}, false, error);
+    for (HeldPosting held; list != NULL && held_list_next(list, &held);) {
+        bool may_pass = held.state == HOLD_TRANSACTION || held.state == HOLD_BEHIND || held_lacks_value(&held);
+        if (seeded ? held.number <= *last_hold : !may_pass)
+            return refuse_for_holds(job->application, error);
+        if (!seeded)
+            *last_hold = held.number;
+    }
+    return list != NULL;
+}
+
 /* The export may have seen changes that are only staged. Were they left for a later delta, they would count
  * twice. */
-static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, Error **error)
+static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, int64_t *last_hold, Error **error)
 {
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
     json_t *event =
@@ -109,11 +136,8 @@ static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, Er
     const char *problem = event_text(event, "problem");
     bool published =
         event != NULL && (problem == NULL || error_set(error, ERROR_INCONSISTENT, "%s", problem));
-    if (published && json_integer_value(json_object_get(event, "held")) > 0) {
-        error_set(error, ERROR_REFUSED, "postings of %s are held, and the export may have seen their changes",
-                  job->application->name);
-        published = error_hint(error, "settle them first: see `deltaq held list %s`", job->application->name);
-    }
+    if (published && json_integer_value(json_object_get(event, "held")) > 0)
+        published = check_holds(job, seeded, last_hold, error);
     if (published && seeded && json_integer_value(json_object_get(event, "rejected")) > 0) {
         error_set(error, ERROR_FAILED, "a lane has rejected loaded rows, or a posting that came meanwhile");
         published = error_hint(error, "the bridge's log says why; put that right, and finish again");
@@ -137,14 +161,14 @@ static bool check_derivable(const SetupJob *job, const Generation *open, const V
 }
 
 /* The lanes' images are the truth that later deltas start from, so they take the place of the loads. */
-static bool finish_derived(const SetupJob *job, const Setup *setup, int64_t timeout_us, Error **error)
+static bool finish_derived(const SetupJob *job, const Setup *setup, int64_t timeout_us, int64_t last_hold, Error **error)
 {
     g_autoptr(Versions) versions =
         ledger_refresh(job->catalog, error) ? structures_get(job->catalog, job->application, error) : NULL;
     g_auto(Generation) export;
     generation_init(&export);
     return versions != NULL && check_derivable(job, &setup->open, versions, error) &&
-           seeds_send(job, versions, setup->open.parts, error) && publish_all(job, timeout_us, true, error) &&
+           seeds_send(job, versions, setup->open.parts, error) && publish_all(job, timeout_us, true, &last_hold, error) &&
            images_export(job, versions, &export, error) && make_current(job, setup, &export, error);
 }
 
@@ -157,9 +181,10 @@ bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
     if (setup->open.number == 0 && setup->current.number > 0 && setup->last_finished > 0 &&
         setup->last_finished == setup->last_begun)
         return true;
+    int64_t last_hold = 0;
     return check_loaded(job->application, &setup->open, error) &&
-           publish_all(job, timeout_us, false, error) &&
-           (application_derives(job->application) ? finish_derived(job, setup, timeout_us, error)
+           publish_all(job, timeout_us, false, &last_hold, error) &&
+           (application_derives(job->application) ? finish_derived(job, setup, timeout_us, last_hold, error)
                                                   : make_current(job, setup, &setup->open, error));
 }
 

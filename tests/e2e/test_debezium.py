@@ -4,7 +4,9 @@ import random
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import pytest
 from harness.change_events import START_MS, Database, Event, Feed, Tables, line_row, note_row
+from harness.setups import full, load
 
 
 def changes(site, since=0):
@@ -106,19 +108,51 @@ def test_large_values_follow_their_rows_through_changes_of_key_partitions_and_re
     feed.assert_equals(database)
 
 
-def test_a_setup_gives_rows_their_images(deploy, tmp_path):
-    site, database = deploy(Tables()), Database()
+@pytest.mark.parametrize("transactions", [False, True])
+def test_a_setup_gives_rows_their_images_while_the_source_goes_on(deploy, transactions):
+    site, database = deploy(Tables(transactions)), Database()
     feed = Feed(site)
     site.serve()
     site.run()
-    database.insert("notes", note_row(1, 10, text="long"))
+    for number in range(1, 5):
+        database.insert("notes", note_row(number, 10, text="long"))
+    database.insert("order_lines", line_row("a", 1))
     site.call("setup", "begin", "tables")
-    for name, rows in [("notes", '{"id": 1, "count": 10, "text": "long"}\n'), ("order_lines", "")]:
-        (path := tmp_path / f"{name}.jsonl").write_text(rows)
-        site.call("setup", "load", name, path)
+    for name in ["notes", "order_lines"]:
+        load(site, name, list(database.tables[name].values()))
+
+    updates = [database.update("notes", number, count=11) for number in (2, 3, 3)]
+    reload = [database.truncate("order_lines"), database.insert("order_lines", line_row("b", 1))]
+    *events, end = database.commit(*updates, database.delete("notes", 4), *reload)
+    feed.send(events, [Event("notes", {"id": 9}, {"op": "?"})])
+    assert "are held" in site.call("setup", "finish", "tables", status=3).log
+    assert site.rows("notes") == []
+    site.call("held", "discard", "tables", "--all")
+    if transactions:
+        assert "are held" in site.call("setup", "finish", "tables", status=3).log
+    feed.send([end])
     site.call("setup", "finish", "tables")
+    feed.assert_equals(database)
+    assert {row["id"]: row["count"] for row in full(site, "notes")} == {1: 10, 2: 11, 3: 11}
+
+    before = len(changes(site))
     feed.run(database.commit(database.update("notes", 1, count=20)))
-    assert changes(site) == [("NEW", 1, 10, "long"), ("BEFORE", 1, -10, "long"), ("AFTER", 1, 20, "long")]
+    assert changes(site, before) == [("BEFORE", 1, -10, "long"), ("AFTER", 1, 20, "long")]
+
+
+def test_a_setup_frees_the_transactions_that_lack_its_values(deploy):
+    site, database = deploy(Tables()), Database()
+    feed = Feed(site)
+    site.serve()
+    for number in (1, 2):
+        database.insert("notes", note_row(number, text="long"))
+    updates = [database.update("notes", number, count=2) for number in (1, 2)]
+    assert feed.run(database.commit(*updates), database.commit(database.update("notes", 1, count=3)))["held"] == 3
+    site.call("setup", "begin", "tables")
+    for name in ["notes", "order_lines"]:
+        load(site, name, list(database.tables[name].values()))
+    site.call("setup", "finish", "tables")
+    feed.assert_equals(database)
 
 
 def test_a_truncate_reverses_every_row_of_its_table_also_over_a_crash(deploy):
