@@ -62,13 +62,16 @@ bool debezium_put_position(const Token *envelope, Buffer *out)
 }
 
 /* Rows may share a position, so the row's name counts too. Its values count only if nothing else tells one
- * event from the next, since they depend on the connector's settings. */
+ * event from the next, since they depend on the connector's settings. PostgreSQL's id has a position too. */
 static int64_t print_of(const Token *envelope, const State *state, Buffer *text)
 {
     const Token *after = token_member(envelope, "after");
     scratch_clear(text);
-    if ((!debezium_put_position(envelope, text) || state->order == 0) && after != NULL)
+    bool placed = debezium_put_position(envelope, text);
+    if ((!placed || state->order == 0) && after != NULL)
         token_put_json(after, text);
+    if (!placed && state->order == 0)
+        token_put_json(token_member(token_member(envelope, "transaction"), "id"), text);
     token_put_json(token_member(envelope, "op"), text);
     buffer_append(text, state->name);
     return (int64_t)fingerprint_of_bytes(buffer_slice(text));
@@ -81,8 +84,10 @@ bool debezium_place_event(const Token *envelope, Posting *posting, State *state,
     if (token_is_absent(block))
         return true;
     token_integer(token_member(block, "total_order"), &state->order);
+    if (!read_id(block, "transaction.id", &posting->id, error))
+        return false;
     state->print = print_of(envelope, state, scratch);
-    return read_id(block, "transaction.id", &posting->id, error);
+    return true;
 }
 
 /* Whether the topic's name is `prefix`.SCHEMA.TABLE, as it is unless it has been routed. */
