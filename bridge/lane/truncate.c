@@ -1,4 +1,6 @@
 /* A truncate deletes all its table's images. A large table takes several batches. */
+#include <inttypes.h>
+
 #include "base/limits.h"
 #include "base/log.h"
 #include "lane/batch.h"
@@ -6,9 +8,6 @@
 #define OUT_OF_TURN                                                                                          \
     "the table was truncated, but which of its rows came before that is unknown; `held retry` with this "    \
     "posting's --offsets deletes all that its lane has by then"
-
-/* Then comes the start of its rows' names. The deletion of this stands for the rows that the lane never saw. */
-#define TRUNCATED_KEY "truncated/"
 
 typedef struct {
     Tenure *tenure;
@@ -62,10 +61,19 @@ static bool delete_image(void *context, Slice name, Slice image, Error **error)
     return deriver_take(listing->tenure->deriver, &listing->deletion, &(bool){0}, error);
 }
 
+/* The deletion of this name stands for the table's rows that the lane never saw. It holds only while the images
+ * of the later rows do, so not beyond an incompatible change. The caller frees it. */
+static char *name_unseen_rows(const Tenure *tenure, Slice table)
+{
+    g_autofree char *datasource =
+        g_strndup((const char *)table.data + strlen(ROW_KEY), table.size - strlen(ROW_KEY "/"));
+    return g_strdup_printf("truncated/%s/%" PRId64, datasource, versions_epoch(tenure->lane.versions, datasource));
+}
+
 bool truncate_delete_images(Tenure *tenure, const Statement *statement, TruncateStep *step, Error **error)
 {
     g_autofree char *prefix = g_strndup((const char *)statement->state.name.data, statement->state.name.size);
-    g_autofree char *mark = g_strconcat(TRUNCATED_KEY, prefix, NULL);
+    g_autofree char *mark = name_unseen_rows(tenure, statement->state.name);
     Statement whole = *statement;
     whole.state.name = slice_of_text(mark);
     if (!deriver_take(tenure->deriver, &whole, &(bool){0}, error))
@@ -85,7 +93,8 @@ bool truncate_covers(Tenure *tenure, Slice name, bool *covered, Error **error)
     *covered = false;
     if (table.size == 0)
         return true;
-    g_autofree char *key = g_strdup_printf(DELETION_KEY TRUNCATED_KEY "%.*s", SLICE_ARGS(table));
+    g_autofree char *mark = name_unseen_rows(tenure, table);
+    g_autofree char *key = g_strconcat(DELETION_KEY, mark, NULL);
     g_auto(Buffer) deletion = {0};
     bool read = records_get(tenure->records, slice_of_text(key), &deletion, error);
     *covered = deletion.size > 0;

@@ -155,6 +155,24 @@ def test_a_setup_frees_the_transactions_that_lack_its_values(deploy):
     feed.assert_equals(database)
 
 
+def test_a_truncate_does_not_keep_rows_out_of_the_setup_of_a_new_structure(deploy):
+    application, database = Tables(transactions=False), Database()
+    site = deploy(application)
+    feed = Feed(site)
+    bridge = site.serve()
+    feed.run(database.truncate("notes"), database.insert("notes", note_row(1, 10)))
+    bridge.stop()
+    application.datasources[0].key_figures = ["count"]
+    site.reconfigure(application)
+    site.call("schema", "accept", "tables")
+    site.serve()
+    site.call("setup", "begin", "tables")
+    for name in ["notes", "order_lines"]:
+        load(site, name, list(database.tables[name].values()))
+    site.call("setup", "finish", "tables")
+    assert [(row["id"], row["count"]) for row in full(site, "notes")] == [(1, 10)]
+
+
 def test_a_truncate_reverses_every_row_of_its_table_also_over_a_crash(deploy):
     site, database = deploy(Tables(transactions=False)), Database()
     feed = Feed(site)
