@@ -41,8 +41,10 @@ static inline Statement held_statement(const HeldPosting *posting)
 
 /* transaction_release.c */
 
-/* For a row's event that is in no source transaction. Unless it is blocked, the deriver must have taken it. */
-bool transaction_note_outsider(Tenure *tenure, Passage passage, Error **error);
+/* For a row's event that is in no source transaction. Unless it is blocked, the deriver must have taken it.
+ */
+bool transaction_note_outsider(Tenure *tenure, const Backlog *backlog, Slice row, Passage passage,
+                               Error **error);
 /* Publishes the hold's source transaction, or the next part of one that is too large. */
 bool transaction_release(Batch *batch, const Hold *hold, Error **error);
 

@@ -57,7 +57,7 @@ static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *stat
             return false;
         passage = passage_of(batch, backlog);
     }
-    if (!transaction_note_outsider(batch->tenure, passage, error))
+    if (!transaction_note_outsider(batch->tenure, backlog, statement->state.name, passage, error))
         return false;
     if (passage == PASSAGE_BLOCKED)
         return batch_hold(batch, backlog, HOLD_BEHIND, NULL, error);

@@ -346,15 +346,18 @@ bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *
     return true;
 }
 
-bool deriver_rewrites(Deriver *deriver, bool *rewrites, Error **error)
+bool deriver_knows(Deriver *deriver, Slice name, bool *known, Error **error)
 {
-    const Subject *subject = deriver->last;
-    *rewrites = !slice_equal(subject->before.groups, subject->after.groups);
-    if (subject->stored || !*rewrites)
-        return true;
-    bool read = records_get(deriver->records, deletion_key(deriver, subject->name), &deriver->record, error);
-    *rewrites = deriver->record.size > 0;
+    bool read = records_get(deriver->records, name, &deriver->record, error) &&
+                (deriver->record.size > 0 ||
+                 records_get(deriver->records, deletion_key(deriver, name), &deriver->record, error));
+    *known = deriver->record.size > 0;
     return read;
+}
+
+bool deriver_last_differs(const Deriver *deriver)
+{
+    return !slice_equal(deriver->last->before.groups, deriver->last->after.groups);
 }
 
 uint64_t deriver_last_document(Deriver *deriver)

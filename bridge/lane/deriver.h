@@ -41,8 +41,10 @@ bool deriver_seed(Deriver *deriver, const Statement *statement, Error **error);
 /* Sets the posting's groups, which are good until the next one begins. `layout` is the application's. */
 bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *posting, Error **error);
 
-/* Whether the state that was last taken changes an image, or brings back one that was deleted. */
-bool deriver_rewrites(Deriver *deriver, bool *rewrites, Error **error);
+/* Whether there is an image of this name, or one was deleted. */
+bool deriver_knows(Deriver *deriver, Slice name, bool *known, Error **error);
+/* Whether the state that was last taken differs from the stored one. */
+bool deriver_last_differs(const Deriver *deriver);
 /* Of the row that was last taken, or else of the one that it deletes: a fingerprint of its document. */
 uint64_t deriver_last_document(Deriver *deriver);
 /* Stops once the records are crowded. */

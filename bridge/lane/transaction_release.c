@@ -21,15 +21,24 @@ bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64
     return true;
 }
 
-/* Nothing tells it from one that comes again, and then the transactions after it must not be dropped. */
-bool transaction_note_outsider(Tenure *tenure, Passage passage, Error **error)
+static bool has_met(Tenure *tenure, const Backlog *backlog, Slice row, bool *met, Error **error)
 {
-    bool rewrites = true;
-    if (tenure->transactions == NULL)
+    *met = waiting_list_first(tenure->waiting_list, slice_of_text(backlog->mark->topic), backlog->head.key) !=
+           NULL;
+    return *met || deriver_knows(tenure->deriver, row, met, error);
+}
+
+/* Nothing tells it from one that comes again, and then the transactions after it must not be dropped. */
+bool transaction_note_outsider(Tenure *tenure, const Backlog *backlog, Slice row, Passage passage,
+                               Error **error)
+{
+    if (tenure->transactions == NULL ||
+        (passage != PASSAGE_BLOCKED && !deriver_last_differs(tenure->deriver)))
         return true;
-    if (passage != PASSAGE_BLOCKED && !deriver_rewrites(tenure->deriver, &rewrites, error))
+    bool met = false;
+    if (!has_met(tenure, backlog, row, &met, error))
         return false;
-    if (rewrites)
+    if (met)
         transactions_note_replay(tenure->transactions);
     return true;
 }

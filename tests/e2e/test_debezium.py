@@ -127,7 +127,7 @@ def test_a_setup_gives_rows_their_images_while_the_source_goes_on(deploy, transa
     feed.send(events, [Event("notes", {"id": 9}, {"op": "?"})])
     assert "are held" in site.call("setup", "finish", "tables", status=3).log
     assert site.rows("notes") == []
-    site.call("held", "discard", "tables", "--all")
+    site.call("held", "discard", "tables", "--document", '{"id":9}')
     if transactions:
         assert "are held" in site.call("setup", "finish", "tables", status=3).log
     feed.send([end])
@@ -147,7 +147,10 @@ def test_a_setup_frees_the_transactions_that_lack_its_values(deploy):
     for number in (1, 2):
         database.insert("notes", note_row(number, text="long"))
     updates = [database.update("notes", number, count=2) for number in (1, 2)]
-    assert feed.run(database.commit(*updates), database.commit(database.update("notes", 1, count=3)))["held"] == 3
+    assert (
+        feed.run(database.commit(*updates), database.commit(database.update("notes", 1, count=3)))["held"]
+        == 3
+    )
     site.call("setup", "begin", "tables")
     for name in ["notes", "order_lines"]:
         load(site, name, list(database.tables[name].values()))
