@@ -1,6 +1,7 @@
 #include "posting/debezium_input.h"
 
 #include "base/instant.h"
+#include "base/log.h"
 #include "posting/change.h"
 #include "posting/debezium_table.h"
 #include "posting/debezium_transaction.h"
@@ -30,6 +31,7 @@ struct DebeziumInput {
     Buffer scratch;
     RowGroup group;
     State state;
+    bool outsider_logged;
 };
 
 /* The event in hand. */
@@ -206,6 +208,19 @@ static bool read_change(DebeziumInput *input, const Event *event, Posting *posti
            error_prefix(error, "op");
 }
 
+/* Old connectors send a snapshot's rows as creations, and MySQL's truncate is in no transaction. */
+static void note_outsider(DebeziumInput *input, const Event *event)
+{
+    const Token *op = token_member(event->envelope.token, "op");
+    if (input->outsider_logged || !(token_spells(op, "u") || token_spells(op, "d")))
+        return;
+    log_warning(
+        "%s has a change that names no transaction, and such changes flow singly; set the connector's "
+        "`provide.transaction.metadata=true`",
+        event->message->topic);
+    input->outsider_logged = true;
+}
+
 bool debezium_input_read(DebeziumInput *input, const Message *message, Posting *posting, Error **error)
 {
     guint slot = 0;
@@ -231,8 +246,13 @@ bool debezium_input_read(DebeziumInput *input, const Message *message, Posting *
     state->former = buffer_slice(&input->former);
     state->unavailable = buffer_slice(&input->unavailable);
     state->posted_at_us = posting->posted_at_us;
-    return input->application->transaction_topic == NULL ||
-           debezium_place_event(envelope, posting, state, &input->scratch, error);
+    if (input->application->transaction_topic == NULL)
+        return true;
+    if (!debezium_place_event(envelope, posting, state, &input->scratch, error))
+        return false;
+    if (posting->id.size == 0)
+        note_outsider(input, &event);
+    return true;
 }
 
 bool debezium_input_read_end(DebeziumInput *input, const Message *message, TransactionEnd *end, Error **error)
