@@ -97,7 +97,7 @@ static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *
                              command->action == SETTLE_REPLACE ? buffer_slice(&command->value) : (Slice){0},
                              error);
     if (posting->state == HOLD_TRANSACTION && tenure->transactions != NULL) {
-        transactions_force(tenure->transactions, waiting_list_from(tenure->waiting_list, posting->number));
+        transactions_waive(tenure->transactions, waiting_list_from(tenure->waiting_list, posting->number));
         return true;
     }
     /* It would delete the rows that have come since, so `--all` is not consent enough. */

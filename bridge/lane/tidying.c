@@ -11,10 +11,13 @@
 static bool announce_open(Tenure *tenure, const Transaction *transaction, Error **error)
 {
     g_autofree char *id = g_utf8_make_valid((const char *)transaction->id.data, (gssize)transaction->id.size);
-    g_autofree char *lack = transaction->expected < 0
-                                ? g_strdup("its end has not come")
-                                : g_strdup_printf("its end counts %" PRId64
-                                                  " (with other tables' events, unless each datasource's topic or `table` names its own)", transaction->expected);
+    g_autofree char *lack =
+        transaction->expected < 0
+            ? g_strdup("its end has not come")
+            : g_strdup_printf(
+                  "its end counts %" PRId64
+                  " (with other tables' events, unless each datasource's topic or `table` names its own)",
+                  transaction->expected);
     g_autofree char *problem =
         g_strdup_printf("the source transaction %s stays open: %" PRId64 " of its events have come, and %s",
                         id, transaction->gone + transaction->members.length, lack);

@@ -24,10 +24,15 @@ static const Hold *find_obstacle(Transaction *transaction)
     return NULL;
 }
 
+static bool awaits_events(const Transaction *transaction)
+{
+    return !transaction->waived && !transaction_is_complete(transaction);
+}
+
 bool transaction_is_ready(const Hold *hold)
 {
     Transaction *transaction = transaction_of(hold);
-    if (!transaction->forced && !transaction_is_complete(transaction))
+    if (!transaction->forced && awaits_events(transaction))
         return false;
     return find_obstacle(transaction) == NULL || (transaction->forced && transaction->clear != NULL);
 }
@@ -35,7 +40,7 @@ bool transaction_is_ready(const Hold *hold)
 /* NULL if it waits for anything but another transaction's turn. */
 static Transaction *awaited_by(Transaction *transaction)
 {
-    const Hold *hold = transaction_is_complete(transaction) ? find_obstacle(transaction) : NULL;
+    const Hold *hold = awaits_events(transaction) ? NULL : find_obstacle(transaction);
     while (hold != NULL && hold->state == HOLD_BEHIND) {
         const Hold *before = waiting_list_before(hold);
         hold = before ? before : waiting_list_barrier(transaction->list, hold);

@@ -79,9 +79,8 @@ void transactions_save(Transactions *transactions)
     const Transaction *recent = transactions->recent;
     if (!transactions->unsaved)
         return;
-    TransactionRecord record = {recent->at_us,    *transactions->now_us,
-                                recent->expected, recent->replays,
-                                recent->gone,     buffer_slice(&recent->gone_prints)};
+    TransactionRecord record = {recent->at_us,   *transactions->now_us, recent->expected,
+                                recent->replays, recent->gone,          buffer_slice(&recent->gone_prints)};
     record_encode(&transaction_type, &record, &transactions->value);
     records_replace(transactions->records, key_of(transactions, recent->id),
                     buffer_slice(&transactions->value));
@@ -283,12 +282,20 @@ void transactions_leave(Transactions *transactions, const Hold *hold, bool gone)
     g_queue_unlink(&transaction->members, &member->link);
     transactions->endless += is_endless(transaction);
     transaction->clear = NULL;
+    transaction->waived &= transaction->members.length > 0;
     transaction->forced &= transaction->members.length > 0;
     g_hash_table_remove(transaction->prints, &member->print);
     if (gone)
         note_gone(transactions, transaction, member->print, hold->number);
     waiting_list_attach(transactions->list, hold->number, NULL);
     g_free(member);
+    wake(transactions, transaction);
+}
+
+void transactions_waive(Transactions *transactions, const Hold *hold)
+{
+    Transaction *transaction = ((Member *)hold->member)->transaction;
+    transaction->waived = true;
     wake(transactions, transaction);
 }
 

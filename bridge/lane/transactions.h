@@ -31,12 +31,13 @@ typedef struct Transaction {
     int64_t remembered; /* how many of those have their print in `gone_prints` */
     int64_t replays;    /* the checkpoint's, under which they are good */
     Buffer gone_prints;
-    GHashTable *prints;  /* of all its events, each with the highest order that it has had */
-    GQueue members;      /* by number */
-    const GList *clear;  /* the members up to here wait behind no other posting */
-    bool forced;         /* its members are to flow without the rest */
+    GHashTable *prints;     /* of all its events, each with the highest order that it has had */
+    GQueue members;         /* by number */
+    const GList *clear;     /* the members up to here wait behind no other posting */
+    bool waived;            /* its members are to flow without those that have not come */
+    bool forced;            /* and without those that must wait their turn */
     int64_t retried_in_run; /* the last in which an event that had lacked a value was freed */
-    int64_t open_in_run; /* the first at whose end it had not all come; -1 once that is reported */
+    int64_t open_in_run;    /* the first at whose end it had not all come; -1 once that is reported */
 } Transaction;
 
 /* It borrows all that it is pointed to. */
@@ -64,6 +65,7 @@ bool transactions_pass(Transactions *transactions, Slice id, const State *state,
 bool transactions_join(Transactions *transactions, const HeldPosting *posting, Error **error);
 /* Before it is taken off, or changed. Unless it is `gone`, it is as if it had never come. */
 void transactions_leave(Transactions *transactions, const Hold *hold, bool gone);
+void transactions_waive(Transactions *transactions, const Hold *hold);
 void transactions_force(Transactions *transactions, const Hold *hold);
 /* Before a commit: writes down what has left. */
 void transactions_save(Transactions *transactions);

@@ -61,13 +61,14 @@ static bool delete_image(void *context, Slice name, Slice image, Error **error)
     return deriver_take(listing->tenure->deriver, &listing->deletion, &(bool){0}, error);
 }
 
-/* The deletion of this name stands for the table's rows that the lane never saw. It holds only while the images
- * of the later rows do, so not beyond an incompatible change. The caller frees it. */
+/* The deletion of this name stands for the table's rows that the lane never saw. It holds only while the
+ * images of the later rows do, so not beyond an incompatible change. The caller frees it. */
 static char *name_unseen_rows(const Tenure *tenure, Slice table)
 {
     g_autofree char *datasource =
         g_strndup((const char *)table.data + strlen(ROW_KEY), table.size - strlen(ROW_KEY "/"));
-    return g_strdup_printf("truncated/%s/%" PRId64, datasource, versions_epoch(tenure->lane.versions, datasource));
+    return g_strdup_printf("truncated/%s/%" PRId64, datasource,
+                           versions_epoch(tenure->lane.versions, datasource));
 }
 
 bool truncate_delete_images(Tenure *tenure, const Statement *statement, TruncateStep *step, Error **error)

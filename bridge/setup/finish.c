@@ -116,7 +116,8 @@ static bool check_holds(const SetupJob *job, bool seeded, int64_t *last_hold, Er
     g_autoptr(HeldList) list =
         held_list_read(job->bridge, job->application, 0, &(HeldFilter){.partition = -1}, false, error);
     for (HeldPosting held; list != NULL && held_list_next(list, &held);) {
-        bool may_pass = held.state == HOLD_TRANSACTION || held.state == HOLD_BEHIND || held_lacks_value(&held);
+        bool may_pass =
+            held.state == HOLD_TRANSACTION || held.state == HOLD_BEHIND || held_lacks_value(&held);
         if (seeded ? held.number <= *last_hold : !may_pass)
             return refuse_for_holds(job->application, error);
         if (!seeded)
@@ -127,7 +128,8 @@ static bool check_holds(const SetupJob *job, bool seeded, int64_t *last_hold, Er
 
 /* The export may have seen changes that are only staged. Were they left for a later delta, they would count
  * twice. */
-static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, int64_t *last_hold, Error **error)
+static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, int64_t *last_hold,
+                        Error **error)
 {
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
     json_t *event =
@@ -161,14 +163,16 @@ static bool check_derivable(const SetupJob *job, const Generation *open, const V
 }
 
 /* The lanes' images are the truth that later deltas start from, so they take the place of the loads. */
-static bool finish_derived(const SetupJob *job, const Setup *setup, int64_t timeout_us, int64_t last_hold, Error **error)
+static bool finish_derived(const SetupJob *job, const Setup *setup, int64_t timeout_us, int64_t last_hold,
+                           Error **error)
 {
     g_autoptr(Versions) versions =
         ledger_refresh(job->catalog, error) ? structures_get(job->catalog, job->application, error) : NULL;
     g_auto(Generation) export;
     generation_init(&export);
     return versions != NULL && check_derivable(job, &setup->open, versions, error) &&
-           seeds_send(job, versions, setup->open.parts, error) && publish_all(job, timeout_us, true, &last_hold, error) &&
+           seeds_send(job, versions, setup->open.parts, error) &&
+           publish_all(job, timeout_us, true, &last_hold, error) &&
            images_export(job, versions, &export, error) && make_current(job, setup, &export, error);
 }
 

@@ -1,11 +1,13 @@
 """A source transaction goes out whole, however its events and its end arrive."""
 
+import json
 import random
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 from harness.change_events import ENDS, Database, Feed, Tables, line_row, note_row
+from harness.waiting import wait_until
 
 DAY_S = 24 * 3600
 
@@ -176,6 +178,61 @@ def test_an_event_that_does_not_fit_holds_its_transaction_until_it_is_settled(de
     feed.assert_equals(database)
 
 
+def test_one_retry_frees_all_transactions_that_retention_has_left_incomplete(deploy, database):
+    site, feed, _ = start(deploy, partitions=3)
+    chance = random.Random(1)
+    log = [random_transaction(database, chance, range(6)) for _ in range(60)]
+    event = feed.run(*(events[:-1] for events in log[:40]), *log[40:])
+    assert (event["postings"], feed.table("notes")) == (0, {})
+    assert site.ask("held", "retry", "tables", "--reason", "source transaction")["held"] == 0
+    feed.assert_equals(database)
+    split = [int(event["transaction"]) for event in site.events("transaction_split")]
+    assert len(split) == len(set(split))
+    assert max(split) < 740
+
+
+def test_a_lane_can_catch_up_without_the_transaction_topic_and_then_keep_transactions_whole(deploy, database):
+    site, feed, bridge = start(deploy, transactions=False)
+    feed.run(database.commit(*order(database, 1))[:-1], database.commit(*order(database, 2)))
+    bridge.stop()
+    site.reconfigure(Tables())
+    site.serve()
+    *events, end = database.commit(*order(database, 3))
+    feed.run(events)
+    assert whole_orders(feed) == [1, 2]
+    assert feed.run([end])["held"] == 0
+    feed.assert_equals(database)
+
+
+def test_changes_that_name_no_transaction_flow_with_one_warning(deploy, database):
+    _, feed, bridge = start(deploy)
+    advice = "provide.transaction.metadata"
+    feed.run(database.insert("notes", note_row(1)), database.commit(database.update("notes", 1, count=2)))
+    assert advice not in bridge.log
+    feed.run(database.update("notes", 1, count=3), database.update("notes", 1, count=4))
+    assert bridge.log.count(advice) == 1
+    feed.assert_equals(database)
+
+
+def test_a_direct_lane_publishes_a_transaction_once_it_is_whole_and_mended(deploy, database, tmp_path):
+    site, feed, _ = start(deploy, update_mode="direct")
+    site.wait_for_staged(0)
+    first, second = (database.commit(*order(database, number)) for number in (1, 2))
+    (mended := tmp_path / "mended.json").write_text(json.dumps(first[2].value))
+    first[2].value["after"]["quantity"] = "a few"
+    feed.send(first, second)
+
+    def notes(count):
+        rows = site.rows("notes", settled=False)
+        return len(rows) == count and [row["id"] for row in rows]
+
+    assert wait_until(lambda: notes(1), "the whole transaction") == [2]
+    site.call("held", "replace", "tables", mended, "--reason", "quantity")
+    assert notes(2) == [2, 1]
+    feed.assert_equals(database)
+    assert site.events("run_ended") == []
+
+
 def test_a_transaction_above_the_limit_is_split_between_documents(deploy, database):
     site, feed, _ = start(deploy, luw_documents=1, max_held=100)
     label = "x" * 300_000
@@ -192,7 +249,7 @@ def test_a_transaction_above_the_limit_is_split_between_documents(deploy, databa
     feed.assert_equals(database)
 
 
-def test_transactions_that_alternate_under_one_key_do_not_wait_transactions_other(deploy, database):
+def test_transactions_that_alternate_under_one_key_do_not_wait_for_each_other(deploy, database):
     site, feed, _ = start(deploy)
     first = database.commit(database.insert("notes", note_row(1)), database.update("notes", 1, count=2))
     snapshot = [replace(first[1], value=first[1].value | {"op": "r", "transaction": None})]

@@ -211,7 +211,8 @@ static void an_event_has_its_transaction_and_the_same_print_when_it_comes_again(
     assert_true(print_of(state, PLACED(1, "1", "'pos':4,'row':0", FIRST)) !=
                 print_of(state, PLACED(1, "1", "'pos':4,'row':1", FIRST)));
     assert_true(print_of(state, PLACED(1, "1", "", FIRST)) != print_of(state, PLACED(1, "2", "", FIRST)));
-    assert_true(print_of(state, PLACED(1, "1", "", "'id':'7:1'")) != print_of(state, PLACED(1, "1", "", "'id':'7:2'")));
+    assert_true(print_of(state, PLACED(1, "1", "", "'id':'7:1'")) !=
+                print_of(state, PLACED(1, "1", "", "'id':'7:2'")));
 }
 
 /* As `ID=EVENTS`, or the reason. */
