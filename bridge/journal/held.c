@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "codec/token.h"
+
 extern const char held_avsc[];
 
 JournalKey held_key(const char *prefix, int64_t number)
@@ -74,10 +76,21 @@ static bool has_words(Slice text, const char *words)
     return strcasestr(copy, words) != NULL;
 }
 
+/* Debezium's key is an object even if it has one column, but the row's `_document` is the bare value. */
+static bool is_document(Slice key, const char *name)
+{
+    if (slice_equal(key, slice_of_text(name)))
+        return true;
+    if (key.size == 0 || key.data[0] != '{')
+        return false;
+    g_autoptr(Tokenizer) tokenizer = tokenizer_new();
+    const Token *object = token_parse(tokenizer, key, NULL);
+    return object != NULL && object->size == 2 && token_spells(object + 2, name);
+}
+
 bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting)
 {
-    return (filter->document == NULL ||
-            slice_equal(held_document(posting), slice_of_text(filter->document))) &&
+    return (filter->document == NULL || is_document(held_document(posting), filter->document)) &&
            posting->held_at_us >= filter->since_us &&
            (filter->partition < 0 ||
             (posting->partition == filter->partition && posting->offset >= filter->first_offset &&

@@ -128,6 +128,7 @@ void tenure_clear(Tenure *tenure)
     deriver_free(tenure->deriver);
     transactions_free(tenure->transactions);
     buffer_release(&tenure->truncated_to);
+    buffer_release(&tenure->freed);
     waiting_list_free(tenure->waiting_list);
     records_free(tenure->records);
     checkpoint_free(tenure->checkpoint);

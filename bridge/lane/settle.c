@@ -126,9 +126,12 @@ static bool settle_some(Tenure *tenure, const LaneCommand *command, Error **erro
         tenure->checkpoint->settling.next_number = hold->number + 1;
         if (!holds_read(tenure, hold->number, &copy, error))
             return false;
-        if (held_filter_settles(&command->filter, command->action, &copy.posting) &&
-            !settle_one(tenure, command, &copy.posting, error))
+        if (!held_filter_settles(&command->filter, command->action, &copy.posting))
+            continue;
+        if (!settle_one(tenure, command, &copy.posting, error))
             return false;
+        if (copy.posting.state == HOLD_BEHIND || copy.posting.state == HOLD_TRANSACTION)
+            binary_put_long(&tenure->freed, copy.posting.number);
     }
     return tenure_commit(tenure, error);
 }
@@ -143,9 +146,23 @@ Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error)
     return freed ? step_of(batch_release(tenure, error)) : STEP_IDLE;
 }
 
+/* Whether a posting's rows can be derived shows only when its turn comes. */
+static int64_t count_held_again(const Tenure *tenure)
+{
+    int64_t count = 0;
+    for (Cursor numbers = cursor_of(buffer_slice(&tenure->freed)); cursor_left(&numbers) > 0;) {
+        int64_t number = cursor_long(&numbers);
+        const Hold *hold = waiting_list_from(tenure->waiting_list, number);
+        count += hold != NULL && hold->number == number && hold->state == HOLD_UNDERIVED;
+    }
+    return count;
+}
+
 bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error)
 {
     Settling done = tenure->checkpoint->settling;
+    done.still_held += count_held_again(tenure);
+    buffer_release(&tenure->freed);
     tenure->checkpoint->settling = (Settling){0};
     const char *action = settle_action_name(command->action);
     log_info("%s: an operator's %s chose %" PRId64 " of the held postings", tenure->label, action,

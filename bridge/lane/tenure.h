@@ -69,6 +69,7 @@ typedef struct {
     Records *records;          /* NULL after damage in the store */
     WaitingList *waiting_list; /* likewise */
     int64_t layout_kept;       /* the last that was put in the journal */
+    Buffer freed;              /* the numbers of the holds that the operator's command in hand has freed */
     int64_t swept_at_us;       /* for old confirmations */
 
     Deriver *deriver;           /* NULL without `records` */

@@ -76,6 +76,8 @@ def test_a_value_that_is_neither_sent_nor_stored_holds_its_row_until_a_snapshot(
     assert "ExtractNewRecordState" in rejected["reason"]
     assert site.ask("held", "list", "tables", "--document", '{"id":9}')["held"] == [rejected]
     assert rejected["document"] == '{"id":9}'
+    assert site.ask("held", "list", "tables", "--document", "9")["held"] == [rejected]
+    assert site.ask("held", "retry", "tables", "--document", "1")["still_held"] == 1
     assert list(feed.table("notes")) == [(2,)]
 
     event = feed.run(database.snapshot("notes", 1))
