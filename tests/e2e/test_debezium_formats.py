@@ -163,7 +163,13 @@ def test_confluent_avro_has_its_types_from_the_writers_schema(registry, deploy, 
     send(database.commit(*(database.insert("notes", note_row(n, text="long")) for n in (1, 2))))
     second = database.commit(database.update("notes", 1, id=3), database.delete("notes", 2))
     second[-3].value["before"] = None
+
+    # That deletion is the first to need the schema of the keys.
+    site.run()
+    registry.fault = 503
     send(second[:-1])
+    site.wait_for_queues(lambda queues: "HTTP 503" in (queues[0]["problem"] or ""), "the registry's fault")
+    registry.fault = None
     after = {name: column[1] for name, column in AVRO_COLUMNS.items()}
     unchanged = {"blob": b"__debezium_unavailable_value", "bits": b"\1"}
     schema = envelope({name: column[0] for name, column in AVRO_COLUMNS.items()})
