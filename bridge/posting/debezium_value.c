@@ -157,7 +157,9 @@ static const Token *string_as_number(const Reading *reading, const Token *token,
 {
     const ValueType *type = reading->type;
     bool real = type != NULL && (type->form == FORM_FLOAT || type->form == FORM_DOUBLE);
-    bool textual = reading->column.kind == COLUMN_PLAIN || reading->decimals == DECIMALS_STRING;
+    /* Base64 has no point. */
+    bool textual = reading->column.kind == COLUMN_PLAIN || reading->decimals == DECIMALS_STRING ||
+                   (reading->decimals == DECIMALS_UNSAID && memchr(token->text, '.', token->size) != NULL);
     if ((real || textual) && special_number(token) != NULL)
         return respell(out, slice_of_text(special_number(token)), TOKEN_STRING);
     if (textual)

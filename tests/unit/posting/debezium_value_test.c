@@ -119,6 +119,8 @@ static void decimals_are_exact_in_every_mode(void **state G_GNUC_UNUSED)
         {DECIMAL(9, 0), NULL, "'1234'", "1234", "string"},
         {DECIMAL(9, 0), NULL, "'1234'", "-2658824", "base64"},
         {DECIMAL(9, 0), NULL, "'1234'", "!`decimals`"},
+        {DECIMAL(9, 1), NULL, "'12.5'", "12.5"},
+        {DECIMAL(9, 1), NULL, "'12.5'", "!is not base64", "base64"},
         {DECIMAL(9, 1), NULL, "12.5", "12.5"},
         {"'long'", NULL, "'AQ=='", "1", "base64"},
         {"'double'", NULL, "'EtaH'", "!unknown scale", "base64"},
