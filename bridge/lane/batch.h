@@ -10,6 +10,7 @@ typedef struct {
     int64_t run;
     int64_t postings_left;
     int64_t bytes_left;
+    int64_t expected;   /* how many of the next postings have their images read */
     Buffer transaction; /* the id of the posting that was taken last */
 } Batch;
 

@@ -79,6 +79,22 @@ static bool take_rows(Batch *batch, Backlog *backlog, const Statement *statement
                : error_pass(error, &obstacle);
 }
 
+/* The store reads the images of a whole chunk much faster together. A merge does not stay in one chunk. */
+static void expect_images(Batch *batch, const Backlog *backlog)
+{
+    if (application_merges(batch->application) || batch->expected-- > 0)
+        return;
+    g_autoptr(GArray) names = g_array_new(false, false, sizeof(Slice));
+    Cursor rest = backlog->rest;
+    for (batch->expected = 0; cursor_left(&rest) > 0 && batch->expected < batch->postings_left;
+         batch->expected++) {
+        Staged posting = staged_get(&rest);
+        if (posting.kind == STAGED_STATE && posting.group_count > 0)
+            g_array_append_vals(names, (Slice[]){statement_of(posting.body, 0, 0, 0).state.name}, 1);
+    }
+    records_expect(batch->tenure->records, (const void *)names->data, names->len);
+}
+
 bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, Error **error)
 {
     const Staged *head = &backlog->head;
@@ -86,6 +102,7 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
         statement_of(head->body, backlog->chunk.layout, backlog->mark->partition, head->offset);
     Transactions *transactions = head->id.size > 0 ? batch->tenure->transactions : NULL;
     batch->bytes_left -= (int64_t)head->body.size;
+    expect_images(batch, backlog);
     if (statement.state.kind == STATE_NOTHING)
         return true;
     bool repeated = false;

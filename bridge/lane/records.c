@@ -109,6 +109,12 @@ bool records_get(Records *records, Slice key, Buffer *value, Error **error)
            mirror_get(records->mirror, key, value, error);
 }
 
+void records_expect(Records *records, const Slice *keys, size_t count)
+{
+    if (records->checkpoint->has_records)
+        mirror_read_ahead(records->mirror, keys, count);
+}
+
 bool records_each(Records *records, const char *prefix, RecordVisitor visit, void *context, Error **error)
 {
     return records_each_from(records, prefix, (Slice){0}, visit, context, error);

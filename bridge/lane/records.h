@@ -15,6 +15,8 @@ void records_free(Records *records);
 
 /* Sets `value` to the record, or empties it. */
 bool records_get(Records *records, Slice key, Buffer *value, Error **error);
+/* Says which keys will soon be got. */
+void records_expect(Records *records, const Slice *keys, size_t count);
 /* Only those that are committed. */
 bool records_each(Records *records, const char *prefix, RecordVisitor visit, void *context, Error **error);
 bool records_each_from(Records *records, const char *prefix, Slice from, RecordVisitor visit, void *context,

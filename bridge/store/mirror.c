@@ -1,10 +1,15 @@
 #include "store/mirror.h"
 
 #include "base/instant.h"
+#include "base/limits.h"
 #include "store/database.h"
+#include "store/sorter.h"
 
 /* So that a crash of a quiet lane does not leave a mirror that is too old to catch up. */
 #define FLUSH_INTERVAL_US HOUR_US
+
+#define AHEAD_BYTES_MAX (4 * MIB)
+#define KEYS_AT_ONCE 32
 
 struct Mirror {
     Store *store;
@@ -12,6 +17,8 @@ struct Mirror {
     rocksdb_writebatch_t *batch;
     Buffer key;
     int64_t flushed_at_us;
+    GArray *ahead; /* of Pair, sorted, with whole keys; good until the next apply */
+    GStringChunk *ahead_bytes;
 };
 
 #define BUFFER_ARGS(buffer) (const char *)(buffer).data, (buffer).size
@@ -35,8 +42,12 @@ Mirror *mirror_open(Store *store, uint64_t id, MirrorMark *mark, Error **error)
                 ? (MirrorMark){(int64_t)number_at(numbers), (int64_t)number_at(numbers + sizeof(uint64_t))}
                 : (MirrorMark){0};
     Mirror *mirror = g_new(Mirror, 1);
-    *mirror = (Mirror){
-        .store = store, .id = id, .batch = rocksdb_writebatch_create(), .flushed_at_us = mark->at_us};
+    *mirror = (Mirror){.store = store,
+                       .id = id,
+                       .batch = rocksdb_writebatch_create(),
+                       .flushed_at_us = mark->at_us,
+                       .ahead = g_array_new(false, false, sizeof(Pair)),
+                       .ahead_bytes = g_string_chunk_new(64 * KIB)};
     return mirror;
 }
 
@@ -46,12 +57,75 @@ void mirror_free(Mirror *mirror)
         return;
     rocksdb_writebatch_destroy(mirror->batch);
     buffer_release(&mirror->key);
+    g_array_unref(mirror->ahead);
+    g_string_chunk_free(mirror->ahead_bytes);
     g_free(mirror);
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return sorter_compare(((const Pair *)a)->key, ((const Pair *)b)->key);
+}
+
+static Slice keep_ahead(Mirror *mirror, const char *bytes, size_t size)
+{
+    return slice_of(g_string_chunk_insert_len(mirror->ahead_bytes, bytes, (gssize)size), size);
+}
+
+/* Adds the values' size to `bytes`. */
+static bool read_pairs(Mirror *mirror, Pair *pairs, size_t count, int64_t *bytes)
+{
+    const char *keys[KEYS_AT_ONCE];
+    size_t sizes[KEYS_AT_ONCE];
+    rocksdb_pinnableslice_t *values[KEYS_AT_ONCE];
+    char *statuses[KEYS_AT_ONCE] = {0};
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = (const char *)pairs[i].key.data;
+        sizes[i] = pairs[i].key.size;
+    }
+    const Store *store = mirror->store;
+    rocksdb_batched_multi_get_cf(store->db, store->reading, store->records, count, keys, sizes, values,
+                                 statuses, true);
+    bool read = true;
+    for (size_t i = 0; i < count; i++) {
+        read = store_check(store, statuses[i], NULL) && read;
+        if (values[i] == NULL)
+            continue;
+        size_t size = 0;
+        const char *value = rocksdb_pinnableslice_value(values[i], &size);
+        pairs[i].value = keep_ahead(mirror, value, size);
+        *bytes += (int64_t)size;
+        rocksdb_pinnableslice_destroy(values[i]);
+    }
+    return read;
+}
+
+void mirror_read_ahead(Mirror *mirror, const Slice *keys, size_t count)
+{
+    g_string_chunk_clear(mirror->ahead_bytes);
+    g_array_set_size(mirror->ahead, (guint)count);
+    Pair *pairs = (void *)mirror->ahead->data;
+    for (size_t i = 0; i < count; i++) {
+        set_key(mirror, keys[i]);
+        pairs[i] = (Pair){.key = keep_ahead(mirror, BUFFER_ARGS(mirror->key))};
+    }
+    g_array_sort(mirror->ahead, by_key);
+    size_t done = 0;
+    for (int64_t bytes = 0; done < count && bytes < AHEAD_BYTES_MAX &&
+                            read_pairs(mirror, pairs + done, MIN(count - done, KEYS_AT_ONCE), &bytes);)
+        done = MIN(count, done + KEYS_AT_ONCE);
+    g_array_set_size(mirror->ahead, (guint)done);
 }
 
 bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error)
 {
     set_key(mirror, key);
+    guint found = 0;
+    if (g_array_binary_search(mirror->ahead, &(Pair){.key = buffer_slice(&mirror->key)}, by_key, &found)) {
+        value->size = 0;
+        buffer_append(value, g_array_index(mirror->ahead, Pair, found).value);
+        return true;
+    }
     return store_get(mirror->store, mirror->store->records, buffer_slice(&mirror->key), value, error);
 }
 
@@ -115,6 +189,7 @@ static bool flush_if_due(Mirror *mirror, int64_t now_us, Error **error)
 
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error)
 {
+    g_array_set_size(mirror->ahead, 0);
     Key value = key_add(key_of_number((uint64_t)mark.offset), (uint64_t)mark.at_us);
     mirror_put(mirror, (Slice){0}, slice_of(KEY_ARGS(value)));
     char *status = NULL;

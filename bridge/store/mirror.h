@@ -15,6 +15,8 @@ void mirror_free(Mirror *mirror);
 
 /* Sets `value` to the record, which is never empty, or empties it. */
 bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error);
+/* Makes mirror_get cheaper for these keys, by reading them together. An error is left for it to find. */
+void mirror_read_ahead(Mirror *mirror, const Slice *keys, size_t count);
 /* False from the visitor ends the walk; with an error, it fails it. */
 typedef bool (*RecordVisitor)(void *context, Slice key, Slice value, Error **error);
 /* In the order of their keys. `from` is absent, or the key with that prefix at which to start. */

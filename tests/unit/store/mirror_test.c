@@ -1,0 +1,97 @@
+#include "store/mirror.h"
+
+#include "base/limits.h"
+#include "scratch.h"
+
+static Store *open_store(void **state)
+{
+    Store *store = store_open(*state, 4 * MIB, NULL);
+    assert_non_null(store);
+    return store;
+}
+
+static Mirror *open_mirror(Store *store, uint64_t id, int64_t expected_offset)
+{
+    MirrorMark mark;
+    Mirror *mirror = mirror_open(store, id, &mark, NULL);
+    assert_non_null(mirror);
+    assert_int_equal(mark.offset, expected_offset);
+    return mirror;
+}
+
+static void commit(Mirror *mirror, const char *key, const char *value, int64_t offset)
+{
+    mirror_put(mirror, slice_of_text(key), value == NULL ? (Slice){0} : slice_of_text(value));
+    assert_true(mirror_apply(mirror, (MirrorMark){.offset = offset}, NULL));
+}
+
+static void assert_has(Mirror *mirror, const char *key, const char *expected)
+{
+    g_auto(Buffer) value = {0};
+    buffer_append(&value, slice_of_text("stale"));
+    assert_true(mirror_get(mirror, slice_of_text(key), &value, NULL));
+    assert_true(slice_equal(buffer_slice(&value), slice_of_text(expected)));
+}
+
+static void records_and_mark_outlive_the_process_and_stay_with_their_mirror(void **state)
+{
+    for (int64_t offset = 0; offset < 2; offset++) {
+        g_autoptr(Store) store = open_store(state);
+        Mirror *mirror = open_mirror(store, 1, offset), *other = open_mirror(store, 2, 0);
+        assert_has(mirror, "a", offset == 0 ? "" : "one");
+        commit(mirror, "a", "one", offset + 1);
+        assert_has(other, "a", "");
+        mirror_free(mirror);
+        mirror_free(other);
+    }
+}
+
+static void what_was_read_ahead_gives_way_to_a_commit(void **state)
+{
+    g_autoptr(Store) store = open_store(state);
+    Mirror *mirror = open_mirror(store, 1, 0);
+    const Slice keys[] = {slice_of_text("b"), slice_of_text("a")};
+    commit(mirror, "a", "one", 1);
+    mirror_read_ahead(mirror, keys, G_N_ELEMENTS(keys));
+    commit(mirror, "b", "two", 2);
+    assert_has(mirror, "b", "two");
+    mirror_read_ahead(mirror, keys, G_N_ELEMENTS(keys));
+    commit(mirror, "a", NULL, 3);
+    assert_has(mirror, "a", "");
+    mirror_free(mirror);
+}
+
+/* Keys repeat, are absent, and begin each other; the values add up to more than is kept ahead. */
+static void reading_ahead_changes_no_answer(void **state)
+{
+    enum { KEYS = 300, ASKED = 2 * KEYS };
+    g_autoptr(Store) store = open_store(state);
+    Mirror *mirror = open_mirror(store, 1, 0);
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+    for (int i = 0; i < KEYS; i++) {
+        g_ptr_array_add(names, g_strdup_printf("%d", i));
+        g_ptr_array_add(values, g_strnfill(i % 3 == 0 ? 0 : 40 * KIB + (gsize)i, 'v'));
+        commit(mirror, names->pdata[i], i % 3 == 0 ? NULL : values->pdata[i], i + 1);
+    }
+    Slice asked[ASKED];
+    for (size_t count = 0; count <= ASKED; count += 50) {
+        for (size_t i = 0; i < count; i++)
+            asked[i] = slice_of_text(names->pdata[g_rand_int_range(chance, 0, KEYS)]);
+        mirror_read_ahead(mirror, asked, count);
+        for (int i = 0; i < KEYS; i++)
+            assert_has(mirror, names->pdata[i], values->pdata[i]);
+    }
+    mirror_free(mirror);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(records_and_mark_outlive_the_process_and_stay_with_their_mirror),
+        scratch_test(what_was_read_ahead_gives_way_to_a_commit),
+        scratch_test(reading_ahead_changes_no_answer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
