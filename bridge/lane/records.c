@@ -46,7 +46,8 @@ static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int
 {
     MirrorMark *mark = &records->mark;
     if (mark->offset > range.end || ABS(now_us - mark->at_us) > JOURNAL_DELETE_RETENTION_US / 2) {
-        mirror_wipe(records->mirror);
+        if (!mirror_wipe(records->mirror, error))
+            return false;
         *mark = (MirrorMark){0, now_us};
     }
     range.start = MAX(range.start, mark->offset);

@@ -165,13 +165,18 @@ void mirror_put(Mirror *mirror, Slice key, Slice value)
                                   BUFFER_ARGS(value));
 }
 
-/* The journal's keys are text, so none starts with the last byte. */
-void mirror_wipe(Mirror *mirror)
+/* The journal's keys are text, so none starts with the last byte. It is a write of its own, because RocksDB
+ * has one insert hint for a batch's ranges and its records, and with concurrent writers then loses records.
+ */
+bool mirror_wipe(Mirror *mirror, Error **error)
 {
+    g_array_set_size(mirror->ahead, 0);
     Key first = key_of_number(mirror->id);
     set_key(mirror, slice_of("\xff", 1));
-    rocksdb_writebatch_delete_range_cf(mirror->batch, mirror->store->records, KEY_ARGS(first),
-                                       BUFFER_ARGS(mirror->key));
+    char *status = NULL;
+    rocksdb_delete_range_cf(mirror->store->db, mirror->store->unlogged, mirror->store->records,
+                            KEY_ARGS(first), BUFFER_ARGS(mirror->key), &status);
+    return store_check(mirror->store, status, error);
 }
 
 static bool flush_if_due(Mirror *mirror, int64_t now_us, Error **error)

@@ -23,7 +23,8 @@ typedef bool (*RecordVisitor)(void *context, Slice key, Slice value, Error **err
 bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor visit, void *context,
                  Error **error);
 
-/* These take effect together, with the next mirror_apply. An absent value deletes. */
+/* Deletes the records and the mark. */
+bool mirror_wipe(Mirror *mirror, Error **error);
+/* Puts take effect together, with the next mirror_apply. An absent value deletes. */
 void mirror_put(Mirror *mirror, Slice key, Slice value);
-void mirror_wipe(Mirror *mirror);
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error);

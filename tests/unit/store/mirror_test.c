@@ -1,5 +1,7 @@
 #include "store/mirror.h"
 
+#include <pthread.h>
+
 #include "base/limits.h"
 #include "scratch.h"
 
@@ -64,7 +66,10 @@ static void what_was_read_ahead_gives_way_to_a_commit(void **state)
 /* Keys repeat, are absent, and begin each other; the values add up to more than is kept ahead. */
 static void reading_ahead_changes_no_answer(void **state)
 {
-    enum { KEYS = 300, ASKED = 2 * KEYS };
+    enum {
+        KEYS = 300,
+        ASKED = 2 * KEYS
+    };
     g_autoptr(Store) store = open_store(state);
     Mirror *mirror = open_mirror(store, 1, 0);
     g_autoptr(GRand) chance = g_rand_new_with_seed(1);
@@ -86,12 +91,78 @@ static void reading_ahead_changes_no_answer(void **state)
     mirror_free(mirror);
 }
 
+enum {
+    LANES = 8,
+    REFILLS = 100,
+    RECORDS = 50
+};
+
+typedef struct {
+    Store *store;
+    pthread_barrier_t together;
+    int next_id;
+    int missing;
+} Refill;
+
+static void *wipe_and_refill(void *context)
+{
+    Refill *refill = context;
+    g_auto(Buffer) value = {0};
+    for (int round = 0; round < REFILLS; round++) {
+        MirrorMark mark;
+        Mirror *mirror =
+            mirror_open(refill->store, (uint64_t)g_atomic_int_add(&refill->next_id, 1), &mark, NULL);
+        bool sound = mirror_wipe(mirror, NULL);
+        for (char key = 1; key <= RECORDS; key++)
+            mirror_put(mirror, slice_of(&key, 1), slice_of_text("image"));
+        pthread_barrier_wait(&refill->together);
+        sound = mirror_apply(mirror, (MirrorMark){.offset = 1}, NULL) && sound;
+        for (char key = 1; key <= RECORDS; key++) {
+            if (!sound || !mirror_get(mirror, slice_of(&key, 1), &value, NULL) || value.size == 0)
+                g_atomic_int_inc(&refill->missing);
+        }
+        mirror_free(mirror);
+    }
+    return NULL;
+}
+
+static void lanes_that_refill_their_mirrors_at_once_lose_no_record(void **state)
+{
+    g_autoptr(Store) store = open_store(state);
+    Refill refill = {.store = store};
+    pthread_barrier_init(&refill.together, NULL, LANES);
+    GThread *threads[LANES];
+    for (int i = 0; i < LANES; i++)
+        threads[i] = g_thread_new("lane", wipe_and_refill, &refill);
+    for (int i = 0; i < LANES; i++)
+        g_thread_join(threads[i]);
+    pthread_barrier_destroy(&refill.together);
+    assert_int_equal(refill.missing, 0);
+}
+
+static void a_wipe_takes_the_mark_too_and_spares_other_mirrors(void **state)
+{
+    g_autoptr(Store) store = open_store(state);
+    Mirror *mirror = open_mirror(store, 1, 0), *other = open_mirror(store, 2, 0);
+    commit(mirror, "a", "one", 5);
+    commit(other, "a", "two", 6);
+    assert_true(mirror_wipe(mirror, NULL));
+    mirror_free(mirror);
+    mirror = open_mirror(store, 1, 0);
+    assert_has(mirror, "a", "");
+    assert_has(other, "a", "two");
+    mirror_free(mirror);
+    mirror_free(other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(records_and_mark_outlive_the_process_and_stay_with_their_mirror),
         scratch_test(what_was_read_ahead_gives_way_to_a_commit),
         scratch_test(reading_ahead_changes_no_answer),
+        scratch_test(lanes_that_refill_their_mirrors_at_once_lose_no_record),
+        scratch_test(a_wipe_takes_the_mark_too_and_spares_other_mirrors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
