@@ -113,12 +113,12 @@ static void *wipe_and_refill(void *context)
         Mirror *mirror =
             mirror_open(refill->store, (uint64_t)g_atomic_int_add(&refill->next_id, 1), &mark, NULL);
         bool sound = mirror_wipe(mirror, NULL);
-        for (char key = 1; key <= RECORDS; key++)
-            mirror_put(mirror, slice_of(&key, 1), slice_of_text("image"));
+        for (int key = 1; key <= RECORDS; key++)
+            mirror_put(mirror, slice_of(&key, sizeof key), slice_of_text("image"));
         pthread_barrier_wait(&refill->together);
         sound = mirror_apply(mirror, (MirrorMark){.offset = 1}, NULL) && sound;
-        for (char key = 1; key <= RECORDS; key++) {
-            if (!sound || !mirror_get(mirror, slice_of(&key, 1), &value, NULL) || value.size == 0)
+        for (int key = 1; key <= RECORDS; key++) {
+            if (!sound || !mirror_get(mirror, slice_of(&key, sizeof key), &value, NULL) || value.size == 0)
                 g_atomic_int_inc(&refill->missing);
         }
         mirror_free(mirror);
