@@ -74,7 +74,7 @@ static bool read_exponent(const uint8_t *at, const uint8_t *end, int64_t *expone
     return at > first && at == end;
 }
 
-static bool read_numeral(Slice text, Numeral *numeral)
+static inline bool read_numeral(Slice text, Numeral *numeral)
 {
     const uint8_t *end = text.data + text.size;
     const uint8_t *at = numeral->at = read_sign(text.data, end, &numeral->negative);
@@ -118,6 +118,11 @@ static DecimalResult scale_digits(const Numeral *numeral, DecimalType type, bool
             return DECIMAL_TOO_LARGE;
     *value = sum + up;
     return DECIMAL_OK;
+}
+
+bool decimal_well_formed(Slice text)
+{
+    return text.size > 0 && read_numeral(text, &(Numeral){0});
 }
 
 DecimalResult decimal_parse(Slice text, DecimalType type, bool round, Decimal *value)

@@ -19,6 +19,8 @@ typedef enum {
 
 /* Reads "-12.50" and "1.25e1". With `round`, digits past the scale are rounded half away from zero. */
 DecimalResult decimal_parse(Slice text, DecimalType type, bool round, Decimal *value);
+/* Whether decimal_parse would find a number in it, of whatever size. */
+bool decimal_well_formed(Slice text);
 /* With exactly `scale` decimal places. */
 void decimal_put_text(Decimal value, int scale, Buffer *out);
 /* The same for big-endian two's complement at any scale, perhaps with an exponent. False if there are no

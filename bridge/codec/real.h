@@ -12,4 +12,7 @@ G_BEGIN_DECLS
  * count. */
 size_t real_write(char *text, double real, bool narrow);
 
+/* The nearest double to a decimal numeral, NaN or Infinity. Too large a numeral gives an infinity. */
+double real_read(const char *text, size_t size);
+
 G_END_DECLS

@@ -123,7 +123,7 @@ template <bool escapes> struct Walk {
         return simdjson::SUCCESS;
     }
 
-    error_code object(simdjson::simdjson_result<ondemand::object> result, int depth) const
+    [[gnu::flatten]] error_code object(simdjson::simdjson_result<ondemand::object> result, int depth) const
     {
         ondemand::object members;
         SIMDJSON_TRY(std::move(result).get(members));

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/calendar.h"
+#include "codec/real.h"
 #include "codec/text.h"
 
 enum {
@@ -63,22 +64,13 @@ static bool put_decimal(const ValueType *type, const Source *source, bool round,
     return error_hint(error, "to round it, list the field under the datasource's `round`");
 }
 
-/* strtod wants a NUL at the end, for which the free end of `scratch` has room. */
-static double read_real(Slice text, Buffer *scratch)
-{
-    char *copy = memcpy(buffer_reserve(scratch, text.size + 1), text.data, text.size);
-    copy[text.size] = '\0';
-    return g_ascii_strtod(copy, NULL);
-}
-
 static bool put_real(const ValueType *type, const Source *source, Buffer *out, Error **error)
 {
     Slice text = source->text;
-    Decimal ignored = 0;
-    bool numeral = decimal_parse(text, (DecimalType){.precision = 1}, true, &ignored) != DECIMAL_MALFORMED;
+    bool numeral = decimal_well_formed(text);
     if (!numeral && !spells(text, "NaN") && !spells(text, "Infinity") && !spells(text, "-Infinity"))
         return refuse(source, error, "is not a number");
-    double real = read_real(text, out);
+    double real = real_read((const char *)text.data, text.size);
     if (numeral && isinf(type->form == FORM_FLOAT ? (float)real : real))
         return refuse(source, error, "is out of range for %s", type->name);
     value_put_real(type, real, out);

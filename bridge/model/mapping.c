@@ -35,7 +35,8 @@ Path *path_parse(const char *text, GPtrArray *names, Error **error)
     if (!g_ptr_array_find_with_equal_func(names, steps[0], g_str_equal, &slot))
         g_ptr_array_add(names, g_strdup(steps[0]));
     Path *path = g_new(Path, 1);
-    *path = (Path){g_strdup(text), g_steal_pointer(&steps), slot, start, NULL};
+    bool is_name = start == START_ROW && steps[1] == NULL;
+    *path = (Path){g_strdup(text), g_steal_pointer(&steps), slot, start, is_name, NULL};
     return path;
 }
 

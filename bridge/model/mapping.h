@@ -16,6 +16,7 @@ typedef struct Path {
     char **steps; /* NULL for a number, which stands for itself */
     size_t slot;  /* of the first step, among the mapping's names */
     PathStart start;
+    bool is_name;           /* it has one step, and starts at START_ROW */
     struct Path *otherwise; /* tried next */
 } Path;
 

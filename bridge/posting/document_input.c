@@ -131,8 +131,8 @@ static bool put_row(DocumentInput *input, uint32_t slot, Error **error)
 {
     Change change = {
         datasource_at(input->application, slot), slot, input->groups[slot].rows++, {NULL, input->values}};
-    if (!mapper_put_row(input->mapper, change.datasource, (MapperOptions){0}, input->values, &input->rows,
-                        error))
+    if (!mapper_put_row(input->mapper, change.datasource, (MapperOptions){.follows = change.index > 0},
+                        input->values, &input->rows, error))
         return false;
     keys_add(&input->keys, &change, SIDE_AFTER);
     return input->rows.size <= IMAGE_BYTES_MAX ||

@@ -10,6 +10,7 @@ struct Mapper {
     Slice *names;
     const Token **in_document;
     const Token **in_row;
+    const Token **in_last_row;
     int64_t index; /* of the row; 0 if there is none */
     Buffer text;
     Buffer value;
@@ -20,7 +21,8 @@ Mapper *mapper_new(const GPtrArray *names, const char *path, Strangers *stranger
     Mapper *mapper = g_new(Mapper, 1);
     *mapper = (Mapper){.names = g_new(Slice, names->len),
                        .in_document = g_new0(const Token *, names->len),
-                       .in_row = g_new0(const Token *, names->len)};
+                       .in_row = g_new0(const Token *, names->len),
+                       .in_last_row = g_new0(const Token *, names->len)};
     for (guint i = 0; i < names->len; i++)
         mapper->names[i] = slice_of_text(names->pdata[i]);
     mapper->members = (Members){mapper->names, names->len, path, strangers};
@@ -32,6 +34,7 @@ void mapper_free(Mapper *mapper)
     g_free(mapper->names);
     g_free((void *)mapper->in_document);
     g_free((void *)mapper->in_row);
+    g_free((void *)mapper->in_last_row);
     buffer_release(&mapper->text);
     buffer_release(&mapper->value);
     g_free(mapper);
@@ -45,6 +48,9 @@ bool mapper_enter_document(Mapper *mapper, const Token *object, Error **error)
 
 bool mapper_enter_row(Mapper *mapper, const Token *object, int64_t index, Error **error)
 {
+    const Token **spare = mapper->in_last_row;
+    mapper->in_last_row = mapper->in_row;
+    mapper->in_row = spare;
     mapper->index = index;
     return members_match(&mapper->members, object, mapper->in_row, error);
 }
@@ -89,12 +95,23 @@ const Token *mapper_find(const Mapper *mapper, const Path *path)
     return NULL;
 }
 
+static inline bool is_plain(const Path *path)
+{
+    return path->is_name && path->otherwise == NULL;
+}
+
+static inline const Token *find_name(const Mapper *mapper, size_t slot)
+{
+    return mapper->index > 0 && mapper->in_row[slot] != NULL ? mapper->in_row[slot]
+                                                             : mapper->in_document[slot];
+}
+
 static inline bool find_value(const Mapper *mapper, const MapperOptions *options, const Path *path,
                               const Field *field, const Token **token, Error **error)
 {
     if (options->find != NULL)
         return options->find(options->context, path, field, token, error);
-    *token = mapper_find(mapper, path);
+    *token = is_plain(path) ? find_name(mapper, path->slot) : mapper_find(mapper, path);
     return true;
 }
 
@@ -109,8 +126,8 @@ static bool put_missing(const Field *field, const Path *path, Buffer *out, Error
                      own ? "" : path->text, own ? "" : " ");
 }
 
-static bool put_product(Mapper *mapper, const MapperOptions *options, const Field *field,
-                        const FieldSource *source, bool round, Buffer *out, Error **error)
+G_GNUC_NO_INLINE static bool put_product(Mapper *mapper, const MapperOptions *options, const Field *field,
+                                         const FieldSource *source, bool round, Buffer *out, Error **error)
 {
     Product product = PRODUCT_ONE;
     for (guint i = 0; i < source->paths->len; i++) {
@@ -185,20 +202,36 @@ static bool is_negated(const Mapper *mapper, const GPtrArray *signs)
     return signs->len > 0;
 }
 
-/* One that could not be negated could never be changed or reversed either. */
-static bool sign_figure(Mapper *mapper, const Field *field, bool negated, size_t start, Buffer *out,
-                        Error **error)
+static bool negate_last(Mapper *mapper, const Field *field, size_t start, Buffer *out, Error **error)
 {
     Slice value = slice_of(out->data + start, out->size - start);
     if (!value_negatable(field, value, error))
         return false;
-    if (negated) {
-        mapper->value.size = 0;
-        value_put_negated(field, value, &mapper->value);
-        out->size = start;
-        buffer_append(out, buffer_slice(&mapper->value));
+    mapper->value.size = 0;
+    value_put_negated(field, value, &mapper->value);
+    out->size = start;
+    buffer_append(out, buffer_slice(&mapper->value));
+    return true;
+}
+
+/* One that could not be negated could never be changed or reversed either. */
+static bool check_figures(const Datasource *datasource, const Slice *values, Error **error)
+{
+    const Field *fields = structure_fields(datasource->structure);
+    for (size_t i = 0; i < datasource->key_figures.count; i++) {
+        size_t figure = datasource->key_figures.at[i];
+        if (!value_negatable(&fields[figure], values[figure], error))
+            return error_prefix(error, "%.*s", SLICE_ARGS(fields[figure].name));
     }
     return true;
+}
+
+/* Whether this row and the last both leave the field to the document. */
+static inline bool repeats(const Mapper *mapper, const FieldSource *source)
+{
+    const Path *path = source->kind == SOURCE_PATH ? source->paths->pdata[0] : NULL;
+    return path != NULL && is_plain(path) && mapper->in_row[path->slot] == NULL &&
+           mapper->in_last_row[path->slot] == NULL;
 }
 
 bool mapper_put_row(Mapper *mapper, const Datasource *datasource, MapperOptions options, Slice *values,
@@ -207,15 +240,22 @@ bool mapper_put_row(Mapper *mapper, const Datasource *datasource, MapperOptions 
     const Field *fields = structure_fields(datasource->structure);
     size_t count = datasource->mapping->field_count, row_start = out->size;
     bool negated = is_negated(mapper, datasource->mapping->signs);
+    bool copies = options.follows && datasource->mapping->signs->len == 0;
+    size_t last_at = copies ? (size_t)(values[0].data - out->data) : 0;
     buffer_reserve(out, 0);
     for (size_t i = 0; i < count; i++) {
-        size_t start = out->size;
-        if (options.only != NULL && !field_list_has(options.only, i))
+        size_t start = out->size, last_size = copies ? values[i].size : 0;
+        if (copies && repeats(mapper, &datasource->mapping->fields[i])) {
+            buffer_reserve(out, last_size);
+            buffer_append(out, slice_of(out->data + last_at, last_size));
+        } else if (options.only != NULL && !field_list_has(options.only, i)) {
             value_put_blank(&fields[i], out);
-        else if (!put_value(mapper, datasource, i, &options, out, error) ||
-                 (field_list_has(&datasource->key_figures, i) &&
-                  !sign_figure(mapper, &fields[i], negated, start, out, error)))
+        } else if (!put_value(mapper, datasource, i, &options, out, error) ||
+                   (negated && field_list_has(&datasource->key_figures, i) &&
+                    !negate_last(mapper, &fields[i], start, out, error))) {
             return error_prefix(error, "%.*s", SLICE_ARGS(fields[i].name));
+        }
+        last_at += last_size;
         values[i].size = out->size - start;
         if (G_UNLIKELY(out->size - row_start > ROW_ROOM_BYTES))
             return error_set(error, ERROR_FAILED,
@@ -225,5 +265,5 @@ bool mapper_put_row(Mapper *mapper, const Datasource *datasource, MapperOptions 
     const uint8_t *at = out->data + row_start;
     for (size_t i = 0; i < count; at += values[i++].size)
         values[i].data = at;
-    return true;
+    return check_figures(datasource, values, error);
 }

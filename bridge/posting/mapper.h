@@ -31,6 +31,7 @@ typedef struct {
     Buffer *unavailable;
     ValueFinder find; /* may be NULL */
     void *context;
+    bool follows; /* `values` are still those of this datasource's last row, which was of the same array */
 } MapperOptions;
 
 /* Appends a row of the extract structure to `out`. `values` point into it until it next grows. An error

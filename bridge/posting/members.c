@@ -8,7 +8,9 @@ static inline bool is_named(const Token *token, Slice name)
     if (token->size != name.size)
         return false;
     if (name.size < sizeof(uint32_t))
-        return slice_equal(token_text(token), name);
+        return name.size == 0 ||
+               (token->text[0] == name.data[0] && token->text[name.size / 2] == name.data[name.size / 2] &&
+                token->text[name.size - 1] == name.data[name.size - 1]);
     size_t last = name.size - sizeof(uint32_t);
     for (size_t i = 0; i < last; i += sizeof(uint32_t))
         if (memcmp(token->text + i, name.data + i, sizeof(uint32_t)) != 0)

@@ -98,6 +98,13 @@ static void values_are_found_in_the_row_and_the_document(void **state)
 {
     static const Case cases[] = {
         {"", "", TWO_SITES, "key: A,1,own,1.00 A,2,head,2.00"},
+        {"", "",
+         "{'order':'A','site':'head','net':7,'items':[{'item':1},{'item':200},{'item':3,'site':'s','net':100}"
+         ","
+         "{'item':4},{'item':5}]}",
+         "key: A,1,head,7.00 A,200,head,7.00 A,3,s,100.00 A,4,head,7.00 A,5,head,7.00"},
+        {"", "negate_when: {back: true}", "{'order':'A','net':7,'items':[{'item':1,'back':true},{'item':2}]}",
+         "key: A,1,,-7.00 A,2,,7.00"},
         {"", "fields: {site: /site}", TWO_SITES, "key: A,1,head,1.00 A,2,head,2.00"},
         {"", "fields: {site: ./site}", TWO_SITES, "key: A,1,own,1.00 A,2,,2.00"},
         {"", "", "{'order':'A','site':'head','items':[{'item':1,'net':1,'site':null}]}", "key: A,1,,1.00"},
