@@ -62,3 +62,13 @@ static inline void scratch_clear(Buffer *buffer)
         buffer_release(buffer);
     buffer->size = 0;
 }
+
+/* It must have both images. */
+static inline bool change_keeps_key(const Change *change)
+{
+    const FieldList *key = &change->datasource->key;
+    for (size_t i = 0; i < key->count; i++)
+        if (!slice_equal(change->images[SIDE_BEFORE][key->at[i]], change->images[SIDE_AFTER][key->at[i]]))
+            return false;
+    return true;
+}

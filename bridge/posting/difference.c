@@ -82,35 +82,42 @@ static Earlier *find(const Differ *differ, const Earlier *wanted)
     return NULL;
 }
 
-/* With `after`, its values are those of the row that was taken last. */
-static bool add_change(Differ *differ, const Earlier *before, bool after, Error **error)
+static bool split_earlier(Differ *differ, const Earlier *earlier, Error **error)
+{
+    Cursor cursor = cursor_of(earlier->row);
+    return row_split(differ->change.datasource->structure, &cursor, differ->values[SIDE_BEFORE], error);
+}
+
+static void set_images(Differ *differ, bool before, bool after)
+{
+    differ->change.images[SIDE_BEFORE] = before ? differ->values[SIDE_BEFORE] : NULL;
+    differ->change.images[SIDE_AFTER] = after ? differ->values[SIDE_AFTER] : NULL;
+}
+
+/* Its images are the rows that were split last. */
+static bool add_change(Differ *differ, bool before, bool after, Error **error)
 {
     Change *change = &differ->change;
-    Cursor cursor = cursor_of(before ? before->row : (Slice){0});
-    if (before != NULL &&
-        !row_split(change->datasource->structure, &cursor, differ->values[SIDE_BEFORE], error))
-        return false;
-    change->images[SIDE_BEFORE] = before ? differ->values[SIDE_BEFORE] : NULL;
-    change->images[SIDE_AFTER] = after ? differ->values[SIDE_AFTER] : NULL;
-    RowStamp stamp = differ->stamp;
-    if (stamp.document.data == NULL) {
+    set_images(differ, before, after);
+    if (differ->stamp.document.data == NULL) {
         differ->document.size = 0;
         row_name_put(change->datasource, &change->datasource->document,
                      change->images[after ? SIDE_AFTER : SIDE_BEFORE], &differ->document);
+        RowStamp stamp = differ->stamp;
         stamp.document = buffer_slice(&differ->document);
+        rows_stamp(differ->rows, &stamp);
     }
-    rows_stamp(differ->rows, &stamp);
     return rows_add(differ->rows, change, error);
 }
 
-static bool index_earlier(Differ *differ, Slice rows, Error **error)
+static bool index_earlier(Differ *differ, Cursor rows, Error **error)
 {
     scratch_clear(&differ->earlier);
     scratch_clear(&differ->keys);
     buffer_reserve(&differ->earlier, 0);
-    for (Cursor cursor = cursor_of(rows); cursor_left(&cursor) > 0;) {
+    while (cursor_left(&rows) > 0) {
         Earlier row;
-        if (!take_row(differ, &cursor, SIDE_BEFORE, &row, error))
+        if (!take_row(differ, &rows, SIDE_BEFORE, &row, error))
             return false;
         buffer_append(&differ->earlier, slice_of(&row, sizeof row));
     }
@@ -129,7 +136,61 @@ static bool add_removals(Differ *differ, Error **error)
     }
     qsort(earlier, removed, sizeof(Earlier), by_place);
     for (size_t i = 0; i < removed; i++) {
-        if (!add_change(differ, &earlier[i], false, error))
+        if (!split_earlier(differ, &earlier[i], error) || !add_change(differ, true, false, error))
+            return false;
+    }
+    return true;
+}
+
+/* Most rows stay in their place, and those need no index. Stops at the first that did not. */
+static bool add_unmoved(Differ *differ, Cursor *before, Cursor *after, Error **error)
+{
+    const Structure *structure = differ->change.datasource->structure;
+    for (; cursor_left(before) > 0 && cursor_left(after) > 0; differ->change.index++) {
+        Cursor earlier = *before, later = *after;
+        if (!row_split(structure, &later, differ->values[SIDE_AFTER], error))
+            return false;
+        Slice row = slice_of(after->at, (size_t)(later.at - after->at));
+        if (!slice_equal(cursor_fixed(&earlier, row.size), row)) {
+            earlier = *before;
+            if (!row_split(structure, &earlier, differ->values[SIDE_BEFORE], error))
+                return false;
+            set_images(differ, true, true);
+            if (!change_keeps_key(&differ->change))
+                return true;
+            if (!add_change(differ, true, true, error))
+                return false;
+        }
+        *before = earlier;
+        *after = later;
+    }
+    return true;
+}
+
+static bool add_moved(Differ *differ, Cursor before, Cursor after, Error **error)
+{
+    if (!index_earlier(differ, before, error))
+        return false;
+    for (; cursor_left(&after) > 0; differ->change.index++) {
+        Earlier row;
+        if (!take_row(differ, &after, SIDE_AFTER, &row, error))
+            return false;
+        Earlier *match = find(differ, &row);
+        if (match != NULL)
+            match->paired = true;
+        if ((match == NULL || !slice_equal(match->row, row.row)) &&
+            !((match == NULL || split_earlier(differ, match, error)) &&
+              add_change(differ, match != NULL, true, error)))
+            return false;
+    }
+    return add_removals(differ, error);
+}
+
+static bool add_new(Differ *differ, Cursor after, Error **error)
+{
+    for (; cursor_left(&after) > 0; differ->change.index++) {
+        if (!row_split(differ->change.datasource->structure, &after, differ->values[SIDE_AFTER], error) ||
+            !add_change(differ, false, true, error))
             return false;
     }
     return true;
@@ -143,17 +204,9 @@ bool differ_add(Differ *differ, uint32_t slot, Slice before, Slice after, RowSta
     differ->change = (Change){.datasource = datasource_at(differ->application, slot), .slot = slot};
     differ->stamp = stamp;
     differ->rows = rows;
-    if (!index_earlier(differ, before, error))
-        return false;
-    for (Cursor cursor = cursor_of(after); cursor_left(&cursor) > 0; differ->change.index++) {
-        Earlier row;
-        if (!take_row(differ, &cursor, SIDE_AFTER, &row, error))
-            return false;
-        Earlier *match = find(differ, &row);
-        if (match != NULL)
-            match->paired = true;
-        if ((match == NULL || !slice_equal(match->row, row.row)) && !add_change(differ, match, true, error))
-            return false;
-    }
-    return add_removals(differ, error);
+    rows_stamp(rows, &stamp);
+    Cursor earlier = cursor_of(before), later = cursor_of(after);
+    return add_unmoved(differ, &earlier, &later, error) &&
+           (cursor_left(&earlier) > 0 ? add_moved(differ, earlier, later, error)
+                                      : add_new(differ, later, error));
 }

@@ -162,15 +162,6 @@ static bool admit(Rows *rows, const Change *change, Side side, Error **error)
     return true;
 }
 
-static bool same_key(const Change *change)
-{
-    const FieldList *key = &change->datasource->key;
-    for (size_t i = 0; i < key->count; i++)
-        if (!slice_equal(change->images[SIDE_BEFORE][key->at[i]], change->images[SIDE_AFTER][key->at[i]]))
-            return false;
-    return true;
-}
-
 static bool add_update(Rows *rows, const Change *change, Error **error)
 {
     size_t count = rows->targets[change->slot].field_count;
@@ -195,7 +186,7 @@ bool rows_add(void *context, const Change *change, Error **error)
     }
     if (!admit(rows, change, SIDE_BEFORE, error) || !admit(rows, change, SIDE_AFTER, error))
         return false;
-    if (before && after && same_key(change))
+    if (before && after && change_keeps_key(change))
         return add_update(rows, change, error);
     bool both = change->datasource->images == IMAGES_BOTH;
     return (!before || put_row(rows, change, SIDE_BEFORE, both ? MODE_REVERSE : MODE_DELETE, error)) &&
