@@ -39,6 +39,9 @@ static inline bool slice_equal(Slice a, Slice b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* A GHashTable of things that start with a Slice, which is their key. `free_item` may be NULL. */
+GHashTable *slice_set_new(GDestroyNotify free_item);
+
 /* All zeroes is an empty buffer: `g_auto(Buffer) buffer = {0};`. Setting `size` back keeps the memory. */
 typedef struct {
     uint8_t *data;

@@ -1,13 +1,12 @@
 #include "lane/deriver.h"
 
+#include "base/arena.h"
 #include "codec/fingerprint.h"
 #include "codec/row.h"
 #include "journal/held.h"
 #include "journal/image.h"
 #include "model/row_name.h"
 #include "posting/difference.h"
-
-#define BLOCK_BYTES 1000
 
 extern const char deletion_avsc[];
 
@@ -26,13 +25,14 @@ static void deletion_wire(Wire *wire, void *record)
 static RecordType deletion_type = {.name = "deletion", .schema = deletion_avsc, .wire = deletion_wire};
 
 /* An image that the posting touches. Its groups are of the application's layout. */
-typedef struct {
+typedef struct Subject {
     Slice name;
     bool stored;
     Image before;
     Image after;
     bool touched;
     RowStamp stamp;
+    struct Subject *next; /* in the order in which they came */
 } Subject;
 
 struct Deriver {
@@ -43,9 +43,10 @@ struct Deriver {
     Differ *differ;
     Rows *rows;
 
-    GPtrArray *subjects; /* in the order in which they came */
-    GHashTable *by_name;
-    GStringChunk *bytes; /* of the subjects */
+    Subject *first;
+    Subject *newest;
+    GHashTable *others; /* by name; most postings have none */
+    Arena memory;       /* of the subjects */
     const Subject *last;
 
     Slice *values[SIDES];
@@ -53,16 +54,6 @@ struct Deriver {
     Buffer groups;
     Buffer scratch;
 };
-
-static guint name_hash(const void *subject)
-{
-    return (guint)fingerprint_of_bytes(((const Subject *)subject)->name);
-}
-
-static gboolean name_equal(const void *a, const void *b)
-{
-    return slice_equal(((const Subject *)a)->name, ((const Subject *)b)->name);
-}
 
 static bool layout_from_store(void *store, uint64_t id, Buffer *layout, Error **error)
 {
@@ -79,9 +70,7 @@ Deriver *deriver_new(const Application *application, const Versions *versions, S
         .epochs = image_epochs(application, versions),
         .differ = differ_new(application),
         .rows = rows_new(application),
-        .subjects = g_ptr_array_new_with_free_func(g_free),
-        .by_name = g_hash_table_new(name_hash, name_equal),
-        .bytes = g_string_chunk_new(BLOCK_BYTES),
+        .others = slice_set_new(NULL),
         .values = {image_new(application), image_new(application)},
     };
     return deriver;
@@ -94,9 +83,8 @@ void deriver_free(Deriver *deriver)
     layouts_free(deriver->layouts);
     differ_free(deriver->differ);
     rows_free(deriver->rows);
-    g_ptr_array_unref(deriver->subjects);
-    g_hash_table_unref(deriver->by_name);
-    g_string_chunk_free(deriver->bytes);
+    g_hash_table_unref(deriver->others);
+    arena_release(&deriver->memory);
     buffer_release(&deriver->record);
     buffer_release(&deriver->groups);
     buffer_release(&deriver->scratch);
@@ -108,19 +96,12 @@ void deriver_free(Deriver *deriver)
 
 void deriver_begin(Deriver *deriver)
 {
-    g_hash_table_remove_all(deriver->by_name);
-    g_ptr_array_set_size(deriver->subjects, 0);
-    g_string_chunk_clear(deriver->bytes);
+    if (deriver->newest != deriver->first)
+        g_hash_table_remove_all(deriver->others);
+    deriver->first = deriver->newest = NULL;
+    arena_clear(&deriver->memory);
     scratch_clear(&deriver->record);
     scratch_clear(&deriver->groups);
-}
-
-static Slice keep(Deriver *deriver, Slice bytes)
-{
-    return bytes.size == 0 ? slice_of("", 0)
-                           : slice_of(g_string_chunk_insert_len(deriver->bytes, (const char *)bytes.data,
-                                                                (gssize)bytes.size),
-                                      bytes.size);
 }
 
 static Slice deletion_key(Deriver *deriver, Slice name)
@@ -145,13 +126,15 @@ static bool recall_deletion(Deriver *deriver, Subject *subject, bool *deleted, E
         return true;
     if (!record_decode(&deletion_type, buffer_slice(&deriver->record), &deletion, error))
         return false;
-    subject->after.version = keep(deriver, deletion.version);
+    subject->after.version = arena_keep(&deriver->memory, deletion.version);
     return true;
 }
 
 static Subject *subject_of(Deriver *deriver, Slice name, Error **error)
 {
-    Subject *subject = g_hash_table_lookup(deriver->by_name, &(Subject){.name = name});
+    Subject *subject = deriver->first;
+    if (subject != NULL && !slice_equal(subject->name, name))
+        subject = g_hash_table_lookup(deriver->others, &name);
     if (subject != NULL)
         return subject;
     Image image = {0};
@@ -161,13 +144,17 @@ static Subject *subject_of(Deriver *deriver, Slice name, Error **error)
          (!record_decode(&image_type, buffer_slice(&deriver->record), &image, error) ||
           !image_convert(&image, deriver->layouts, deriver->epochs, &deriver->groups, error))))
         return NULL;
-    image.version = keep(deriver, image.version);
-    image.groups = keep(deriver, buffer_slice(&deriver->groups));
-    subject = g_new(Subject, 1);
-    *subject = (Subject){keep(deriver, name), deriver->record.size > 0, image, .after = image};
-    g_ptr_array_add(deriver->subjects, subject);
-    g_hash_table_add(deriver->by_name, subject);
-    return subject;
+    image.version = arena_keep(&deriver->memory, image.version);
+    image.groups = arena_keep(&deriver->memory, buffer_slice(&deriver->groups));
+    subject = arena_take(&deriver->memory, sizeof *subject);
+    *subject = (Subject){arena_keep(&deriver->memory, name), deriver->record.size > 0, image, .after = image};
+    if (deriver->first == NULL) {
+        deriver->first = subject;
+    } else {
+        deriver->newest->next = subject;
+        g_hash_table_add(deriver->others, subject);
+    }
+    return deriver->newest = subject;
 }
 
 /* Absent if the image does not know the datasource. */
@@ -242,8 +229,8 @@ static bool gather_groups(Deriver *deriver, const Statement *statement, const Im
 static void change(Deriver *deriver, Subject *subject, const Statement *statement, Slice version,
                    Slice groups)
 {
-    subject->after.version = keep(deriver, version);
-    subject->after.groups = keep(deriver, groups);
+    subject->after.version = arena_keep(&deriver->memory, version);
+    subject->after.groups = arena_keep(&deriver->memory, groups);
     subject->touched = true;
     subject->stamp = (RowStamp){state_document(subject->name), statement->state.posted_at_us,
                                 statement->partition, statement->offset};
@@ -335,13 +322,13 @@ bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *
     g_autoptr(Error) misfit = NULL;
     bool fits = true;
     rows_begin(deriver->rows);
-    for (guint i = 0; fits && i < deriver->subjects->len; i++)
-        fits = add_rows(deriver, deriver->subjects->pdata[i], &misfit);
+    for (const Subject *subject = deriver->first; fits && subject != NULL; subject = subject->next)
+        fits = add_rows(deriver, subject, &misfit);
     if (!fits || !rows_finish(deriver->rows, posting, &misfit))
         return error_set(error, ERROR_REFUSED, "%s", misfit->message);
-    for (guint i = 0; i < deriver->subjects->len; i++) {
-        if (((Subject *)deriver->subjects->pdata[i])->touched)
-            store_image(deriver, deriver->subjects->pdata[i], layout, now_us);
+    for (Subject *subject = deriver->first; subject != NULL; subject = subject->next) {
+        if (subject->touched)
+            store_image(deriver, subject, layout, now_us);
     }
     return true;
 }

@@ -1,20 +1,24 @@
 #include "lane/records.h"
 
+#include "base/arena.h"
 #include "base/limits.h"
-#include "codec/fingerprint.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
-#include "store/sorter.h"
 
 /* So that a recovery has few checkpoints to read past. */
 #define MARK_INTERVAL_US MINUTE_US
 #define ENTRY_OVERHEAD_BYTES 160
+/* librdkafka sends a partition's next batch of small messages only once the last is acknowledged, and spins
+ * until then. So it is given one batch at a time. */
+#define KAFKA_BATCH_BYTES 900000
+#define KAFKA_FRAME_BYTES 16
 
-/* One allocation: the bytes of its key and value follow it. */
-typedef struct {
+typedef struct Change {
     Slice key;
     Slice value;  /* absent deletes */
+    size_t room;  /* where the value is */
     bool unheard; /* the journal has no record with this key */
+    struct Change *next;
 } Change;
 
 struct Records {
@@ -23,23 +27,11 @@ struct Records {
     Mirror *mirror;
     MirrorMark mark;
     GHashTable *changes; /* a set of Change, by key */
+    Change *first;       /* in the order in which they came, and so in that of their memory */
+    Change *last;
+    Arena memory;
     int64_t bytes;
 };
-
-static guint change_hash(const void *change)
-{
-    return (guint)fingerprint_of_bytes(((const Change *)change)->key);
-}
-
-static gboolean change_equal(const void *a, const void *b)
-{
-    return slice_equal(((const Change *)a)->key, ((const Change *)b)->key);
-}
-
-static int by_key(const void *a, const void *b)
-{
-    return sorter_compare((*(const Change *const *)a)->key, (*(const Change *const *)b)->key);
-}
 
 /* Kafka drops a deletion after a while, so a mirror that is older than that could keep what is deleted. */
 static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int64_t now_us, Error **error)
@@ -76,8 +68,7 @@ Records *records_recover(Store *store, KafkaReader *reader, Journal journal, Off
                          Checkpoint *checkpoint, int64_t now_us, Error **error)
 {
     Records *records = g_new(Records, 1);
-    *records = (Records){journal, checkpoint,
-                         .changes = g_hash_table_new_full(change_hash, change_equal, g_free, NULL)};
+    *records = (Records){journal, checkpoint, .changes = slice_set_new(NULL)};
     records->mirror = mirror_open(store, (uint64_t)checkpoint->mirror, &records->mark, error);
     if (records->mirror != NULL &&
         (!checkpoint->has_records || replay(records, reader, range, now_us, error)))
@@ -92,12 +83,13 @@ void records_free(Records *records)
         return;
     mirror_free(records->mirror);
     g_hash_table_unref(records->changes);
+    arena_release(&records->memory);
     g_free(records);
 }
 
 static Change *find_change(const Records *records, Slice key)
 {
-    return g_hash_table_lookup(records->changes, &(Change){.key = key});
+    return g_hash_table_lookup(records->changes, &key);
 }
 
 bool records_get(Records *records, Slice key, Buffer *value, Error **error)
@@ -133,33 +125,38 @@ bool records_all_committed(const Records *records)
     return g_hash_table_size(records->changes) == 0;
 }
 
-static int64_t bytes_of(const Change *change)
+static bool is_void(const Change *change)
 {
-    return (int64_t)(change->key.size + change->value.size) + ENTRY_OVERHEAD_BYTES;
+    return change->unheard && change->value.data == NULL;
 }
 
-static Slice copy_to(uint8_t *place, Slice bytes)
+static Change *change_new(Records *records, Slice key, bool unheard)
 {
-    return bytes.data ? slice_of(memcpy(place, bytes.data, bytes.size), bytes.size) : bytes;
+    Change *change = arena_take(&records->memory, sizeof *change);
+    *change = (Change){arena_keep(&records->memory, key), .unheard = unheard};
+    *(records->last ? &records->last->next : &records->first) = change;
+    records->bytes += (int64_t)key.size + ENTRY_OVERHEAD_BYTES;
+    g_hash_table_add(records->changes, change);
+    return records->last = change;
 }
 
 static void change(Records *records, Slice key, Slice value, bool unheard)
 {
-    Change *later = g_malloc(sizeof *later + key.size + value.size);
-    uint8_t *bytes = (uint8_t *)(later + 1);
-    *later = (Change){copy_to(bytes, key), copy_to(bytes + key.size, value), unheard};
-    const Change *earlier = find_change(records, key);
-    if (earlier != NULL) {
-        later->unheard = earlier->unheard;
-        records->bytes -= bytes_of(earlier);
-        g_hash_table_remove(records->changes, earlier);
+    Change *change = find_change(records, key);
+    if (change == NULL)
+        change = change_new(records, key, unheard);
+    if (value.data == NULL) {
+        change->value = value;
+        change->room = 0;
+    } else if (value.size > change->room) {
+        change->value = arena_keep(&records->memory, value);
+        change->room = value.size;
+        records->bytes += (int64_t)value.size;
+    } else {
+        change->value = slice_of(memcpy((void *)change->value.data, value.data, value.size), value.size);
     }
-    if (later->unheard && value.data == NULL) {
-        g_free(later);
-        return;
-    }
-    records->bytes += bytes_of(later);
-    g_hash_table_add(records->changes, later);
+    if (is_void(change))
+        g_hash_table_remove(records->changes, change);
 }
 
 void records_add(Records *records, Slice key, Slice value)
@@ -184,12 +181,16 @@ bool records_crowded(const Records *records)
 
 bool records_append(Records *records, KafkaWriter *writer, Error **error)
 {
-    guint count = 0;
-    g_autofree void **changes = g_hash_table_get_keys_as_array(records->changes, &count);
-    /* The store takes keys faster in their order. */
-    qsort((void *)changes, count, sizeof *changes, by_key);
-    for (guint i = 0; i < count; i++) {
-        const Change *next = changes[i];
+    size_t batch_bytes = 0;
+    for (const Change *next = records->first; next != NULL; next = next->next) {
+        if (is_void(next))
+            continue;
+        if (batch_bytes > KAFKA_BATCH_BYTES) {
+            if (!kafka_writer_flush(writer, error))
+                return false;
+            batch_bytes = 0;
+        }
+        batch_bytes += next->key.size + next->value.size + KAFKA_FRAME_BYTES;
         Record record = {records->journal.topic, records->journal.partition, next->key, .value = next->value};
         if (!kafka_writer_append(writer, &record, NULL, error))
             return false;
@@ -202,11 +203,13 @@ bool records_append(Records *records, KafkaWriter *writer, Error **error)
 bool records_committed(Records *records, int64_t end, int64_t now_us, Error **error)
 {
     bool changed = g_hash_table_size(records->changes) > 0;
+    g_hash_table_remove_all(records->changes);
+    arena_clear(&records->memory);
+    records->first = records->last = NULL;
+    records->bytes = 0;
     if (!changed &&
         (!records->checkpoint->has_records || ABS(now_us - records->mark.at_us) < MARK_INTERVAL_US))
         return true;
-    g_hash_table_remove_all(records->changes);
-    records->bytes = 0;
     records->mark = (MirrorMark){end, now_us};
     return mirror_apply(records->mirror, records->mark, error);
 }

@@ -156,7 +156,7 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
     if (!kafka_writer_check(kafka, error))
         return false;
-    /* A quarter each for the store and the lanes; the rest covers the program and the allocator's slack. */
+    /* A quarter each for staging and the lanes; the rest covers images, the program and the allocator. */
     g_autoptr(Store) store = store_open(config->store, config->memory_bytes / 4, error);
     g_autoptr(GPtrArray) versions = g_ptr_array_new_with_free_func((GDestroyNotify)versions_free);
     if (store == NULL || !prepare_patiently(config, kafka, versions, shutdown, error))

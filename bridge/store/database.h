@@ -24,6 +24,7 @@ struct Store {
     rocksdb_column_family_handle_t *chunks;
     rocksdb_column_family_handle_t *records;
     rocksdb_readoptions_t *reading;
+    rocksdb_readoptions_t *uncached;
     rocksdb_writeoptions_t *writing;
     rocksdb_writeoptions_t *unlogged;
     GMutex sequence_lock; /* held from taking a number until its chunk is written */

@@ -1,24 +1,30 @@
 #include "store/mirror.h"
 
+#include "base/arena.h"
 #include "base/instant.h"
 #include "base/limits.h"
 #include "store/database.h"
-#include "store/sorter.h"
+#include "store/pile.h"
 
 /* So that a crash of a quiet lane does not leave a mirror that is too old to catch up. */
 #define FLUSH_INTERVAL_US HOUR_US
 
 #define AHEAD_BYTES_MAX (4 * MIB)
 #define KEYS_AT_ONCE 32
+/* Reading ahead seldom meets a block of records twice, and caching them costs time. But indexes and filters
+ * enter the cache only with them, so one reading in so many fills it. */
+#define READINGS_PER_FILL 16
 
 struct Mirror {
     Store *store;
     uint64_t id;
+    Pile puts;
     rocksdb_writebatch_t *batch;
     Buffer key;
     int64_t flushed_at_us;
-    GArray *ahead; /* of Pair, sorted, with whole keys; good until the next apply */
-    GStringChunk *ahead_bytes;
+    GHashTable *ahead; /* a set of Pair, with whole keys; good until the next apply */
+    Arena ahead_memory;
+    uint64_t readings;
 };
 
 #define BUFFER_ARGS(buffer) (const char *)(buffer).data, (buffer).size
@@ -33,6 +39,8 @@ static void set_key(Mirror *mirror, Slice key)
 
 Mirror *mirror_open(Store *store, uint64_t id, MirrorMark *mark, Error **error)
 {
+    /* RocksDB counts each thread's steps unless it is told not to. */
+    rocksdb_set_perf_level(rocksdb_disable);
     g_auto(Buffer) value = {0};
     Key key = key_of_number(id);
     if (!store_get(store, store->records, slice_of(KEY_ARGS(key)), &value, error))
@@ -46,8 +54,7 @@ Mirror *mirror_open(Store *store, uint64_t id, MirrorMark *mark, Error **error)
                        .id = id,
                        .batch = rocksdb_writebatch_create(),
                        .flushed_at_us = mark->at_us,
-                       .ahead = g_array_new(false, false, sizeof(Pair)),
-                       .ahead_bytes = g_string_chunk_new(64 * KIB)};
+                       .ahead = slice_set_new(NULL)};
     return mirror;
 }
 
@@ -55,78 +62,80 @@ void mirror_free(Mirror *mirror)
 {
     if (mirror == NULL)
         return;
+    pile_release(&mirror->puts);
     rocksdb_writebatch_destroy(mirror->batch);
     buffer_release(&mirror->key);
-    g_array_unref(mirror->ahead);
-    g_string_chunk_free(mirror->ahead_bytes);
+    g_hash_table_unref(mirror->ahead);
+    arena_release(&mirror->ahead_memory);
     g_free(mirror);
 }
 
-static int by_key(const void *a, const void *b)
+static void forget_ahead(Mirror *mirror)
 {
-    return sorter_compare(((const Pair *)a)->key, ((const Pair *)b)->key);
+    g_hash_table_remove_all(mirror->ahead);
+    arena_clear(&mirror->ahead_memory);
 }
 
-static Slice keep_ahead(Mirror *mirror, const char *bytes, size_t size)
-{
-    return slice_of(g_string_chunk_insert_len(mirror->ahead_bytes, bytes, (gssize)size), size);
-}
-
-/* Adds the values' size to `bytes`. */
-static bool read_pairs(Mirror *mirror, Pair *pairs, size_t count, int64_t *bytes)
+/* Reads KEYS_AT_ONCE of the sorted keys at most, and gives the size of their values. */
+static int64_t read_some(Mirror *mirror, const rocksdb_readoptions_t *options, const Pile *sorted,
+                         size_t first)
 {
     const char *keys[KEYS_AT_ONCE];
-    size_t sizes[KEYS_AT_ONCE];
+    size_t sizes[KEYS_AT_ONCE], count = MIN(sorted->count - first, KEYS_AT_ONCE);
     rocksdb_pinnableslice_t *values[KEYS_AT_ONCE];
     char *statuses[KEYS_AT_ONCE] = {0};
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (const char *)pairs[i].key.data;
-        sizes[i] = pairs[i].key.size;
+        Slice key = pile_get(sorted, first + i).key;
+        keys[i] = (const char *)key.data;
+        sizes[i] = key.size;
     }
     const Store *store = mirror->store;
-    rocksdb_batched_multi_get_cf(store->db, store->reading, store->records, count, keys, sizes, values,
-                                 statuses, true);
-    bool read = true;
+    rocksdb_batched_multi_get_cf(store->db, options, store->records, count, keys, sizes, values, statuses,
+                                 true);
+    int64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        read = store_check(store, statuses[i], NULL) && read;
-        if (values[i] == NULL)
+        g_autoptr(rocksdb_pinnableslice_t) found = values[i];
+        if (!store_check(store, statuses[i], NULL))
             continue;
-        size_t size = 0;
-        const char *value = rocksdb_pinnableslice_value(values[i], &size);
-        pairs[i].value = keep_ahead(mirror, value, size);
-        *bytes += (int64_t)size;
-        rocksdb_pinnableslice_destroy(values[i]);
+        Slice value = {0};
+        value.data = (const uint8_t *)rocksdb_pinnableslice_value(found, &value.size);
+        Pair *pair = arena_take(&mirror->ahead_memory, sizeof *pair);
+        pair->key = arena_keep(&mirror->ahead_memory, slice_of(keys[i], sizes[i]));
+        pair->value = arena_keep(&mirror->ahead_memory, value);
+        g_hash_table_add(mirror->ahead, pair);
+        bytes += (int64_t)value.size;
     }
-    return read;
+    return bytes;
 }
 
 void mirror_read_ahead(Mirror *mirror, const Slice *keys, size_t count)
 {
-    g_string_chunk_clear(mirror->ahead_bytes);
-    g_array_set_size(mirror->ahead, (guint)count);
-    Pair *pairs = (void *)mirror->ahead->data;
+    forget_ahead(mirror);
+    Pile sorted = {0};
     for (size_t i = 0; i < count; i++) {
         set_key(mirror, keys[i]);
-        pairs[i] = (Pair){.key = keep_ahead(mirror, BUFFER_ARGS(mirror->key))};
+        pile_add(&sorted, buffer_slice(&mirror->key), (Slice){0});
     }
-    g_array_sort(mirror->ahead, by_key);
-    size_t done = 0;
-    for (int64_t bytes = 0; done < count && bytes < AHEAD_BYTES_MAX &&
-                            read_pairs(mirror, pairs + done, MIN(count - done, KEYS_AT_ONCE), &bytes);)
-        done = MIN(count, done + KEYS_AT_ONCE);
-    g_array_set_size(mirror->ahead, (guint)done);
+    pile_sort(&sorted);
+    const Store *store = mirror->store;
+    const rocksdb_readoptions_t *options =
+        mirror->readings++ % READINGS_PER_FILL == 0 ? store->reading : store->uncached;
+    int64_t bytes = 0;
+    for (size_t first = 0; first < count && bytes < AHEAD_BYTES_MAX; first += KEYS_AT_ONCE)
+        bytes += read_some(mirror, options, &sorted, first);
+    pile_release(&sorted);
 }
 
 bool mirror_get(Mirror *mirror, Slice key, Buffer *value, Error **error)
 {
     set_key(mirror, key);
-    guint found = 0;
-    if (g_array_binary_search(mirror->ahead, &(Pair){.key = buffer_slice(&mirror->key)}, by_key, &found)) {
-        value->size = 0;
-        buffer_append(value, g_array_index(mirror->ahead, Pair, found).value);
-        return true;
-    }
-    return store_get(mirror->store, mirror->store->records, buffer_slice(&mirror->key), value, error);
+    Slice whole = buffer_slice(&mirror->key);
+    const Pair *ahead = g_hash_table_lookup(mirror->ahead, &whole);
+    if (ahead == NULL)
+        return store_get(mirror->store, mirror->store->records, whole, value, error);
+    value->size = 0;
+    buffer_append(value, ahead->value);
+    return true;
 }
 
 bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor visit, void *context,
@@ -158,11 +167,34 @@ bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor v
 void mirror_put(Mirror *mirror, Slice key, Slice value)
 {
     set_key(mirror, key);
-    if (value.data == NULL)
-        rocksdb_writebatch_delete_cf(mirror->batch, mirror->store->records, BUFFER_ARGS(mirror->key));
-    else
-        rocksdb_writebatch_put_cf(mirror->batch, mirror->store->records, BUFFER_ARGS(mirror->key),
-                                  BUFFER_ARGS(value));
+    pile_add(&mirror->puts, buffer_slice(&mirror->key), value);
+}
+
+/* RocksDB takes keys faster in their order. */
+static void fill_batch(Mirror *mirror)
+{
+    rocksdb_writebatch_t *batch = mirror->batch;
+    pile_sort(&mirror->puts);
+    for (size_t i = 0; i < mirror->puts.count; i++) {
+        Pair put = pile_get(&mirror->puts, i);
+        if (put.value.size == 0)
+            rocksdb_writebatch_delete_cf(batch, mirror->store->records, BUFFER_ARGS(put.key));
+        else
+            rocksdb_writebatch_put_cf(batch, mirror->store->records, BUFFER_ARGS(put.key),
+                                      BUFFER_ARGS(put.value));
+    }
+}
+
+/* The memory is kept only while batches stay about as large as it is. */
+static void clear_puts(Mirror *mirror)
+{
+    if (mirror->puts.pairs.size < mirror->puts.pairs.capacity / 4) {
+        pile_release(&mirror->puts);
+        rocksdb_writebatch_destroy(mirror->batch);
+        mirror->batch = rocksdb_writebatch_create();
+    }
+    pile_clear(&mirror->puts);
+    rocksdb_writebatch_clear(mirror->batch);
 }
 
 /* The journal's keys are text, so none starts with the last byte. It is a write of its own, because RocksDB
@@ -170,7 +202,7 @@ void mirror_put(Mirror *mirror, Slice key, Slice value)
  */
 bool mirror_wipe(Mirror *mirror, Error **error)
 {
-    g_array_set_size(mirror->ahead, 0);
+    forget_ahead(mirror);
     Key first = key_of_number(mirror->id);
     set_key(mirror, slice_of("\xff", 1));
     char *status = NULL;
@@ -194,12 +226,12 @@ static bool flush_if_due(Mirror *mirror, int64_t now_us, Error **error)
 
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error)
 {
-    g_array_set_size(mirror->ahead, 0);
+    forget_ahead(mirror);
     Key value = key_add(key_of_number((uint64_t)mark.offset), (uint64_t)mark.at_us);
     mirror_put(mirror, (Slice){0}, slice_of(KEY_ARGS(value)));
     char *status = NULL;
+    fill_batch(mirror);
     rocksdb_write(mirror->store->db, mirror->store->unlogged, mirror->batch, &status);
-    rocksdb_writebatch_destroy(mirror->batch);
-    mirror->batch = rocksdb_writebatch_create();
+    clear_puts(mirror);
     return store_check(mirror->store, status, error) && flush_if_due(mirror, mark.at_us, error);
 }

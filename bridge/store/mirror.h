@@ -25,6 +25,6 @@ bool mirror_each(Mirror *mirror, const char *prefix, Slice from, RecordVisitor v
 
 /* Deletes the records and the mark. */
 bool mirror_wipe(Mirror *mirror, Error **error);
-/* Puts take effect together, with the next mirror_apply. An absent value deletes. */
+/* Puts take effect together, with the next mirror_apply. An empty value deletes. */
 void mirror_put(Mirror *mirror, Slice key, Slice value);
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error);

@@ -1,4 +1,4 @@
-/* Private to this folder: the pairs that a sorter holds in memory. */
+/* Private to this folder: pairs that are sorted in memory. */
 #pragma once
 
 #include "codec/binary.h"

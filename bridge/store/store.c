@@ -11,8 +11,11 @@ enum {
     STORE_FORMAT = 1,
     /* The newest that Debian's RocksDB and the current one both read. */
     TABLE_FORMAT = 5,
-    FILTER_BITS = 10,
-    SORTED_RUNS = 10,
+    FILTER_BITS = 14,
+    SORTED_RUNS = 16,
+    /* Keys between restarts share their prefix: more of them take less room, and longer to search. */
+    RECORDS_PER_RESTART = 4,
+    BLOCKS_PER_RESTART = 8,
 };
 
 bool store_damaged(const Store *store, const char *what, Error **error)
@@ -87,6 +90,17 @@ static bool holds_data(const char *path)
     return false;
 }
 
+/* In one piece: RocksDB's own shards would be smaller than a file's filter. */
+static rocksdb_cache_t *cache_new(int64_t bytes)
+{
+    rocksdb_lru_cache_options_t *options = rocksdb_lru_cache_options_create();
+    rocksdb_lru_cache_options_set_capacity(options, (size_t)bytes);
+    rocksdb_lru_cache_options_set_num_shard_bits(options, 0);
+    rocksdb_cache_t *cache = rocksdb_cache_create_lru_opts(options);
+    rocksdb_lru_cache_options_destroy(options);
+    return cache;
+}
+
 /* Takes `table`. */
 static rocksdb_options_t *family_options(int64_t memtable_bytes, int64_t cache_bytes,
                                          rocksdb_block_based_table_options_t *table)
@@ -95,7 +109,7 @@ static rocksdb_options_t *family_options(int64_t memtable_bytes, int64_t cache_b
     rocksdb_options_set_write_buffer_size(options, (size_t)memtable_bytes);
     rocksdb_options_set_compression(options, rocksdb_no_compression);
     rocksdb_options_set_level0_file_num_compaction_trigger(options, 2);
-    rocksdb_cache_t *cache = rocksdb_cache_create_lru((size_t)cache_bytes);
+    rocksdb_cache_t *cache = cache_new(cache_bytes);
     rocksdb_block_based_options_set_format_version(table, TABLE_FORMAT);
     rocksdb_block_based_options_set_block_cache(table, cache);
     rocksdb_options_set_block_based_table_factory(options, table);
@@ -104,19 +118,22 @@ static rocksdb_options_t *family_options(int64_t memtable_bytes, int64_t cache_b
     return options;
 }
 
-/* Random reads and writes of far more than fits in memory. Indexes and filters are paged through the cache,
- * so they do not grow with the images, and tiered compaction rewrites far less than levels would. */
+/* Random reads and writes of far more than fits in memory. Each file's index and filter pass through the
+ * cache, so memory does not grow with the images. Tiered compaction rewrites far less than levels would. */
 static rocksdb_options_t *record_options(int64_t memtable_bytes, int64_t cache_bytes)
 {
     rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
     rocksdb_block_based_options_set_filter_policy(table, rocksdb_filterpolicy_create_bloom_full(FILTER_BITS));
-    rocksdb_block_based_options_set_index_type(table,
-                                               rocksdb_block_based_table_index_type_two_level_index_search);
-    rocksdb_block_based_options_set_partition_filters(table, true);
+    rocksdb_block_based_options_set_block_restart_interval(table, RECORDS_PER_RESTART);
+    rocksdb_block_based_options_set_index_block_restart_interval(table, BLOCKS_PER_RESTART);
     rocksdb_block_based_options_set_cache_index_and_filter_blocks(table, true);
     rocksdb_options_t *options = family_options(memtable_bytes, cache_bytes, table);
     rocksdb_options_set_compaction_style(options, rocksdb_universal_compaction);
     rocksdb_options_set_level0_file_num_compaction_trigger(options, SORTED_RUNS);
+    /* A run without a level of its own would be one file, with a filter and an index to match. */
+    rocksdb_options_set_num_levels(options, SORTED_RUNS + 1);
+    rocksdb_options_set_level0_slowdown_writes_trigger(options, 2 * SORTED_RUNS);
+    rocksdb_options_set_level0_stop_writes_trigger(options, 3 * SORTED_RUNS);
     rocksdb_options_set_memtable_prefix_bloom_size_ratio(options, 0.02);
     rocksdb_options_set_memtable_whole_key_filtering(options, true);
     return options;
@@ -129,7 +146,7 @@ static bool open_database(Store *store, int64_t memory_bytes, Error **error)
         family_options(memtable_bytes / 8, memory_bytes / 8, rocksdb_block_based_options_create());
     g_autoptr(rocksdb_options_t) chunks =
         family_options(memtable_bytes, 0, rocksdb_block_based_options_create());
-    g_autoptr(rocksdb_options_t) records = record_options(memory_bytes / 4, memory_bytes / 2);
+    g_autoptr(rocksdb_options_t) records = record_options(memory_bytes / 2, memory_bytes * 5 / 8);
     rocksdb_options_set_create_if_missing(index, !holds_data(store->path));
     rocksdb_options_set_create_missing_column_families(index, true);
     rocksdb_options_set_max_total_wal_size(index, (uint64_t)(4 * memtable_bytes));
@@ -174,6 +191,8 @@ Store *store_open(const char *path, int64_t memory_bytes, Error **error)
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_strdup(path);
     store->reading = rocksdb_readoptions_create();
+    store->uncached = rocksdb_readoptions_create();
+    rocksdb_readoptions_set_fill_cache(store->uncached, false);
     store->writing = rocksdb_writeoptions_create();
     store->unlogged = rocksdb_writeoptions_create();
     rocksdb_writeoptions_disable_WAL(store->unlogged, true);
@@ -196,6 +215,7 @@ void store_close(Store *store)
         rocksdb_close(store->db);
     }
     rocksdb_readoptions_destroy(store->reading);
+    rocksdb_readoptions_destroy(store->uncached);
     rocksdb_writeoptions_destroy(store->writing);
     rocksdb_writeoptions_destroy(store->unlogged);
     g_mutex_clear(&store->sequence_lock);

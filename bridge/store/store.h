@@ -6,7 +6,8 @@
 
 typedef struct Store Store;
 
-/* Creates the store if the folder holds none. One that cannot be read is left as it is. */
+/* Creates the store if the folder holds none. One that cannot be read is left as it is. Staging stays
+ * within `memory_bytes`; mirrors in use take one and five eighths as much again. */
 Store *store_open(const char *path, int64_t memory_bytes, Error **error);
 void store_close(Store *store);
 

@@ -63,6 +63,21 @@ static void what_was_read_ahead_gives_way_to_a_commit(void **state)
     mirror_free(mirror);
 }
 
+static void the_last_put_of_a_key_wins(void **state)
+{
+    g_autoptr(Store) store = open_store(state);
+    Mirror *mirror = open_mirror(store, 1, 0);
+    for (int round = 0; round < 100; round++) {
+        mirror_put(mirror, slice_of_text("kept"), (Slice){0});
+        mirror_put(mirror, slice_of_text("gone"), slice_of_text("early"));
+    }
+    mirror_put(mirror, slice_of_text("gone"), (Slice){0});
+    commit(mirror, "kept", "late", 1);
+    assert_has(mirror, "kept", "late");
+    assert_has(mirror, "gone", "");
+    mirror_free(mirror);
+}
+
 /* Keys repeat, are absent, and begin each other; the values add up to more than is kept ahead. */
 static void reading_ahead_changes_no_answer(void **state)
 {
@@ -160,6 +175,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(records_and_mark_outlive_the_process_and_stay_with_their_mirror),
         scratch_test(what_was_read_ahead_gives_way_to_a_commit),
+        scratch_test(the_last_put_of_a_key_wins),
         scratch_test(reading_ahead_changes_no_answer),
         scratch_test(lanes_that_refill_their_mirrors_at_once_lose_no_record),
         scratch_test(a_wipe_takes_the_mark_too_and_spares_other_mirrors),
