@@ -102,16 +102,18 @@ def run(bench):
     bench.create_topic(trial.topic)
     try:
         trial.produce(probing=False)
-        copy = trial.measure(trial.copy)
+        # On both sides, so that a drift in the machine's speed meets both programs alike.
+        before = trial.measure(trial.copy)
         deriving, rebuild_s, rebuilding = trial.measure(trial.bridge)
+        after = trial.measure(trial.copy)
     finally:
         bench.delete_topics(trial.topic)
-    for name, usage in [("copy", copy), ("deltaq", deriving)]:
+    for name, usage in [("copy", before), ("deltaq", deriving), ("copy", after)]:
         cpu_us = usage.cpu_s / trial.postings * 1e6
         print(f"  {name:8}{cpu_us:.2f} µs of CPU a posting, {usage.wall_s:.0f} s, {usage.peak_mib:.0f} MiB")
     print(f"  with no store, a run ends after {rebuild_s:.1f} s")
     met = [
-        judge("CPU ratio", deriving.cpu_s / copy.cpu_s, CPU_RATIO_MAX),
+        judge("CPU ratio", 2 * deriving.cpu_s / (before.cpu_s + after.cpu_s), CPU_RATIO_MAX),
         judge("peak, MiB", deriving.peak_mib, PEAK_MIB_MAX),
         judge("peak while rebuilding, MiB", rebuilding.peak_mib, PEAK_MIB_MAX),
     ]
