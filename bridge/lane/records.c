@@ -16,7 +16,7 @@
 typedef struct Change {
     Slice key;
     Slice value;  /* absent deletes */
-    size_t room;  /* where the value is */
+    size_t room;  /* the bytes that are set aside at the value */
     bool unheard; /* the journal has no record with this key */
     struct Change *next;
 } Change;
@@ -140,6 +140,16 @@ static Change *change_new(Records *records, Slice key, bool unheard)
     return records->last = change;
 }
 
+/* It doubles, or a document that grows with each posting would soon end the batch. */
+static void *make_room(Records *records, Change *change, size_t size)
+{
+    if (size <= change->room)
+        return (void *)change->value.data;
+    change->room = MAX(size, 2 * change->room);
+    records->bytes += (int64_t)change->room;
+    return arena_take(&records->memory, change->room);
+}
+
 static void change(Records *records, Slice key, Slice value, bool unheard)
 {
     Change *change = find_change(records, key);
@@ -148,12 +158,10 @@ static void change(Records *records, Slice key, Slice value, bool unheard)
     if (value.data == NULL) {
         change->value = value;
         change->room = 0;
-    } else if (value.size > change->room) {
-        change->value = arena_keep(&records->memory, value);
-        change->room = value.size;
-        records->bytes += (int64_t)value.size;
     } else {
-        change->value = slice_of(memcpy((void *)change->value.data, value.data, value.size), value.size);
+        g_assert(value.size > 0);
+        change->value =
+            slice_of(memcpy(make_room(records, change, value.size), value.data, value.size), value.size);
     }
     if (is_void(change))
         g_hash_table_remove(records->changes, change);

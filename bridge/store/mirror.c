@@ -19,7 +19,6 @@ struct Mirror {
     Store *store;
     uint64_t id;
     Pile puts;
-    rocksdb_writebatch_t *batch;
     Buffer key;
     int64_t flushed_at_us;
     GHashTable *ahead; /* a set of Pair, with whole keys; good until the next apply */
@@ -50,11 +49,7 @@ Mirror *mirror_open(Store *store, uint64_t id, MirrorMark *mark, Error **error)
                 ? (MirrorMark){(int64_t)number_at(numbers), (int64_t)number_at(numbers + sizeof(uint64_t))}
                 : (MirrorMark){0};
     Mirror *mirror = g_new(Mirror, 1);
-    *mirror = (Mirror){.store = store,
-                       .id = id,
-                       .batch = rocksdb_writebatch_create(),
-                       .flushed_at_us = mark->at_us,
-                       .ahead = slice_set_new(NULL)};
+    *mirror = (Mirror){.store = store, .id = id, .flushed_at_us = mark->at_us, .ahead = slice_set_new(NULL)};
     return mirror;
 }
 
@@ -63,7 +58,6 @@ void mirror_free(Mirror *mirror)
     if (mirror == NULL)
         return;
     pile_release(&mirror->puts);
-    rocksdb_writebatch_destroy(mirror->batch);
     buffer_release(&mirror->key);
     g_hash_table_unref(mirror->ahead);
     arena_release(&mirror->ahead_memory);
@@ -80,8 +74,8 @@ static void forget_ahead(Mirror *mirror)
 static int64_t read_some(Mirror *mirror, const rocksdb_readoptions_t *options, const Pile *sorted,
                          size_t first)
 {
-    const char *keys[KEYS_AT_ONCE];
-    size_t sizes[KEYS_AT_ONCE], count = MIN(sorted->count - first, KEYS_AT_ONCE);
+    const char *keys[KEYS_AT_ONCE] = {0};
+    size_t sizes[KEYS_AT_ONCE] = {0}, count = MIN(sorted->count - first, KEYS_AT_ONCE);
     rocksdb_pinnableslice_t *values[KEYS_AT_ONCE];
     char *statuses[KEYS_AT_ONCE] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -171,9 +165,9 @@ void mirror_put(Mirror *mirror, Slice key, Slice value)
 }
 
 /* RocksDB takes keys faster in their order. */
-static void fill_batch(Mirror *mirror)
+static rocksdb_writebatch_t *take_puts(Mirror *mirror)
 {
-    rocksdb_writebatch_t *batch = mirror->batch;
+    rocksdb_writebatch_t *batch = rocksdb_writebatch_create();
     pile_sort(&mirror->puts);
     for (size_t i = 0; i < mirror->puts.count; i++) {
         Pair put = pile_get(&mirror->puts, i);
@@ -183,18 +177,8 @@ static void fill_batch(Mirror *mirror)
             rocksdb_writebatch_put_cf(batch, mirror->store->records, BUFFER_ARGS(put.key),
                                       BUFFER_ARGS(put.value));
     }
-}
-
-/* The memory is kept only while batches stay about as large as it is. */
-static void clear_puts(Mirror *mirror)
-{
-    if (mirror->puts.pairs.size < mirror->puts.pairs.capacity / 4) {
-        pile_release(&mirror->puts);
-        rocksdb_writebatch_destroy(mirror->batch);
-        mirror->batch = rocksdb_writebatch_create();
-    }
-    pile_clear(&mirror->puts);
-    rocksdb_writebatch_clear(mirror->batch);
+    pile_release(&mirror->puts);
+    return batch;
 }
 
 /* The journal's keys are text, so none starts with the last byte. It is a write of its own, because RocksDB
@@ -230,8 +214,7 @@ bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error)
     Key value = key_add(key_of_number((uint64_t)mark.offset), (uint64_t)mark.at_us);
     mirror_put(mirror, (Slice){0}, slice_of(KEY_ARGS(value)));
     char *status = NULL;
-    fill_batch(mirror);
-    rocksdb_write(mirror->store->db, mirror->store->unlogged, mirror->batch, &status);
-    clear_puts(mirror);
+    g_autoptr(rocksdb_writebatch_t) batch = take_puts(mirror);
+    rocksdb_write(mirror->store->db, mirror->store->unlogged, batch, &status);
     return store_check(mirror->store, status, error) && flush_if_due(mirror, mark.at_us, error);
 }

@@ -56,6 +56,15 @@ def test_items_that_are_added_changed_and_removed_and_a_tombstone(deploy):
     assert [row["_mode"] for row in site.rows("orders")] == ["NEW", "REVERSE", "NEW"]
 
 
+def test_a_document_that_grows_with_each_posting_does_not_end_the_luw(deploy):
+    site = deploy(whole_sales())
+    site.serve()
+    lines = [{"line": n, "product": "P" * 3000, "price": "1.5", "quantity": 1} for n in range(1, 101)]
+    site.post_documents([order("A", lines=lines[:count]) for count in range(1, 101)])
+    published = site.run()["datasources"]["order_lines"]
+    assert (published["luws"], published["rows"]) == (1, 100)
+
+
 def test_stale_versions_are_dropped_and_counted_also_after_a_lost_disk(deploy):
     site = deploy(whole_sales(document="order", version="revision"))
     bridge = site.serve()
