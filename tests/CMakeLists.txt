@@ -10,6 +10,8 @@ foreach(layer IN LISTS DELTAQ_LAYERS)
     add_executable(${layer}_${name} ${program} ${helpers})
     target_include_directories(${layer}_${name} PRIVATE unit)
     target_link_libraries(${layer}_${name} PRIVATE deltaq_${layer} PkgConfig::CMOCKA)
+    # Optimizing the whole bridge anew for each program would take minutes.
+    target_link_options(${layer}_${name} PRIVATE -fno-lto)
     add_test(NAME ${layer}/${name} COMMAND ${layer}_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
 endforeach()

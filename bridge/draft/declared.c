@@ -194,7 +194,7 @@ static void check_time(Column *column)
 
 void column_declare(Column *column, const Sketch *sketch)
 {
-    Declaration declaration;
+    Declaration declaration = {0};
     column->declared = find(sketch, column, &declaration);
     if (!column->declared)
         return;
