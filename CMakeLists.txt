@@ -3,6 +3,7 @@ project(deltaq VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DELTAQ_WERROR "Treat warnings as errors" OFF)
 option(DELTAQ_TESTS "Build the tests and benchmarks" ON)
+option(DELTAQ_ODBC "Link unixODBC, for `extract` and `setup load --query`" ON)
 set(DELTAQ_PREFIX "" CACHE PATH "A conda prefix with librdkafka, RocksDB and simdjson; empty for the distribution's")
 
 set(CMAKE_C_STANDARD 17)
@@ -29,6 +30,13 @@ if(DELTAQ_PREFIX)
 endif()
 target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${AVRO_LIBRARY} ${CSV_LIBRARY} rdkafka rocksdb simdjson
                       curl Threads::Threads m)
+if(DELTAQ_ODBC)
+  find_library(ODBC_LIBRARY odbc)
+  if(NOT ODBC_LIBRARY)
+    message(FATAL_ERROR "unixODBC is missing: install it (unixodbc-dev), or set DELTAQ_ODBC=OFF")
+  endif()
+  target_link_libraries(libraries INTERFACE ${ODBC_LIBRARY})
+endif()
 
 add_subdirectory(bridge)
 if(DELTAQ_TESTS)

@@ -1,11 +1,19 @@
 # One library per folder. Each may use only those before it.
-set(layers base codec model registry config posting store kafka journal luw lane setup request source draft node cli)
+set(layers base codec model registry database config posting store kafka journal luw lane setup request source extract draft
+           node cli)
 set(DELTAQ_LAYERS ${layers} PARENT_SCOPE)
+
+if(DELTAQ_ODBC)
+  set(unbuilt "/database/absent\\.c$")
+else()
+  set(unbuilt "/database/odbc[a-z_]*\\.c$")
+endif()
 
 set(below libraries)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  list(FILTER sources EXCLUDE REGEX ${unbuilt})
   add_library(deltaq_${layer} STATIC ${sources})
   target_link_libraries(deltaq_${layer} PUBLIC ${below})
   set(below deltaq_${layer})

@@ -125,6 +125,9 @@ static inline int64_t take_offset_seconds(Scanner *scanner)
     int64_t seconds = take_pair(scanner, 0, 23) * 3600;
     if (take(scanner, ':') || scanner->left > 0)
         seconds += take_pair(scanner, 0, 59) * 60;
+    /* PostgreSQL writes such offsets for the times before time zones. */
+    if (take(scanner, ':'))
+        seconds += take_pair(scanner, 0, 59);
     return west ? -seconds : seconds;
 }
 

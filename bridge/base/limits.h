@@ -56,6 +56,12 @@
 #define NAME_CHARS_MAX 100
 /* `post` gives its transaction no longer, which is all that a broker allows by default. */
 #define POST_SECONDS_MAX 900
+/* A file of differences that was booked longer ago is booked again. */
+#define FILE_MEMORY_US ((int64_t)400 * 24 * 3600 * 1000 * 1000)
+/* `extract` commits the postings so far, without its pointer, and goes on. */
+#define EXTRACT_PART_SECONDS 5
+/* Neighbouring gaps between the numbers of change pointers are watched as one. */
+#define POINTER_GAPS_MAX 200
 
 /* A longer name for a destination is a wrong call. */
 #define DESTINATION_NAME_CHARS_MAX 64

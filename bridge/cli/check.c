@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "cli/check_file.h"
+#include "cli/extract.h"
 #include "cli/tree.h"
 #include "request/request.h"
 
@@ -40,17 +41,13 @@ static void print_previews(Invocation *call, const GPtrArray *previews)
         print_json(call, previews, rows, luws);
 }
 
-static bool check_request(Invocation *call, Error **error)
+static bool check_request(Invocation *call, int64_t rows_max, Error **error)
 {
     static const char *const names[] = {"full", "init", "delta", NULL};
     static const RequestMode modes[] = {REQUEST_FULL, REQUEST_INIT, REQUEST_DELTA};
     int mode = 0;
-    gint64 rows_max;
     if (!invocation_choice(call, "mode", names, &mode, error))
         return false;
-    if (!g_ascii_string_to_signed(invocation_text(call, "rows"), 10, 0, CHECKED_ROWS_SHOWN_MAX, &rows_max,
-                                  NULL))
-        return invocation_misused(call, "--rows takes a number from 0 to 10000", error);
     const char *destination = invocation_text(call, "destination");
     RequestOptions options = {
         .target = invocation_argument(call, "DATASOURCE|APPLICATION"),
@@ -70,19 +67,38 @@ static bool check_request(Invocation *call, Error **error)
     return previews != NULL;
 }
 
+static bool check_extractor(Invocation *call, const char *target, int64_t rows_max, Error **error)
+{
+    const Application *application = config_application(invocation_config(call), target, NULL);
+    return (application != NULL || config_datasource(invocation_config(call), target, &application, error)) &&
+           extract_try(call, application, rows_max, error);
+}
+
 static bool check(Invocation *call, Error **error)
 {
+    const char *target = invocation_argument(call, "DATASOURCE|APPLICATION");
     const char *file = invocation_argument(call, "[FILE]");
-    return file ? check_file(call, invocation_argument(call, "DATASOURCE|APPLICATION"), file, error)
-                : check_request(call, error);
+    gint64 rows_max;
+    if (!g_ascii_string_to_signed(invocation_text(call, "rows"), 10, 0, CHECKED_ROWS_SHOWN_MAX, &rows_max,
+                                  NULL))
+        return invocation_misused(
+            call, "--rows takes a number from 0 to " G_STRINGIFY(CHECKED_ROWS_SHOWN_MAX), error);
+    bool extracts = invocation_flag(call, "extract");
+    if (extracts ? file != NULL || invocation_text(call, "destination") || invocation_texts(call, "select")[0]
+                 : invocation_flag(call, "compare") || invocation_flag(call, "force"))
+        return invocation_misused(
+            call, "--extract takes no file, --destination or --select; only it takes --compare and --force",
+            error);
+    if (extracts)
+        return check_extractor(call, target, rows_max, error);
+    return file ? check_file(call, target, file, rows_max, error) : check_request(call, rows_max, error);
 }
 
 const Command check_command = {
     .name = "check",
-    .summary = "show what a request would give, or try a file; it changes nothing",
+    .summary = "show what a request would give, or try a file or an extractor; it changes nothing",
     .details = "With a file it needs no broker: an application's postings, or a datasource's rows, are tried "
-               "against "
-               "the configuration.",
+               "against the configuration.",
     .arguments = {{"DATASOURCE|APPLICATION", "what to check"},
                   {"[FILE]", "JSON Lines of postings, or a file of rows"}},
     .options =
@@ -92,6 +108,9 @@ const Command check_command = {
             {"select", OPTION_TEXTS, "FIELD=VALUE|FIELD=LOW..HIGH", NULL, "as for `request`"},
             {"repeat", OPTION_FLAG, NULL, NULL, "as for `request`"},
             {"rows", OPTION_TEXT, "N", "10", "how many rows to show"},
+            {"extract", OPTION_FLAG, NULL, NULL, "show what `extract` would post, and leave its pointer"},
+            {"compare", OPTION_FLAG, NULL, NULL, "as for `extract`"},
+            {"force", OPTION_FLAG, NULL, NULL, "as for `extract`"},
             ROW_FILE_OPTIONS,
         },
     .example = "deltaq check sales_item --mode init --select country=France",

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/limits.h"
 #include "base/suggest.h"
 #include "codec/format.h"
 #include "source/posting_trial.h"
@@ -119,13 +118,8 @@ static bool refuse_target(const Config *config, const char *target, Error **erro
     return error_suggest(error, target, names);
 }
 
-bool check_file(Invocation *call, const char *target, const char *path, Error **error)
+bool check_file(Invocation *call, const char *target, const char *path, int64_t shown_max, Error **error)
 {
-    gint64 shown_max;
-    if (!g_ascii_string_to_signed(invocation_text(call, "rows"), 10, 0, CHECKED_ROWS_SHOWN_MAX, &shown_max,
-                                  NULL))
-        return invocation_misused(
-            call, "--rows takes a number from 0 to " G_STRINGIFY(CHECKED_ROWS_SHOWN_MAX), error);
     const Config *config = invocation_config(call);
     const Application *application = config_application(config, target, NULL);
     const Datasource *datasource = config_datasource(config, target, NULL, NULL);

@@ -5,6 +5,7 @@
 #include "cli/row_file_options.h"
 #include "cli/table.h"
 #include "cli/tree.h"
+#include "extract/query_rows.h"
 #include "journal/event.h"
 
 static void job_clear(SetupJob *job)
@@ -96,13 +97,29 @@ static bool begin(Invocation *call, Error **error)
     return job_open_named(call, &job, error) && setup_begin(&job, error) && print_result(call, &job, error);
 }
 
-static bool read_file(void *context, RowSink *sink, Error **error)
+static bool read_rows(void *context, RowSink *sink, Error **error)
 {
     const Invocation *call = context;
-    const Datasource *datasource =
-        config_datasource(invocation_config(call), invocation_argument(call, "DATASOURCE"), NULL, NULL);
+    const Application *application = NULL;
+    const Datasource *datasource = config_datasource(
+        invocation_config(call), invocation_argument(call, "DATASOURCE"), &application, NULL);
+    const char *query = invocation_text(call, "query");
     RowFileOptions options = row_file_options(call);
-    return row_file_read(datasource, invocation_argument(call, "FILE"), &options, sink, error);
+    return query ? query_rows_load(application->database, query, datasource, sink, error)
+                 : row_file_read(datasource, invocation_argument(call, "[FILE]"), &options, sink, error);
+}
+
+static bool check_source(const Invocation *call, const Application *application, Error **error)
+{
+    bool queries = invocation_text(call, "query") != NULL;
+    if (queries == (invocation_argument(call, "[FILE]") != NULL))
+        return invocation_misused(call, "deltaq setup load needs either FILE or --query", error);
+    if (!queries || !database_init(error))
+        return !queries;
+    if (application->database != NULL)
+        return true;
+    error_set(error, ERROR_USAGE, "%s has no database", application->name);
+    return error_hint(error, "add `database`, at the top of the configuration or to the application");
 }
 
 static bool load(Invocation *call, Error **error)
@@ -111,8 +128,8 @@ static bool load(Invocation *call, Error **error)
     const Datasource *datasource = config_datasource(
         invocation_config(call), invocation_argument(call, "DATASOURCE"), &job.application, error);
     int64_t rows;
-    if (datasource == NULL || !job_open(call, &job, error) ||
-        !setup_load(&job, datasource, read_file, call, &rows, error))
+    if (datasource == NULL || !check_source(call, job.application, error) || !job_open(call, &job, error) ||
+        !setup_load(&job, datasource, read_rows, call, &rows, error))
         return false;
     if (invocation_json(call))
         invocation_print_json(call,
@@ -173,12 +190,14 @@ static const Command begin_command = {
 
 static const Command load_command = {
     .name = "load",
-    .summary = "add a file of rows to the generation that is begun",
-    .details = "A file counts whole or not at all. Loads may run in parallel, be repeated and overlap: they "
+    .summary = "add the rows of a file or a query to the generation that is begun",
+    .details = "A load counts whole or not at all. Loads may run in parallel, be repeated and overlap: they "
                "add up by key.",
     .arguments = {{"DATASOURCE", "whose rows they are"},
-                  {"FILE", "CSV, JSON Lines or Avro, or - for standard input"}},
-    .options = {ROW_FILE_OPTIONS},
+                  {"[FILE]", "CSV, JSON Lines or Avro, or - for standard input"}},
+    .options = {{"query", OPTION_TEXT, "SQL", NULL,
+                 "in place of a file: a SELECT on the application's `database`"},
+                ROW_FILE_OPTIONS},
     .example = "deltaq setup load sales_item items.csv",
     .run = load,
 };

@@ -10,6 +10,7 @@ extern const Command confirm_command;
 extern const Command describe_command;
 extern const Command destination_command;
 extern const Command diagnose_command;
+extern const Command extract_command;
 extern const Command fail_command;
 extern const Command held_command;
 extern const Command init_command;

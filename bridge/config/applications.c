@@ -61,7 +61,7 @@ static bool read_time_zone(const Setting *setting, Error **error)
     return trial != NULL;
 }
 
-static bool read_schedule(const Setting *setting, Error **error)
+bool setting_read_schedule(const Setting *setting, Error **error)
 {
     Schedule **schedule = setting_target(setting);
     *schedule = schedule_parse(setting->node->text, setting->loader->time_zone, error);
@@ -100,9 +100,10 @@ const Key application_keys[] = {
      .choices = update_modes, .help = "how postings reach the delta topics"},
     {"time_zone", NODE_TEXT, read_time_zone, .otherwise = "UTC",
      .help = "the IANA time zone of a cron schedule"},
-    {"schedule", NODE_TEXT, read_schedule, offsetof(Application, schedule), .otherwise = "0 * * * *",
+    {"schedule", NODE_TEXT, setting_read_schedule, offsetof(Application, schedule), .otherwise = "0 * * * *",
      .help = "when collective runs are due: five cron fields, `every DURATION` or `manual`"},
-    {"setup_refresh", NODE_TEXT, read_schedule, offsetof(Application, setup_refresh), .otherwise = "manual",
+    {"setup_refresh", NODE_TEXT, setting_read_schedule, offsetof(Application, setup_refresh),
+     .otherwise = "manual",
      .help = "when `serve` refreshes the setup, besides whenever that lets it trim; written like `schedule`"},
     {"luw_documents", NODE_TEXT, setting_read_number, offsetof(Application, luw_documents),
      .otherwise = G_STRINGIFY(LUW_DOCUMENTS_MAX), .low = 1, .high = LUW_DOCUMENTS_MAX,
@@ -137,6 +138,10 @@ const Key application_keys[] = {
      .help = "the topic of Debezium's transaction metadata, by which each source transaction stays whole"},
     {"datasources", NODE_MAPPING, setting_read_datasources, .required = true,
      .help = "the datasources, each under its name"},
+    {"database", NODE_TEXT, setting_read_database, offsetof(Application, database), .or_mapping = true,
+     .help = "its own database, instead of the one at the top"},
+    {"extract", NODE_MAPPING, setting_read_extractor, .inputs = FOR_DOCUMENTS,
+     .help = "the keys of an extractor, by which `deltaq extract` posts the rows of a query"},
     {0},
 };
 
@@ -153,6 +158,7 @@ static bool read_application(Loader *loader, const YamlNode *node, Error **error
     }
     Application *application = loader->application = application_new(node->key);
     g_ptr_array_add(loader->config->applications, application);
+    application->database = loader->config->database;
     if (!keys_read(loader, application_keys, node, &(void *){application}, error))
         return false;
     if (application->input == INPUT_DOCUMENTS && application->confirmations != NULL)

@@ -102,6 +102,8 @@ const Key config_keys[] = {
      .help = "the least time for which published LUWs are kept"},
     {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Config, registry), .or_mapping = true,
      .help = "the URL of a schema registry, or the keys of one"},
+    {"database", NODE_TEXT, setting_read_database, offsetof(Config, database), .or_mapping = true,
+     .help = "an ODBC connection string, or the keys of a database, for `extract` and `setup load --query`"},
     {"applications", NODE_MAPPING, setting_read_applications, .required = true,
      .help = "the applications, each under its name"},
     {0},
@@ -113,6 +115,7 @@ static Config *config_new(const char *path)
     config->path = g_strdup(path);
     config->kafka = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     config->registries = g_ptr_array_new_with_free_func((GDestroyNotify)registry_free);
+    config->databases = g_ptr_array_new_with_free_func((GDestroyNotify)database_settings_free);
     config->applications = g_ptr_array_new_with_free_func((GDestroyNotify)application_free);
     return config;
 }
@@ -150,6 +153,7 @@ void config_free(Config *config)
     g_free(config->http_host);
     g_ptr_array_unref(config->applications);
     g_ptr_array_unref(config->registries);
+    g_ptr_array_unref(config->databases);
     g_free(config);
 }
 

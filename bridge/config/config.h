@@ -12,9 +12,11 @@ typedef struct {
     char *http_host; /* without brackets; NULL for `off` */
     int http_port;
     int64_t keep_us;
-    Registry *registry;      /* the one at the top, or NULL */
-    GPtrArray *registries;   /* that one and the applications' own; owned */
-    GPtrArray *applications; /* of Application, owned */
+    Registry *registry;               /* the one at the top, or NULL */
+    GPtrArray *registries;            /* that one and the applications' own; owned */
+    const DatabaseSettings *database; /* the one at the top, or NULL */
+    GPtrArray *databases;             /* likewise */
+    GPtrArray *applications;          /* of Application, owned */
 } Config;
 
 /* Asked about each entry under `kafka`, which only the Kafka layer can judge. */

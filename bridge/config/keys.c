@@ -164,6 +164,11 @@ char *setting_path(const Setting *setting, Error **error)
     return NULL;
 }
 
+bool setting_read_file_name(const Setting *setting, Error **error)
+{
+    return (*(char **)setting_target(setting) = setting_path(setting, error)) != NULL;
+}
+
 bool setting_read_text(const Setting *setting, G_GNUC_UNUSED Error **error)
 {
     *(char **)setting_target(setting) = g_strdup(setting->node->text);

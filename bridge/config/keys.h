@@ -55,6 +55,8 @@ extern const Key config_keys[];
 extern const Key application_keys[];
 extern const Key datasource_keys[];
 extern const Key registry_keys[];
+extern const Key database_keys[];
+extern const Key extractor_keys[];
 
 bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **object, Error **error);
 /* Points the loader at the node, and checks its kind. */
@@ -73,6 +75,10 @@ bool setting_read_text(const Setting *setting, Error **error);
 bool setting_read_number(const Setting *setting, Error **error);
 bool setting_read_choice(const Setting *setting, Error **error);
 bool setting_read_duration(const Setting *setting, Error **error);
+/* In the application's time zone. */
+bool setting_read_schedule(const Setting *setting, Error **error);
+/* It is not opened, since most commands do not need it and may run where it is not. */
+bool setting_read_file_name(const Setting *setting, Error **error);
 /* For any topic that the application reads. */
 bool setting_read_topic(const Setting *setting, Error **error);
 bool setting_read_posting_topic(const Setting *setting, Error **error);
@@ -85,6 +91,10 @@ int loader_find_field(const Datasource *datasource, const char *name, Error **er
 bool setting_read_registry(const Setting *setting, Error **error);
 bool setting_read_encoding(const Setting *setting, Error **error);
 bool setting_read_schemas(const Setting *setting, Error **error);
+
+/* extractors.c */
+bool setting_read_database(const Setting *setting, Error **error);
+bool setting_read_extractor(const Setting *setting, Error **error);
 
 /* mappings.c */
 bool setting_read_path(const Setting *setting, Error **error);

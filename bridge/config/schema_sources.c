@@ -4,12 +4,6 @@
 #include "config/keys.h"
 #include "registry/client.h"
 
-/* It is not opened here, since most commands need no registry and may run where the file is not. */
-static bool read_file_name(const Setting *setting, Error **error)
-{
-    return (*(char **)setting_target(setting) = setting_path(setting, error)) != NULL;
-}
-
 const Key registry_keys[] = {
     {"url", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, url), .required = true,
      .help = "the registry's address, with the path to Confluent's API if that has one"},
@@ -17,11 +11,11 @@ const Key registry_keys[] = {
      .help = "the user or API key for basic authentication"},
     {"password", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, password),
      .help = "its password or secret"},
-    {"ca", NODE_TEXT, read_file_name, offsetof(RegistrySettings, ca),
+    {"ca", NODE_TEXT, setting_read_file_name, offsetof(RegistrySettings, ca),
      .help = "a PEM file of the authorities to trust, instead of the system's"},
-    {"certificate", NODE_TEXT, read_file_name, offsetof(RegistrySettings, certificate),
+    {"certificate", NODE_TEXT, setting_read_file_name, offsetof(RegistrySettings, certificate),
      .help = "a PEM file with the client's certificate"},
-    {"key", NODE_TEXT, read_file_name, offsetof(RegistrySettings, key),
+    {"key", NODE_TEXT, setting_read_file_name, offsetof(RegistrySettings, key),
      .help = "a PEM file with its private key, unless the certificate's file has that"},
     {"key_password", NODE_TEXT, setting_read_text, offsetof(RegistrySettings, key_password),
      .help = "the password of that key"},

@@ -7,6 +7,15 @@ Ledger *catalog_open(const Bridge *bridge, Error **error)
     return ledger_open(bridge, topic_catalog(bridge->config), NULL, error);
 }
 
+Ledger *catalog_open_or_create(const Bridge *bridge, Error **error)
+{
+    g_autofree char *topic = topic_catalog(bridge->config);
+    TopicInfo info;
+    bool there = kafka_describe_topic(bridge->kafka, topic, &info, error) &&
+                 (info.partitions > 0 || topic_plan_apply(bridge->config, bridge->kafka, error));
+    return there ? catalog_open(bridge, error) : NULL;
+}
+
 static char *key_of(const Application *application)
 {
     return g_strconcat("structures/", application->name, NULL);
@@ -19,7 +28,7 @@ Versions *structures_get(const Ledger *catalog, const Application *application, 
 }
 
 /* Leaves `catalog` NULL if no bridge has made its topic. */
-static bool open_if_there(const Bridge *bridge, Ledger **catalog, Error **error)
+bool catalog_open_if_there(const Bridge *bridge, Ledger **catalog, Error **error)
 {
     g_autofree char *topic = topic_catalog(bridge->config);
     TopicInfo info;
@@ -30,7 +39,7 @@ static bool open_if_there(const Bridge *bridge, Ledger **catalog, Error **error)
 Versions *structures_read(const Bridge *bridge, const Application *application, Error **error)
 {
     g_autoptr(Ledger) catalog = NULL;
-    if (!open_if_there(bridge, &catalog, error))
+    if (!catalog_open_if_there(bridge, &catalog, error))
         return NULL;
     return catalog ? structures_get(catalog, application, error) : versions_decode((Slice){0}, error);
 }
@@ -75,7 +84,7 @@ static bool check(const Versions *versions, const Application *application, cons
 bool structures_check(const Bridge *bridge, Error **error)
 {
     g_autoptr(Ledger) catalog = NULL;
-    if (!open_if_there(bridge, &catalog, error))
+    if (!catalog_open_if_there(bridge, &catalog, error))
         return false;
     for (guint i = 0; catalog != NULL && i < bridge->config->applications->len; i++) {
         const Application *application = bridge->config->applications->pdata[i];

@@ -4,8 +4,13 @@
 #include "journal/ledger.h"
 #include "journal/versions.h"
 
-/* The ledger with the keys `structures/APPLICATION` and `setup/APPLICATION`. */
+/* The ledger with the keys `structures/APPLICATION`, `setup/APPLICATION`, `extractor/APPLICATION` and
+ * `file/DATASOURCE/DIGEST`. */
 Ledger *catalog_open(const Bridge *bridge, Error **error);
+/* Leaves `catalog` alone if there is none yet. */
+bool catalog_open_if_there(const Bridge *bridge, Ledger **catalog, Error **error);
+/* For a producer, which may start before any bridge has. */
+Ledger *catalog_open_or_create(const Bridge *bridge, Error **error);
 
 /* Where the datasource's last incompatible change was accepted: LUWs before that cannot be read with the
  * present structure. It has no edges if there was none. */

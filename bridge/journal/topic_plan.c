@@ -138,8 +138,9 @@ GPtrArray *topic_plan(const Config *config)
     set_number(events, "retention.ms", 90 * DAY_MS);
     events->may_expire = true;
     /* A ledger is read whole each time, and only closed segments are compacted. */
-    set_number(compacted(add_topic(plan, topic_catalog(config), 1, "structure versions and setups")),
-               "segment.bytes", 2 * MIB);
+    set_number(
+        compacted(add_topic(plan, topic_catalog(config), 1, "structures, setups, extractors and files")),
+        "segment.bytes", 2 * MIB);
     set_number(compacted(add_topic(plan, topic_requests(config), 1, "destinations and their requests")),
                "segment.bytes", 2 * MIB);
     return plan;

@@ -14,6 +14,7 @@ typedef struct RowSink {
     int64_t rows; /* put so far */
     /* NULL unless the sink can do with a row that is not taken apart. `added` are further values after it. */
     bool (*put_whole)(struct RowSink *sink, Slice row, Slice added, Error **error);
+    int64_t place; /* of the row that is put, if it comes from a file: its line, or in Avro its number */
 } RowSink;
 
 static inline bool row_sink_put(RowSink *sink, const Slice *values, Error **error)

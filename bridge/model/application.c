@@ -32,6 +32,7 @@ void application_free(Application *application)
     g_ptr_array_unref(application->topics);
     g_hash_table_unref(application->schemas);
     g_ptr_array_unref(application->names);
+    extractor_free(application->extractor);
     path_free(application->document);
     path_free(application->version);
     path_free(application->id);

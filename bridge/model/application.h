@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/datasource.h"
+#include "model/extractor.h"
 #include "model/registry.h"
 #include "model/schedule.h"
 
@@ -54,13 +55,15 @@ typedef struct {
     int max_held;
     char *confirmations; /* their topic, or NULL */
     int64_t confirm_timeout_us;
-    GPtrArray *datasources; /* of Datasource, owned, in the configuration's order */
+    GPtrArray *datasources;           /* of Datasource, owned, in the configuration's order */
+    const DatabaseSettings *database; /* borrowed; may be NULL, except with an extractor */
 
     /* Of whole documents. */
-    GPtrArray *names; /* those of its datasources' mappings */
-    Path *document;   /* NULL for the Kafka key */
-    Path *version;    /* may be NULL, as may the next */
-    Path *id;         /* for confirmations */
+    Extractor *extractor; /* may be NULL */
+    GPtrArray *names;     /* those of its datasources' mappings */
+    Path *document;       /* NULL for the Kafka key */
+    Path *version;        /* may be NULL, as may the next */
+    Path *id;             /* for confirmations */
 
     /* Of Debezium. */
     Decimals decimals;

@@ -122,6 +122,12 @@ static bool walk_lanes(Walk walk, const Versions *versions, Error **error)
     return true;
 }
 
+bool images_visit(const SetupJob *job, const Versions *versions, ImageVisitor visit, void *context,
+                  Error **error)
+{
+    return walk_lanes((Walk){job, visit, context, .records_max = INT64_MAX}, versions, error);
+}
+
 bool images_sample(const SetupJob *job, const Versions *versions, ImageVisitor visit, void *context,
                    Error **error)
 {
@@ -167,8 +173,7 @@ bool images_export(const SetupJob *job, const Versions *versions, Generation *ex
     }
     g_autofree Slice *values = image_new(job->application);
     Export context = {job->application, sinks, .values = values};
-    bool exported = queues != NULL &&
-                    walk_lanes((Walk){job, export_rows, &context, .records_max = INT64_MAX}, versions, error);
+    bool exported = queues != NULL && images_visit(job, versions, export_rows, &context, error);
     for (guint i = 0; exported && i < sinks->len; i++)
         exported = row_sink_finish(sinks->pdata[i], error);
     buffer_release(&context.added);

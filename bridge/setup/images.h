@@ -8,6 +8,9 @@
 bool images_export(const SetupJob *job, const Versions *versions, Generation *export, Error **error);
 
 typedef bool (*ImageVisitor)(void *context, int32_t lane, Slice name, const RowGroup *rows, Error **error);
-/* Visits some images of each lane, a datasource at a time. They may be outdated. */
+/* Visits every image, a datasource at a time. It needs no catalog in `job`. */
+bool images_visit(const SetupJob *job, const Versions *versions, ImageVisitor visit, void *context,
+                  Error **error);
+/* Visits some images of each lane. They may be outdated. */
 bool images_sample(const SetupJob *job, const Versions *versions, ImageVisitor visit, void *context,
                    Error **error);

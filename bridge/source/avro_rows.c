@@ -24,6 +24,7 @@ static bool put_row(const Pass *pass, Cursor *cursor, Error **error)
         row_bytes += values[i].size;
     if (row_bytes > ROW_BYTES_MAX)
         return error_set(error, ERROR_FAILED, "it is larger than %" PRId64 " bytes", ROW_BYTES_MAX);
+    pass->sink->place = pass->rows_done + 1;
     return row_sink_put(pass->sink, values, error);
 }
 

@@ -12,10 +12,11 @@ typedef struct {
     const char *file;
     const Structure *structure;
     RowBuilder *builder;
-    bool quotes_all; /* so "" is how this file writes an empty cell */
-    int *fields;     /* of each column, or -1 */
-    size_t columns;  /* up to the last that has a name */
-    size_t width;    /* of the first row, with any empty cells after those */
+    bool quotes_all;     /* so "" is how this file writes an empty cell */
+    int *fields;         /* of each column, or -1 */
+    size_t columns;      /* up to the last that has a name */
+    size_t width;        /* of the first row, with any empty cells after those */
+    int64_t totals_line; /* of the last row so far, if it is labelled as totals are; else 0 */
 } Table;
 
 static bool locate(const Table *table, const CsvRecord *record, Error **error)
@@ -83,6 +84,30 @@ static bool check_width(Table *table, const CsvRecord *record, Error **error)
     return locate(table, record, error);
 }
 
+static bool is_totals_label(Slice cell)
+{
+    static const char *const labels[] = {"total", "totals", "grand total",   "sum",
+                                         "summe", "gesamt", "gesamtergebnis"};
+    cell = line_trim(cell);
+    cell.size -= cell.size > 0 && cell.data[cell.size - 1] == ':';
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        if (cell.size == strlen(labels[i]) &&
+            g_ascii_strncasecmp((const char *)cell.data, labels[i], cell.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Read as a row, it would double every sum. */
+static bool check_no_totals(const Table *table, Error **error)
+{
+    if (table->totals_line == 0)
+        return true;
+    error_set(error, ERROR_FAILED, "%s:%" PRId64 ": the last row is labelled as a row of totals", table->file,
+              table->totals_line);
+    return error_hint(error, "remove it; if it is a row like the others, move it up");
+}
+
 static bool read_record(void *context, const CsvRecord *record, Error **error)
 {
     Table *table = context;
@@ -92,6 +117,7 @@ static bool read_record(void *context, const CsvRecord *record, Error **error)
         return true;
     if (!check_width(table, record, error))
         return false;
+    table->totals_line = is_totals_label(record->cells[0]) ? record->line : 0;
     row_builder_begin(table->builder, record->line);
     for (size_t i = 0; i < table->columns; i++) {
         Slice cell = table->quotes_all && record->cells[i].size == 0 ? (Slice){0} : record->cells[i];
@@ -148,5 +174,5 @@ bool csv_rows_read(Input *input, const Structure *structure, const char *delimit
     row_builder_set_delimiter(builder, header.dialect.delimiter);
     bool done = csv_records_read(input, header.dialect, header.line, read_record, &table, error);
     g_free(table.fields);
-    return done;
+    return done && check_no_totals(&table, error);
 }

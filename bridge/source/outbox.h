@@ -2,8 +2,7 @@
  * what was checked, even if their source is a pipe or changes meanwhile. */
 #pragma once
 
-#include "kafka/kafka.h"
-#include "model/application.h"
+#include "source/sender.h"
 
 typedef struct Outbox Outbox;
 
@@ -11,11 +10,12 @@ typedef struct Outbox Outbox;
 Outbox *outbox_new(const char *source, Error **error);
 void outbox_free(Outbox *outbox);
 
+/* `line` is 0 if there is none. An absent `value` is a tombstone. */
 bool outbox_add(Outbox *outbox, int64_t line, Slice key, Slice value, Error **error);
 int64_t outbox_count(const Outbox *outbox);
+int64_t outbox_bytes(const Outbox *outbox);
 
-/* Sends them to the application's topic, in order and in one transaction. `bridge` is the bridge's name. */
-bool outbox_post(Outbox *outbox, Kafka *kafka, const char *bridge, const Application *application,
-                 Error **error);
+/* Puts them to the sender, in order, and does not commit. */
+bool outbox_send(Outbox *outbox, Sender *sender, Error **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outbox, outbox_free)

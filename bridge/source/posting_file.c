@@ -5,9 +5,9 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/progress.h"
-#include "posting/document_encoder.h"
 #include "posting/encode.h"
 #include "source/lines.h"
+#include "source/posting_form.h"
 
 #define FORM_HINT                                                                                            \
     "nothing was posted; the file must be UTF-8, with one JSON object that names its document on each line"
@@ -16,12 +16,10 @@ typedef struct {
     const Application *application;
     LineReader lines;
     PostingReader *reader;
-    DocumentEncoder *documents; /* NULL unless it writes whole documents in Avro */
+    PostingForm *form;
     Outbox *outbox;
     Buffer key;
-    Buffer avro;
-    size_t framing_bytes; /* with which `avro` starts; 0 for JSON */
-    int64_t misfits;      /* postings that the bridge will reject */
+    int64_t misfits; /* postings that the bridge will reject */
     int64_t first_misfit_line;
     Error *first_misfit;
 } Pass;
@@ -29,11 +27,10 @@ typedef struct {
 static void pass_release(Pass *pass)
 {
     input_free(pass->lines.input);
+    posting_form_free(pass->form);
     g_clear_pointer(&pass->reader, posting_reader_free);
-    g_clear_pointer(&pass->documents, document_encoder_free);
     outbox_free(pass->outbox);
     buffer_release(&pass->key);
-    buffer_release(&pass->avro);
     error_free(pass->first_misfit);
 }
 
@@ -50,16 +47,6 @@ static void note_misfit(Pass *pass, Slice line)
     pass->first_misfit_line = pass->lines.number;
 }
 
-static bool encode(Pass *pass, Slice line, Error **error)
-{
-    if (pass->documents == NULL)
-        return posting_encode_avro(pass->reader, line, &pass->avro, error);
-    Message message = {.key = buffer_slice(&pass->key), .value = line};
-    Posting posting;
-    return posting_read(pass->reader, &message, &posting, error) &&
-           document_encode(pass->documents, &message, &posting, &pass->avro, error);
-}
-
 static bool add_line(Pass *pass, Slice line, Error **error)
 {
     Slice document;
@@ -68,18 +55,16 @@ static bool add_line(Pass *pass, Slice line, Error **error)
         return line_reader_locate(&pass->lines, error);
     }
     pass->key.size = 0;
-    pass->avro.size = pass->framing_bytes;
     buffer_append(&pass->key, document);
-    bool convert = pass->application->encoding != ENCODING_JSON;
-    if (convert && !encode(pass, line, error)) {
+    Slice value;
+    if (!posting_form_encode(pass->form, buffer_slice(&pass->key), line, &value, error)) {
         error_hint(error, "nothing was posted; 'deltaq schema posting %s' prints what fits",
                    pass->application->name);
         return line_reader_locate(&pass->lines, error);
     }
-    if (pass->documents == NULL)
+    if (pass->application->encoding == ENCODING_JSON || pass->application->input != INPUT_DOCUMENTS)
         note_misfit(pass, line);
-    return outbox_add(pass->outbox, pass->lines.number, buffer_slice(&pass->key),
-                      convert ? buffer_slice(&pass->avro) : line, error);
+    return outbox_add(pass->outbox, pass->lines.number, buffer_slice(&pass->key), value, error);
 }
 
 static bool add_lines(Pass *pass, Error **error)
@@ -120,20 +105,6 @@ bool posting_file_check_input(const Application *application, Error **error)
     return error_hint(error, "to try a file of a table's rows, name the datasource");
 }
 
-/* With a registry, it registers the posting schema as any producer would. */
-static bool put_framing(Pass *pass, Error **error)
-{
-    const Application *application = pass->application;
-    if (application->encoding == ENCODING_JSON)
-        return true;
-    g_autofree char *schema = posting_schema_text(application);
-    Registry *registry = application->encoding == ENCODING_AVRO_CONFLUENT ? application->registry : NULL;
-    if (!registry_put_framing(registry, application->topic, "value", schema, &pass->avro, error))
-        return error_prefix(error, "nothing was posted");
-    pass->framing_bytes = pass->avro.size;
-    return true;
-}
-
 Outbox *posting_file_read(const Application *application, const char *path, Error **error)
 {
     if (!posting_file_check_input(application, error))
@@ -144,13 +115,31 @@ Outbox *posting_file_read(const Application *application, const char *path, Erro
     if (pass.lines.input == NULL)
         return NULL;
     pass.reader = posting_reader_new(application, ENCODING_JSON);
-    if (application->input == INPUT_DOCUMENTS && application->encoding != ENCODING_JSON)
-        pass.documents = document_encoder_new(application);
+    if ((pass.form = posting_form_new(application, pass.reader, error)) == NULL)
+        return NULL;
     pass.outbox = outbox_new(input_name(pass.lines.input), error);
-    if (pass.outbox == NULL || !put_framing(&pass, error) || !add_lines(&pass, error))
+    if (pass.outbox == NULL || !add_lines(&pass, error))
         return NULL;
     warn(&pass);
     return g_steal_pointer(&pass.outbox);
+}
+
+bool posting_file_post(const Config *config, Kafka *kafka, const Application *application, Outbox *postings,
+                       Error **error)
+{
+    /* Random, so that two calls at once do not fence each other. */
+    g_autofree char *random = g_uuid_string_random();
+    SenderOptions options = {.role = random, .bytes = outbox_bytes(postings)};
+    g_autoptr(Sender) sender = sender_open(config, kafka, application, &options, error);
+    if (sender == NULL)
+        return false;
+    if (!outbox_send(postings, sender, error) || !sender_flush(sender, error))
+        return error_prefix(error, "nothing was posted");
+    return sender_commit(sender, error) ||
+           error_hint(error,
+                      "all of the postings or none may have arrived; look at the topic '%s' before you "
+                      "post them again, or they may count twice",
+                      application->topic);
 }
 
 static bool join_lines(LineReader *lines, Buffer *text, Error **error)

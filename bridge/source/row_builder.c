@@ -276,6 +276,7 @@ bool row_builder_put(RowBuilder *builder, Error **error)
         return error_set(error, ERROR_FAILED, "%s:%" PRId64 ": the row is larger than %" PRId64 " bytes",
                          builder->file, builder->line, ROW_BYTES_MAX);
     progress_update(&builder->progress, builder->sink->rows);
+    builder->sink->place = builder->line;
     return row_sink_put(builder->sink, builder->values, error) ||
            error_prefix(error, "%s:%" PRId64, builder->file, builder->line);
 }

@@ -3,6 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcsv-dev libcmocka-dev)
+[[ ${DELTAQ_ODBC-} == OFF ]] || build_packages+=(unixodbc-dev)
 # The same libraries, from either source. A process can have only one libcurl, and conda's librdkafka brings its own.
 conda_libraries=(librdkafka=2.14.1 'rocksdb=11.8.1=*default*' simdjson=4.6.11)
 distribution_libraries=(librdkafka-dev librocksdb-dev libsimdjson-dev libcurl4-openssl-dev)
@@ -32,7 +33,7 @@ configure() {
     local prefix launcher
     need_libraries "$1"
     launcher=$(type -P ccache || true)
-    cmake -S "$root" --preset "$1" --log-level=WARNING -DDELTAQ_PREFIX="$prefix" \
+    cmake -S "$root" --preset "$1" --log-level=WARNING -DDELTAQ_PREFIX="$prefix" -DDELTAQ_ODBC="${DELTAQ_ODBC:-ON}" \
         -DCMAKE_C_COMPILER_LAUNCHER="$launcher" -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" >/dev/null
 }
 

@@ -8,6 +8,7 @@ import sys
 
 import direct
 import documents
+import extract
 import held
 import init
 import request
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "direct": direct,
     "held": held,
     "documents": documents,
+    "extract": extract,
 }
 
 
@@ -36,7 +38,9 @@ def parse_options():
     parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
     parser.add_argument("--postings", type=positive, default=5_000_000, help="staging; default: %(default)s")
     parser.add_argument("--documents", type=positive, default=10_000_000, help="default: %(default)s")
-    parser.add_argument("--rows", type=positive, help="default: 10 million for request, 20 for init")
+    parser.add_argument(
+        "--rows", type=positive, help="default: 10 million for request, 20 for init, 5 for extract"
+    )
     parser.add_argument("--rounds", type=positive, help="default: 1 for request, else 3; documents has one")
     parser.add_argument("--encoding", choices=["avro", "json"], help="staging; default: both")
     parser.add_argument("--broker", metavar="ADDRESS", help="use this Kafka, and postings kept on it")

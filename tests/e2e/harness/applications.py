@@ -49,6 +49,12 @@ def whole_sales(**options):
     return application
 
 
+def plain_lines(**options):
+    """Order lines alone, as a file or a table has them."""
+    lines = Datasource("order_lines", ["order", "line"], ["quantity", "amount"])
+    return Application("lines", [lines], **{"input": "documents"} | options)
+
+
 def notes(datasource_settings=None, **options):
     """Small rows in which all but `id` has a default, for postings written by hand."""
     return Application(

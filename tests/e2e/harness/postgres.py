@@ -49,6 +49,21 @@ class Database:
         for variable in [variable for variable in os.environ if variable.startswith("PG")]:
             del os.environ[variable]
 
+    def odbc(self, driver="PostgreSQL Unicode"):
+        """The keys of deltaq's `database`."""
+        server = "Server={PGHOST};Port={PGPORT};Database={PGDATABASE}".format(**self.environment)
+        return {"connection": f"Driver={driver};{server}", "user": "tester"}
+
+    def require_password(self, user):
+        rules = Path(self._server[0]) / "data/pg_hba.conf"
+        rules.write_text(f"local all {user} scram-sha-256\n{rules.read_text()}")
+        self.execute("SELECT pg_reload_conf()")
+        login = ["psql", "--no-password", "--username", user, "--command", ""]
+        options = {"env": os.environ | self.environment, "capture_output": True}
+        wait_until(
+            lambda: b"password" in subprocess.run(login, check=False, **options).stderr, "the new rule"
+        )
+
     def create_sibling(self):
         name = f"d{uuid.uuid4().hex}"
         self.execute(f"CREATE DATABASE {name}")

@@ -39,6 +39,8 @@ static void the_manual_lists_every_key(G_GNUC_UNUSED void **state)
     put_level(out, "Keys of an application", application_keys);
     put_level(out, "Keys of a datasource", datasource_keys);
     put_level(out, "Keys of a schema registry", registry_keys);
+    put_level(out, "Keys of a database", database_keys);
+    put_level(out, "Keys of an extractor", extractor_keys);
     assert_generated("docs/configuration.md", out->str);
 }
 
