@@ -80,8 +80,10 @@ static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
 bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, Error **error)
 {
     char fatal[512];
-    if (code == RD_KAFKA_RESP_ERR__FATAL) {
-        code = rd_kafka_fatal_error(client->handle, fatal, sizeof fatal);
+    /* After a fatal error, other calls and the delivery reports give only its consequences. */
+    rd_kafka_resp_err_t cause = rd_kafka_fatal_error(client->handle, fatal, sizeof fatal);
+    if (cause != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        code = cause;
         detail = fatal;
     }
     if (detail == NULL)

@@ -70,7 +70,7 @@ def one_round(bench, database, rows, compares):
     )
     bench.create_topic(f"{name}.postings")
     try:
-        deltaq(config, "topics", "--create")
+        measure_deltaq(bench, config, {}, "topics", "--create")
         deltaq(config, "setup", "begin", "bench")
         copy, printed = measure(bench, "psql", "-Xc", f"\\copy ({QUERY}) TO '{bench.folder}/items.csv' CSV")
         expect("psql", printed, f"COPY {rows}")
