@@ -1,7 +1,6 @@
 #include "lane/transactions.h"
 
 #include "base/limits.h"
-#include "codec/fingerprint.h"
 #include "journal/transaction.h"
 
 typedef struct {
@@ -25,16 +24,6 @@ struct Transactions {
     Buffer value;
 };
 
-static guint id_hash(const void *transaction)
-{
-    return (guint)fingerprint_of_bytes(((const Transaction *)transaction)->id);
-}
-
-static gboolean id_equal(const void *a, const void *b)
-{
-    return slice_equal(((const Transaction *)a)->id, ((const Transaction *)b)->id);
-}
-
 static void transaction_free(void *item)
 {
     Transaction *transaction = item;
@@ -50,9 +39,8 @@ Transactions *transactions_new(Records *records, Checkpoint *checkpoint, Waiting
                                const int64_t *now_us)
 {
     Transactions *transactions = g_new(Transactions, 1);
-    *transactions = (Transactions){
-        records,  checkpoint, list,
-        max_held, now_us,     .by_id = g_hash_table_new_full(id_hash, id_equal, transaction_free, NULL)};
+    *transactions =
+        (Transactions){records, checkpoint, list, max_held, now_us, .by_id = slice_set_new(transaction_free)};
     return transactions;
 }
 

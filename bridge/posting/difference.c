@@ -178,9 +178,10 @@ static bool add_moved(Differ *differ, Cursor before, Cursor after, Error **error
         Earlier *match = find(differ, &row);
         if (match != NULL)
             match->paired = true;
-        if ((match == NULL || !slice_equal(match->row, row.row)) &&
-            !((match == NULL || split_earlier(differ, match, error)) &&
-              add_change(differ, match != NULL, true, error)))
+        if (match != NULL && slice_equal(match->row, row.row))
+            continue;
+        if ((match != NULL && !split_earlier(differ, match, error)) ||
+            !add_change(differ, match != NULL, true, error))
             return false;
     }
     return add_removals(differ, error);
