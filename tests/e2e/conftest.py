@@ -17,6 +17,17 @@ from harness import Broker, Kafka, Proxy, Shop, Site, retail, sales  # noqa: E40
 from harness.registry import StandIn  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--last-cases", action="store_true", help="run only the last case of a test with parameters"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--last-cases"):
+        items[:] = {(item.path, item.originalname): item for item in items}.values()
+
+
 def pytest_sessionstart(session):
     """Starts the shared broker. Workers start later, and inherit its address."""
     if "DELTAQ_TEST_BROKER" in os.environ or session.config.option.collectonly:
