@@ -60,6 +60,8 @@
 #define FILE_MEMORY_US ((int64_t)400 * 24 * 3600 * 1000 * 1000)
 /* `extract` commits the postings so far, without its pointer, and goes on. */
 #define EXTRACT_PART_SECONDS 5
+/* Among an extraction's further rows, only a comparison notices two with one key. */
+#define REMEMBERED_KEYS_BYTES_MAX (16 * MIB)
 /* Neighbouring gaps between the numbers of change pointers are watched as one. */
 #define POINTER_GAPS_MAX 200
 

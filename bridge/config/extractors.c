@@ -12,7 +12,7 @@ static bool refuse_written_password(Error **error)
 
 static bool read_connection(const Setting *setting, Error **error)
 {
-    if (g_regex_match_simple("(^|;)\\s*(pwd|password)\\s*=(?!\\s*\\{?\\$\\{)", setting->node->written,
+    if (g_regex_match_simple("\\b(pwd|password)\\s*=(?!\\s*\\{?\\$\\{)", setting->node->written,
                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return refuse_written_password(error);
     if (strchr(setting->node->text, '=') != NULL)
@@ -32,8 +32,9 @@ static bool read_user(const Setting *setting, Error **error)
 
 static bool read_password(const Setting *setting, Error **error)
 {
-    return strstr(setting->node->written, "${") ? setting_read_text(setting, error)
-                                                : refuse_written_password(error);
+    return g_regex_match_simple("^\\$\\{\\w+(:-)?\\}$", setting->node->written, G_REGEX_RAW, 0)
+               ? setting_read_text(setting, error)
+               : refuse_written_password(error);
 }
 
 static bool read_password_file(const Setting *setting, Error **error)

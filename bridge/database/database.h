@@ -39,6 +39,7 @@ typedef enum {
 typedef struct {
     char *name;
     ColumnKind kind;
+    bool padded; /* with blanks, as CHAR(N) is */
 } Column;
 
 typedef struct {

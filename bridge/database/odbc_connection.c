@@ -33,8 +33,7 @@ static char *read_password(const DatabaseSettings *settings, Error **error)
 
 static void note_secrets(Connection *connection, const char *text)
 {
-    g_autoptr(GRegex) form = g_regex_new("(?:pwd|password)\\s*=\\s*(?|\\{((?:[^}]|\\}\\})+)\\}|([^;]+))",
-                                         G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) form = g_regex_new(CONNECTION_SECRET_PATTERN, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(form, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
         g_ptr_array_add(connection->secrets, g_match_info_fetch(match, 1));

@@ -103,7 +103,7 @@ static bool describe(Statement *statement, Error **error)
         if (!SQL_SUCCEEDED(SQLDescribeCol(statement->handle, i + 1, (SQLCHAR *)name, sizeof name, NULL, &type,
                                           NULL, NULL, NULL)))
             return fail(statement, error);
-        Column column = {g_strdup(name), kind_of(type)};
+        Column column = {g_strdup(name), kind_of(type), type == SQL_CHAR || type == SQL_WCHAR};
         g_ptr_array_add(statement->columns, g_memdup2(&column, sizeof column));
         Cell *cell = &statement->cells[i];
         cell->type = column.kind == COLUMN_BINARY ? SQL_C_BINARY : SQL_C_CHAR;

@@ -150,8 +150,14 @@ static bool match_keys(const Reading *reading, GString *keys, GString *join, Err
         if (ours == NULL)
             return false;
         g_autofree char *p = relation_reference(reading->pointers, ours);
-        g_autofree char *q = relation_reference(
-            round->query, relation_column(round->query, (const char *)field->name.data, NULL));
+        const Column *theirs = relation_column(round->query, (const char *)field->name.data, NULL);
+        if (ours->padded != theirs->padded && database_dialect(round->query->database) != DIALECT_SQLITE) {
+            error_set(error, ERROR_FAILED,
+                      "only one of the two queries pads %s with blanks, so a deletion would name no row",
+                      ours->name);
+            return error_hint(error, "cast the column to one type in both");
+        }
+        g_autofree char *q = relation_reference(round->query, theirs);
         g_string_append_printf(keys, "%s%s", i > 0 ? ", " : "", p);
         g_string_append_printf(join, "%s(%s = %s", i > 0 ? " AND " : "", q, p);
         if (field->null_branch != NO_BRANCH && datasource->key.count > 1)
@@ -164,7 +170,7 @@ static bool match_keys(const Reading *reading, GString *keys, GString *join, Err
 /* The database collapses the keys and finds their rows, so no key makes its way there and back as text. */
 static bool read_rows(const Reading *reading, Error **error)
 {
-    const Round *round = reading->round;
+    Round *round = reading->round;
     g_autoptr(GString) keys = g_string_new(NULL), join = g_string_new(NULL);
     g_autoptr(QueryRows) rows = query_rows_new(round->datasource, round->query, error);
     if (rows == NULL || !match_keys(reading, keys, join, error) ||
@@ -176,7 +182,13 @@ static bool read_rows(const Reading *reading, Error **error)
     sql_add(&sql, "(SELECT DISTINCT %s FROM %s WHERE ", keys->str, reading->pointers->from);
     add_ranges(reading, reading->grown, &sql);
     sql_add(&sql, ") %s LEFT JOIN %s ON %s", reading->pointers->alias, round->query->from, join->str);
-    return query_rows_read(rows, &sql, round->changed, round->gone, error);
+    if (!query_rows_read(rows, &sql, round->changed, round->gone, error))
+        return false;
+    round->compares = query_rows_respelt(rows);
+    if (round->compares)
+        log_warning("%s: a change pointer spells its key otherwise than its row, so all rows are compared",
+                    round->datasource->name);
+    return true;
 }
 
 bool change_pointers_read(Round *round, Error **error)

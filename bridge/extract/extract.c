@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "codec/fingerprint.h"
+#include "extract/repeats.h"
 #include "extract/round.h"
 #include "journal/structures.h"
 #include "journal/topic_plan.h"
@@ -32,6 +33,7 @@ struct Puller {
     Inlet changed;
     Inlet gone;
     Buffer name;
+    Repeats repeats;
 };
 
 static void puller_clear(Puller *puller)
@@ -43,6 +45,7 @@ static void puller_clear(Puller *puller)
     outbox_free(puller->poster.outbox);
     row_poster_clear(&puller->poster);
     buffer_release(&puller->name);
+    repeats_clear(&puller->repeats);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Puller, puller_clear)
@@ -50,9 +53,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Puller, puller_clear)
 static bool pass_on(RowSink *sink, const Slice *values, Error **error)
 {
     Puller *puller = ((Inlet *)sink)->puller;
-    return row_document(puller->application->datasources->pdata[0], values, &puller->name, error) &&
-           puller->out->put(puller->out, buffer_slice(&puller->name),
-                            sink == &puller->gone.sink ? NULL : values, error);
+    const Datasource *datasource = puller->application->datasources->pdata[0];
+    if (!row_document(datasource, values, &puller->name, error))
+        return false;
+    Slice name = buffer_slice(&puller->name);
+    if (sink == &puller->gone.sink)
+        return puller->out->put(puller->out, name, NULL, error);
+    return repeats_check(&puller->repeats, datasource, name, values, error) &&
+           puller->out->put(puller->out, name, values, error);
 }
 
 static bool keep_watch(void *context, Error **error)
@@ -67,8 +75,12 @@ static int64_t source_of(const Application *application)
 {
     const Extractor *extractor = application->extractor;
     const Datasource *datasource = application->datasources->pdata[0];
+    g_autoptr(GRegex) secrets =
+        g_regex_new(CONNECTION_SECRET_PATTERN, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autofree char *database =
+        g_regex_replace_literal(secrets, application->database->connection, -1, 0, "", 0, NULL);
     g_autofree char *text =
-        g_strjoin("\n", datasource->name, structure_text(datasource->structure), extractor->query,
+        g_strjoin("\n", database, datasource->name, structure_text(datasource->structure), extractor->query,
                   delta_names[extractor->delta], extractor->field, extractor->pointers, NULL);
     return (int64_t)fingerprint_of_bytes(slice_of_text(text));
 }
@@ -84,7 +96,7 @@ static bool read_mark(Puller *puller, Error **error)
         return false;
     puller->next->source = source_of(puller->application);
     if (bytes.data != NULL && puller->last->source != puller->next->source) {
-        log_info("the query or the structure of %s has changed, so all rows are compared",
+        log_info("the database, the query or the structure of %s has changed, so all rows are compared",
                  puller->application->name);
         mark_free(puller->last);
         puller->last = mark_new();
@@ -112,13 +124,17 @@ static bool compare_all(Puller *puller, const Round *round, Error **error)
 {
     g_autoptr(Comparison) comparison =
         comparison_new(round->datasource, SOURCE, false, puller->bridge->config->memory_bytes / 4);
-    if (!known_rows_read(puller->bridge, puller->application, comparison, error))
+    /* The known rows are read to the topic's end, past whatever this round has posted. */
+    if ((puller->sender != NULL && !sender_end_part(puller->sender, error)) ||
+        !known_rows_read(puller->bridge, puller->application, comparison, error))
         return false;
     /* A first load needs no sorting. A trial sorts anyway, to find a key that is not unique. */
     if (!comparison_knows_any(comparison) && puller->sender != NULL)
         return query_rows_read_all(round->rows, round->changed, error);
     return query_rows_read_all(round->rows, comparison_rows(comparison), error) &&
-           post_differences(puller, comparison, error);
+           post_differences(puller, comparison, error) &&
+           (round->extractor->delta >= DELTA_CHANGE_POINTERS ||
+            generic_delta_review(round, puller->result->states, error));
 }
 
 static bool is_time_to_compare(const Puller *puller, int64_t now_us)
@@ -146,7 +162,7 @@ static bool pull(Puller *puller, Error **error)
                    puller->next,
                    is_time_to_compare(puller, now_us),
                    &puller->changed.sink,
-                   &puller->gone.sink};
+                   .gone = &puller->gone.sink};
     if (rows == NULL ||
         (extractor->delta == DELTA_CHANGE_POINTERS
              ? !change_pointers_read(&round, error)

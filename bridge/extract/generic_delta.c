@@ -14,7 +14,7 @@
 #define EARLIEST_US ((int64_t)-719161 * DAY_US)
 
 typedef struct {
-    Round *round;
+    const Round *round;
     DeltaKind delta;
     Database *database;
     char *value; /* the field, as SQL that compares rightly */
@@ -199,7 +199,7 @@ static bool sum_row(RowSink *sink, const Slice *values, Error **error)
 }
 
 /* Puts the rows to `next`, if there is one, and notes their sum. */
-static bool read_summing(Round *round, const Sql *sql, RowSink *next, Error **error)
+static bool read_summing(const Round *round, const Sql *sql, RowSink *next, Error **error)
 {
     Tap tap = {{.put = sum_row}, round, next, .sum = 1};
     bool read = query_rows_read(round->rows, sql, &tap.sink, NULL, error);
@@ -210,7 +210,7 @@ static bool read_summing(Round *round, const Sql *sql, RowSink *next, Error **er
 
 static bool read_window(const Reading *reading, int64_t limit, Error **error)
 {
-    Round *round = reading->round;
+    const Round *round = reading->round;
     const Mark *last = round->last;
     g_auto(Sql) sql = query_rows_select(round->rows);
     sql_add(&sql, "%s WHERE ", round->query->from);
@@ -233,6 +233,36 @@ bool generic_delta_read(Round *round, Error **error)
     g_autofree char *value = value_of(round, error);
     Reading reading = {round, round->extractor->delta, round->query->database, .value = value};
     int64_t limit = 0;
-    return value != NULL && find_pointer(&reading, &limit, error) && check_no_null(&reading, error) &&
-           (round->compares || !reading.found || read_window(&reading, limit, error));
+    if (value == NULL || !find_pointer(&reading, &limit, error) || !check_no_null(&reading, error))
+        return false;
+    round->zoned = reading.zoned;
+    return round->compares || !reading.found || read_window(&reading, limit, error);
+}
+
+static bool take_count(void *count, const Slice *cells, Error **error)
+{
+    return sql_read_number(cells[0], count, error);
+}
+
+/* It counts after the comparison, and with no upper limit, so that writers cannot cause a false alarm. */
+bool generic_delta_review(const Round *round, int64_t found, Error **error)
+{
+    if (found == 0 || !round->last->has_pointer)
+        return true;
+    g_autofree char *value = value_of(round, NULL);
+    Reading reading = {round, round->extractor->delta, round->query->database, value, .zoned = round->zoned};
+    g_auto(Sql) sql = sql_begin("SELECT COUNT(*) FROM %s WHERE ", round->query->from);
+    compare_with(&reading, &sql, ">=", round->last->pointer - round->extractor->safety_lower);
+    Query query = sql_query(&sql);
+    int64_t within = 0;
+    if (!database_query(reading.database, &query, take_count, &within, error))
+        return false;
+    g_autofree char *pointer = pointer_value_text(reading.delta, round->last->pointer);
+    if (found > within)
+        log_warning(
+            "%s: the comparison found rows that no delta would have, at least %" PRId64
+            ": they committed later than `safety_lower` allows, or changed without %s, or the pointer, %s, "
+            "rests on an outlier",
+            round->datasource->name, found - within, round->extractor->field, pointer);
+    return true;
 }

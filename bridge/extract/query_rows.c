@@ -32,6 +32,7 @@ struct QueryRows {
     Buffer encoded;
     RowSink *sink;
     RowSink *gone;
+    bool respelt;
     Progress progress;
 };
 
@@ -203,11 +204,28 @@ static bool is_gone(const QueryRows *rows)
     return gone;
 }
 
+static bool is_respelt(const QueryRows *rows)
+{
+    const FieldList *key = &rows->datasource->key;
+    for (size_t i = 0; i < key->count; i++) {
+        if (rows->fields[key->at[i]].type.form == FORM_STRING &&
+            !slice_equal(rows->texts[key->at[i]], rows->texts[rows->field_count + i]))
+            return true;
+    }
+    return false;
+}
+
+bool query_rows_respelt(const QueryRows *rows)
+{
+    return rows->respelt;
+}
+
 static bool take_row(void *context, const Slice *cells, Error **error)
 {
     QueryRows *rows = context;
     take_texts(rows, cells);
     bool gone = is_gone(rows);
+    rows->respelt |= rows->gone != NULL && !gone && is_respelt(rows);
     progress_update(&rows->progress, rows->sink->rows);
     return put_values(rows, gone, error) && row_sink_put(gone ? rows->gone : rows->sink, rows->values, error);
 }

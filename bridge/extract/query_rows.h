@@ -18,6 +18,8 @@ Sql query_rows_select(const QueryRows *rows);
 /* Puts the rows of such a statement. The keys of those that are gone go to `gone`, as rows of which only the
  * key's values are set. */
 bool query_rows_read(QueryRows *rows, const Sql *sql, RowSink *sink, RowSink *gone, Error **error);
+/* Whether a pointer has found a row whose key the database takes as equal, but spells otherwise. */
+bool query_rows_respelt(const QueryRows *rows);
 /* All rows of the relation. */
 bool query_rows_read_all(QueryRows *rows, RowSink *sink, Error **error);
 

@@ -11,6 +11,9 @@ typedef struct {
     int64_t timeout_us;
 } DatabaseSettings;
 
+/* A regular expression for a password in a connection string. Its one group is the value. */
+#define CONNECTION_SECRET_PATTERN "(?:pwd|password)\\s*=\\s*(?|\\{((?:[^}]|\\}\\})+)\\}|([^;]+))"
+
 void database_settings_free(DatabaseSettings *settings);
 
 typedef enum {

@@ -98,16 +98,20 @@ int64_t comparison_bytes(const Comparison *comparison)
     return comparison->bytes;
 }
 
+bool comparison_refuse_repeat(const Datasource *datasource, const char *source, Slice name, Error **error)
+{
+    g_autofree char *excerpt = text_excerpt(name);
+    error_set(error, ERROR_FAILED, "%s gives different rows for the key '%s'", source, excerpt);
+    return error_hint(error, "a key has one row: leave the others out, or widen the `key` of %s",
+                      datasource->name);
+}
+
 static bool refuse_repeat(const Comparison *comparison, int64_t place, Error **error)
 {
-    g_autofree char *name = text_excerpt(buffer_slice(&comparison->name));
-    if (place > 0)
-        error_set(error, ERROR_FAILED, "%s:%" PRId64 ": the key '%s' has other values at %" PRId64,
-                  comparison->source, place, name, comparison->place);
-    else
-        error_set(error, ERROR_FAILED, "%s gives different rows for the key '%s'", comparison->source, name);
-    return error_hint(error, "a full state has one row for each key: leave one out, or widen the `key` of %s",
-                      comparison->datasource->name);
+    g_autofree char *where =
+        g_strdup_printf("%s, at %" PRId64 " and %" PRId64 ",", comparison->source, comparison->place, place);
+    return comparison_refuse_repeat(comparison->datasource, place > 0 ? where : comparison->source,
+                                    buffer_slice(&comparison->name), error);
 }
 
 static bool take_entry(Comparison *comparison, Slice entry, Differences *differences, Error **error)

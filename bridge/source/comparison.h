@@ -36,6 +36,8 @@ int64_t comparison_bytes(const Comparison *comparison);
 
 /* Puts each row that differs, and a deletion for each known one that the source lacks. */
 bool comparison_finish(Comparison *comparison, StateSink *sink, Differences *differences, Error **error);
+/* The error for two rows with one key. Returns false. */
+bool comparison_refuse_repeat(const Datasource *datasource, const char *source, Slice name, Error **error);
 /* ERROR_REFUSED if more than half of the known rows would go. */
 bool differences_check_deletions(const Differences *differences, const char *source, Error **error);
 

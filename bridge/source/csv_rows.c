@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/log.h"
 #include "codec/field.h"
 #include "codec/text.h"
 #include "source/csv_header.h"
@@ -12,11 +13,10 @@ typedef struct {
     const char *file;
     const Structure *structure;
     RowBuilder *builder;
-    bool quotes_all;     /* so "" is how this file writes an empty cell */
-    int *fields;         /* of each column, or -1 */
-    size_t columns;      /* up to the last that has a name */
-    size_t width;        /* of the first row, with any empty cells after those */
-    int64_t totals_line; /* of the last row so far, if it is labelled as totals are; else 0 */
+    bool quotes_all; /* so "" is how this file writes an empty cell */
+    int *fields;     /* of each column, or -1 */
+    size_t columns;  /* up to the last that has a name */
+    size_t width;    /* of the first row, with any empty cells after those */
 } Table;
 
 static bool locate(const Table *table, const CsvRecord *record, Error **error)
@@ -24,7 +24,7 @@ static bool locate(const Table *table, const CsvRecord *record, Error **error)
     return error_prefix(error, "%s:%" PRId64, table->file, record->line);
 }
 
-static bool check_columns(const Table *table, size_t field, Error **error)
+static bool check_columns(const Table *table, size_t field, GString *defaulted, Error **error)
 {
     size_t count = 0;
     for (size_t i = 0; i < table->columns; i++)
@@ -32,8 +32,12 @@ static bool check_columns(const Table *table, size_t field, Error **error)
     const char *name = structure_field_name(table->structure, field);
     if (count > 1)
         return error_set(error, ERROR_FAILED, "the header has the column %s more than once", name);
-    if (count == 1 || structure_fields(table->structure)[field].default_value.data != NULL)
+    if (count == 1)
         return true;
+    if (structure_fields(table->structure)[field].default_value.data != NULL) {
+        g_string_append_printf(defaulted, "%s%s", defaulted->len > 0 ? ", " : "", name);
+        return true;
+    }
     error_set(error, ERROR_FAILED, "the header has no column %s, and the field has no default", name);
     return error_hint(error, "add the column, or give the field a default in its schema");
 }
@@ -48,10 +52,14 @@ static bool read_header(Table *table, const CsvRecord *record, Error **error)
         if (line_trim(record->cells[i]).size > 0)
             table->columns = i + 1;
     }
+    g_autoptr(GString) defaulted = g_string_new(NULL);
     for (size_t i = 0; i < structure_field_count(table->structure); i++) {
-        if (!check_columns(table, i, error))
+        if (!check_columns(table, i, defaulted, error))
             return locate(table, record, error);
     }
+    if (defaulted->len > 0)
+        log_warning("%s: fields that have no column take their defaults in every row: %s", table->file,
+                    defaulted->str);
     return true;
 }
 
@@ -84,30 +92,6 @@ static bool check_width(Table *table, const CsvRecord *record, Error **error)
     return locate(table, record, error);
 }
 
-static bool is_totals_label(Slice cell)
-{
-    static const char *const labels[] = {"total", "totals", "grand total",   "sum",
-                                         "summe", "gesamt", "gesamtergebnis"};
-    cell = line_trim(cell);
-    cell.size -= cell.size > 0 && cell.data[cell.size - 1] == ':';
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
-        if (cell.size == strlen(labels[i]) &&
-            g_ascii_strncasecmp((const char *)cell.data, labels[i], cell.size) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Read as a row, it would double every sum. */
-static bool check_no_totals(const Table *table, Error **error)
-{
-    if (table->totals_line == 0)
-        return true;
-    error_set(error, ERROR_FAILED, "%s:%" PRId64 ": the last row is labelled as a row of totals", table->file,
-              table->totals_line);
-    return error_hint(error, "remove it; if it is a row like the others, move it up");
-}
-
 static bool read_record(void *context, const CsvRecord *record, Error **error)
 {
     Table *table = context;
@@ -117,7 +101,6 @@ static bool read_record(void *context, const CsvRecord *record, Error **error)
         return true;
     if (!check_width(table, record, error))
         return false;
-    table->totals_line = is_totals_label(record->cells[0]) ? record->line : 0;
     row_builder_begin(table->builder, record->line);
     for (size_t i = 0; i < table->columns; i++) {
         Slice cell = table->quotes_all && record->cells[i].size == 0 ? (Slice){0} : record->cells[i];
@@ -174,5 +157,5 @@ bool csv_rows_read(Input *input, const Structure *structure, const char *delimit
     row_builder_set_delimiter(builder, header.dialect.delimiter);
     bool done = csv_records_read(input, header.dialect, header.line, read_record, &table, error);
     g_free(table.fields);
-    return done && check_no_totals(&table, error);
+    return done;
 }

@@ -10,7 +10,9 @@
 #include "source/posting_form.h"
 
 #define FORM_HINT                                                                                            \
-    "nothing was posted; the file must be UTF-8, with one JSON object that names its document on each line"
+    "nothing was posted; the file must be UTF-8, with one JSON object that names its document on each "      \
+    "line; "                                                                                                 \
+    "a file of rows needs --contains"
 
 typedef struct {
     const Application *application;

@@ -10,6 +10,7 @@
 #include "source/dates.h"
 #include "source/lines.h"
 #include "source/numerals.h"
+#include "source/totals.h"
 
 #define NO_VALUE SIZE_MAX
 
@@ -26,6 +27,7 @@ struct RowBuilder {
     RowSink *sink;
     Numerals numerals;
     Dates dates;
+    Totals totals;
     GPtrArray *ignored; /* the first names that mean no field */
     Progress progress;
     int64_t line;
@@ -66,6 +68,7 @@ RowBuilder *row_builder_new(const Datasource *datasource, const char *file, cons
         .sink = sink,
         .numerals = {.given = marks[mark], .usual = '.', .trusted = true},
         .dates = {.given = orders[order]},
+        .totals = {datasource, g_new0(double, count)},
         .ignored = g_ptr_array_new_null_terminated(0, g_free, TRUE),
         .progress = progress_begin("rows read", 0),
         .starts = g_new(size_t, count),
@@ -82,6 +85,7 @@ void row_builder_free(RowBuilder *builder)
     g_ptr_array_unref(builder->ignored);
     buffer_release(&builder->plain);
     buffer_release(&builder->encoded);
+    g_free(builder->totals.sums);
     g_free(builder->starts);
     g_free(builder->values);
     g_free(builder);
@@ -277,7 +281,8 @@ bool row_builder_put(RowBuilder *builder, Error **error)
                          builder->file, builder->line, ROW_BYTES_MAX);
     progress_update(&builder->progress, builder->sink->rows);
     builder->sink->place = builder->line;
-    return row_sink_put(builder->sink, builder->values, error) ||
+    return (totals_take(&builder->totals, builder->values, error) &&
+            row_sink_put(builder->sink, builder->values, error)) ||
            error_prefix(error, "%s:%" PRId64, builder->file, builder->line);
 }
 

@@ -87,9 +87,13 @@ bool sender_put(Sender *sender, Slice key, Slice value, Error **error)
 
 bool sender_tend(Sender *sender, Error **error)
 {
-    if (!sender->in_parts || sender->puts == 0 ||
-        g_get_monotonic_time() - sender->part_began_us < EXTRACT_PART_SECONDS * SECOND_US)
-        return true;
+    return !sender->in_parts || sender->puts == 0 ||
+           g_get_monotonic_time() - sender->part_began_us < EXTRACT_PART_SECONDS * SECOND_US ||
+           sender_end_part(sender, error);
+}
+
+bool sender_end_part(Sender *sender, Error **error)
+{
     return sender_commit(sender, error) &&
            (kafka_writer_reusable(sender->writer) ||
             error_set(error, ERROR_UNAVAILABLE, "Kafka was lost for a moment during a commit"));

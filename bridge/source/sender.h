@@ -25,7 +25,9 @@ void sender_free(Sender *sender);
 bool sender_check_size(const Sender *sender, Slice key, Slice value, Error **error);
 /* An absent `value` is a tombstone. */
 bool sender_put(Sender *sender, Slice key, Slice value, Error **error);
-/* Commits a part if one is due. For a caller that has nothing to put for a while. */
+/* Commits, for a caller that goes on. */
+bool sender_end_part(Sender *sender, Error **error);
+/* Does that if a part is due. For a caller that has nothing to put for a while. */
 bool sender_tend(Sender *sender, Error **error);
 /* Waits until the brokers have all postings. */
 bool sender_flush(Sender *sender, Error **error);

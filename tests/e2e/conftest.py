@@ -23,9 +23,12 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--last-cases"):
-        items[:] = {(item.path, item.originalname): item for item in items}.values()
+        last = {(item.path, item.originalname): item for item in items}
+        config.hook.pytest_deselected(items=[item for item in items if item not in last.values()])
+        items[:] = last.values()
 
 
 def pytest_sessionstart(session):

@@ -192,6 +192,43 @@ def test_a_comparison_comes_when_it_is_due_or_the_query_changes_and_guards_its_d
     assert moved(extract(site, "--force")) == (True, 2, 2)
 
 
+def test_a_comparison_tells_of_rows_that_no_delta_would_find(deploy, sqlite):
+    site = deploy(extracted_lines(sqlite, "counter"))
+    add_lines(sqlite, "outlier", revision=999_999)
+    extract(site)
+    add_lines(sqlite, "next", revision=1_000_000)
+    assert "no delta would have" not in site.call("extract", "lines", "--compare").log
+    add_lines(sqlite, *"ABC", revision=5)
+    assert "the pointer, 1000000, rests on an outlier" in site.call("extract", "lines", "--compare").log
+
+
+def test_two_rows_with_one_key_stop_a_first_load_and_a_delta(deploy, pg):
+    pg.execute("ALTER TABLE lines DROP CONSTRAINT lines_pkey")
+    site = deploy(extracted_lines(pg, "counter"))
+    for order in "AB":
+        add_lines(pg, order, order, quantity="nextval('revisions')")
+        assert f"different rows for the key '{order}/1'" in site.call("extract", "lines", status=1).log
+        pg.execute("UPDATE lines SET quantity = 1")
+        assert extract(site)["compared"] == (order == "A")
+
+
+def test_keys_that_only_the_database_takes_as_equal_leave_no_row_behind(deploy, pg, tmp_path):
+    loose = Sqlite(tmp_path / "loose.db")
+    loose.execute(SQLITE_LINES.replace('"order" TEXT', '"order" TEXT COLLATE NOCASE', 1))
+    site = deploy(extracted_lines(loose, "change_pointers"))
+    add_lines(loose, "abc", "kept", "too")
+    extract(site)
+    loose.execute("""UPDATE lines SET "order" = 'ABC' WHERE "order" = 'abc';""")
+    assert extract(site)["deleted"] == 1
+    site.serve()
+    assert_warehouse_equals(site, loose)
+    pg.execute('ALTER TABLE lines ALTER "order" TYPE char(6)')
+    site.reconfigure(extracted_lines(pg, "change_pointers"))
+    log = site.call("extract", "lines", status=1).log
+    assert "the database, the query or the structure of lines has changed" in log
+    assert "only one of the two queries pads order" in log
+
+
 def write_slowly(database, seed, delete, stop):
     """Each writer has rows of its own. A transaction stamps many at its start, and commits late or never."""
     chance = random.Random(seed)
@@ -436,7 +473,11 @@ def test_a_password_comes_from_the_environment_or_a_file_and_shows_nowhere(deplo
     (site.folder / "secret").write_bytes(f"{password}\r\n".encode())
     site.reconfigure(extracted_lines(pg, "full", {"database": login | {"password_file": "secret"}}))
     site.call("extract", "lines")
-    for written in {"password": "hunter2"}, {"connection": "DSN=erp; Pwd=hunter2"}:
+    for written in (
+        {"password": "hunter2"},
+        {"password": "${A:-hunter2}"},
+        {"connection": "DSN=erp; Pwd=hunter2"},
+    ):
         site.reconfigure(extracted_lines(pg, "full", {"database": login | written}))
         log = site.call("extract", "lines", status=2).log
         assert "a password does not belong in the configuration" in log

@@ -144,8 +144,9 @@ def test_a_full_file_ends_the_transaction_of_a_killed_post(deploy):
 @pytest.mark.parametrize(
     ("rest", "message"),
     [
-        ("B,1,valve,1,1,11\n", "csv:4: the key 'B/1' has other values at 3"),
-        ("Total,2,,2,2,20\n", "csv:4: the last row is labelled as a row of totals"),
+        ("B,1,valve,1,1,11\n", "at 3 and 4, gives different rows for the key 'B/1'"),
+        ("Total,2,,2,2,20\n", "csv:4: the row is labelled as totals"),
+        ("EUR,2,Subtotal (2 items),0,0,20\nC,1,valve,1,1,1\n", "csv:4: the row is labelled as totals"),
         ("C,1,valve,1,1,1,234.5\n", "csv:4: the header has 6 columns, but the row has 7"),
         ("C,1,valve,1,1\n", "the file may be cut short"),
         ("C,1,valve,1,1,1.23457E+11\n", "csv:4: amount"),
@@ -155,6 +156,13 @@ def test_a_doubtful_file_posts_nothing(deploy, rest, message):
     site = deploy(plain_lines())
     assert message in refusal(site, "full", f"{HEADER}A,1,valve,1,1,10\nB,1,valve,1,1,10\n{rest}", 1)
     assert site.kafka.read(site.posting_topic()) == []
+
+
+def test_rows_that_only_resemble_totals_are_posted_and_a_missing_column_is_named(deploy):
+    rows = "A,1,valve,1,1,10\nB,1,Total Care,1,1,10\nC,1,valve,1,2,20\nTotal,1,oil,1,1,10\n"
+    posted = start_post(deploy(plain_lines()), "full", HEADER + rows).finish()
+    assert posted.json["postings"] == 4
+    assert "take their defaults in every row: label" in posted.log
 
 
 def test_an_application_that_cannot_take_the_rows_says_why(deploy):
