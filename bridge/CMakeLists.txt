@@ -19,6 +19,10 @@ foreach(layer IN LISTS layers)
   set(below deltaq_${layer})
 endforeach()
 
+# Never built: it gives the linter a command for the file.
+add_library(database_absent OBJECT EXCLUDE_FROM_ALL database/absent.c)
+target_link_libraries(database_absent PRIVATE libraries)
+
 # Builds a file into a layer as `const char SYMBOL[]`.
 function(embed_text layer symbol path)
   file(READ ${path} hex HEX)

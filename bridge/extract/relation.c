@@ -101,8 +101,8 @@ void sql_add(Sql *sql, const char *format, ...)
 void sql_bind(Sql *sql, ColumnKind kind, Slice text)
 {
     Parameter parameter = {.kind = kind};
-    g_assert(text.size < sizeof parameter.text);
-    memcpy(parameter.text, text.data, text.size);
+    int size = g_snprintf(parameter.text, sizeof parameter.text, "%.*s", SLICE_ARGS(text));
+    g_assert((size_t)size < sizeof parameter.text);
     g_array_append_val(sql->parameters, parameter);
     g_string_append_c(sql->text, '?');
 }

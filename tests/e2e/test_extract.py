@@ -242,9 +242,7 @@ def write_slowly(database, seed, delete, stop):
                 ON CONFLICT ("order", line) DO UPDATE
                 SET amount = excluded.amount, changed_at = excluded.changed_at, revision = excluded.revision;"""
             if delete:
-                script += (
-                    f"""DELETE FROM lines WHERE "order" = '{seed}' AND line % 17 = {chance.randrange(17)};"""
-                )
+                script += f"""DELETE FROM lines WHERE "order" = '{seed}' AND line % 17 = {low % 17};"""
             session.execute(script)
             stop.wait(chance.choice([0.02, 0.1, 1.5]))
             session.execute(chance.choice(["COMMIT;"] * 4 + ["ROLLBACK;"]))
@@ -382,7 +380,8 @@ def test_check_tries_the_extractor_and_changes_nothing(deploy, sqlite):
         extracted_lines(
             sqlite,
             "full",
-            query='SELECT "order", line, product, label, price, column1 AS quantity, amount FROM lines, (VALUES (1), (2))',
+            query="""SELECT "order", line, product, label, price, column1 AS quantity, amount
+                FROM lines, (VALUES (1), (2))""",
         )
     )
     assert "gives different rows for the key 'B/1'" in site.call("check", "lines", "--extract", status=1).log
@@ -413,8 +412,10 @@ def test_values_of_every_type_stay_exact(deploy, pg, driver, locale):
         decode(repeat('00ff', 3000), 'hex') AS blob, -12345678901234567.89 AS money,
         12345678901234567890123456789012.345678 AS huge, 0.0001 AS packed, date '1754-08-30' AS day,
         time '23:59:59.999' AS time_ms, time '00:00:00.000001' AS time_us,
-        timestamptz '2026-10-25 00:30:00.123Z' AS instant_ms, timestamptz '1754-08-30 22:43:41.129Z' AS instant_us,
-        timestamp '2026-03-29 02:30:00.000001' AS local_us, uuid '00112233-4455-6677-8899-aabbccddeeff' AS uuid,
+        timestamptz '2026-10-25 00:30:00.123Z' AS instant_ms,
+        timestamptz '1754-08-30 22:43:41.129Z' AS instant_us,
+        timestamp '2026-03-29 02:30:00.000001' AS local_us,
+        uuid '00112233-4455-6677-8899-aabbccddeeff' AS uuid,
         'GREEN' AS colour, NULL::bigint AS optional, '' AS unit"""
     site = deploy(
         samples(input="documents", database=pg.odbc(driver), extract={"query": query, "delta": "full"})
