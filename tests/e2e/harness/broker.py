@@ -1,43 +1,85 @@
+import contextlib
+import os
 import random
+import signal
 import socket
 import subprocess
+from pathlib import Path
 
 from .paths import ROOT
+from .waiting import wait_until
 
 
-def free_port():
-    """Below the ephemeral range, where no outgoing connection takes it while its broker is stopped."""
+def _is_free(port):
+    with socket.socket() as probe, contextlib.suppress(OSError):
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
+
+
+def free_port(count=1):
+    """The first of `count` in a row.
+
+    They are below the ephemeral range, where no outgoing connection takes one while its broker is stopped.
+    """
     for port in random.sample(range(20000, 30000), 100):
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
+        if all(_is_free(port + i) for i in range(count)):
             return port
     raise OSError("no free port on loopback")
 
 
 class Broker:
-    """Apache Kafka, run by deploy/kafka. It keeps its data and address across a restart."""
+    """Apache Kafka, run by deploy/kafka. It keeps its data and addresses across a restart.
 
-    def __init__(self, folder):
-        self._folder = folder
-        self._port = free_port()
-        self.address = f"127.0.0.1:{self._port}"
+    `address` lists all nodes. `listeners` names further ones, whose addresses are then in `addresses`.
+    `settings` are broker properties.
+    """
+
+    def __init__(self, folder, nodes=1, *, listeners=(), settings=None):
+        self.folder = folder
+        self._nodes = nodes
+        first = free_port(nodes * (1 + len(listeners)))
+        ports = {name: first + nodes * i for i, name in enumerate(["PLAINTEXT", *listeners])}
+        self.addresses = {
+            name: ",".join(f"127.0.0.1:{port + node}" for node in range(nodes))
+            for name, port in ports.items()
+        }
+        self.address = self.addresses["PLAINTEXT"]
+        self._options = [f"--dir={folder}", f"--port={first}", f"--nodes={nodes}"]
+        self._options += [f"--listener={name}:{ports[name]}" for name in listeners]
+        self._options += [f"--set={key}={value}" for key, value in (settings or {}).items()]
 
     def __enter__(self):
         self.start()
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        # The data is not needed again, and a cluster's last nodes would wait in vain for a quorum.
+        for node in range(self._nodes):
+            self.stop_node(node, signal.SIGKILL)
 
     def start(self):
+        """Starts the nodes that are not running."""
         self._script("start")
 
     def stop(self):
         self._script("stop")
 
+    def stop_node(self, node, how=signal.SIGTERM):
+        """Does nothing to one that is not running."""
+        folder = self.folder.resolve() / f"node-{node}"
+
+        def pid():
+            with contextlib.suppress(OSError):
+                number = int((folder / "pid").read_text())
+                if bytes(folder) in Path(f"/proc/{number}/cmdline").read_bytes():
+                    return number
+            return None
+
+        if running := pid():
+            os.kill(running, how)
+        wait_until(lambda: not pid(), f"broker {node} to end")
+
     def _script(self, action):
-        command = [ROOT / "deploy" / "kafka", action, "--dir", self._folder, "--port", str(self._port)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        options = [word for option in self._options for word in option.split("=", 1)]
+        subprocess.run([ROOT / "deploy" / "kafka", action, *options], check=True, stdout=subprocess.DEVNULL)
