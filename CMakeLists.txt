@@ -16,7 +16,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 $<$<BOOL:${DELTAQ_WERROR}>
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SYSTEM REQUIRED IMPORTED_TARGET glib-2.0 jansson yaml-0.1)
+pkg_check_modules(SYSTEM REQUIRED IMPORTED_TARGET glib-2.0 jansson yaml-0.1 libmicrohttpd)
 find_library(AVRO_LIBRARY avro REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 

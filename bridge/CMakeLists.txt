@@ -1,6 +1,6 @@
 # One library per folder. Each may use only those before it.
 set(layers base codec model registry database config posting store kafka journal luw lane setup request source extract draft
-           node cli)
+           monitor node cli)
 set(DELTAQ_LAYERS ${layers} PARENT_SCOPE)
 
 if(DELTAQ_ODBC)

@@ -72,6 +72,10 @@
 /* A request to a topic commits at the next LUW's edge. */
 #define SINK_TRANSACTION_BYTES (16 * MIB)
 
+/* The monitor closes further connections at once, and one that is silent for so long. */
+#define MONITOR_CONNECTIONS_MAX 128U
+#define MONITOR_SILENCE_SECONDS_MAX 10U
+
 /* `diagnose` only counts further findings with the same code. */
 #define FINDINGS_OF_A_KIND_MAX 20
 /* `diagnose` leaves the earliest structure out of its report. */

@@ -1,36 +1,61 @@
 #include "base/log.h"
 
+#include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-static LogStyle log_style = LOG_PLAIN;
+const char *const log_format_names[] = {"text", "json", NULL};
 
-void log_set_style(LogStyle style)
+static LogFormat log_format = LOG_PLAIN;
+
+void log_set_format(LogFormat format)
 {
-    log_style = style;
+    log_format = format;
 }
 
-static void write_line(const char *level, const char *text)
+static char *time_text(void)
 {
-    /* Users' text must not forge a line or drive the terminal. */
-    g_autofree char *line = g_strdup(text);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *seconds = g_date_time_format(now, "%FT%T");
+    return g_strdup_printf("%s.%03dZ", seconds, g_date_time_get_microsecond(now) / 1000);
+}
+
+/* Users' text must not forge a line or drive the terminal. */
+static char *printable(const char *text)
+{
+    char *line = g_utf8_make_valid(text, -1);
     for (char *at = line; *at != '\0'; at++) {
         if (g_ascii_iscntrl(*at))
             *at = ' ';
     }
-    if (log_style == LOG_PLAIN) {
-        fprintf(stderr, "deltaq: %s: %s\n", level, line);
+    return line;
+}
+
+static void write_text(const char *time, const char *level, const char *line)
+{
+    fprintf(stderr, "%s %s: %s\n", log_format == LOG_PLAIN ? "deltaq:" : time, level, line);
+}
+
+static void write_entry(const char *level, const char *message, const char *hint)
+{
+    g_autofree char *time = time_text(), *line = printable(message), *advice = hint ? printable(hint) : NULL;
+    if (log_format == LOG_JSON) {
+        json_t *entry =
+            json_pack("{ss ss ss ss*}", "time", time, "level", level, "message", line, "hint", advice);
+        g_autofree char *text = json_dumps(entry, JSON_COMPACT);
+        json_decref(entry);
+        fprintf(stderr, "%s\n", text);
         return;
     }
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *stamp = g_date_time_format(now, "%FT%T");
-    fprintf(stderr, "%s.%03dZ %s: %s\n", stamp, g_date_time_get_microsecond(now) / 1000, level, line);
+    write_text(time, level, line);
+    if (advice != NULL)
+        write_text(time, "hint", advice);
 }
 
 G_GNUC_PRINTF(2, 0) static void write_formatted(const char *level, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    write_line(level, text);
+    write_entry(level, text, NULL);
 }
 
 void log_info(const char *format, ...)
@@ -51,7 +76,5 @@ void log_warning(const char *format, ...)
 
 void log_error(const Error *error)
 {
-    write_line("error", error->message);
-    if (error->hint != NULL)
-        write_line("hint", error->hint);
+    write_entry("error", error->message, error->hint);
 }

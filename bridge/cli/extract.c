@@ -114,7 +114,7 @@ static void extract_and_log(const Bridge *bridge, const Application *application
 
 static bool follow(Invocation *call, const Bridge *bridge, const Application *application)
 {
-    log_set_style(LOG_STAMPED);
+    log_set_format(invocation_config(call)->log_format);
     g_autoptr(Shutdown) shutdown = shutdown_watch(bridge->config, bridge->kafka);
     ExtractOptions options = options_of(call);
     options.stop = was_signalled;

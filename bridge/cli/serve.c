@@ -4,7 +4,7 @@
 
 static bool serve(Invocation *call, Error **error)
 {
-    log_set_style(LOG_STAMPED);
+    log_set_format(invocation_config(call)->log_format);
     Kafka *kafka = invocation_kafka(call, error);
     if (kafka == NULL || !node_serve(invocation_config(call), kafka, error))
         return false;

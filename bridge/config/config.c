@@ -89,6 +89,21 @@ static bool read_http(const Setting *setting, Error **error)
     return true;
 }
 
+/* A secret that comes from a file often ends with a newline, which no header could carry. */
+static bool read_http_token(const Setting *setting, Error **error)
+{
+    g_autofree char *token = g_strstrip(g_strdup(setting->node->text));
+    for (const char *at = token; *at != '\0'; at++) {
+        if (!g_ascii_isgraph(*at)) {
+            error_set(error, ERROR_USAGE, "a token has only ASCII letters, digits and punctuation");
+            return error_hint(error, "`openssl rand -hex 16` makes one");
+        }
+    }
+    if (token[0] != '\0')
+        setting->loader->config->http_token = g_steal_pointer(&token);
+    return true;
+}
+
 const Key config_keys[] = {
     {"name", NODE_TEXT, read_name, .required = true,
      .help = "the prefix of the bridge's topics, groups and transactional ids"},
@@ -98,6 +113,10 @@ const Key config_keys[] = {
     {"memory", NODE_TEXT, read_memory, .otherwise = "256MiB", .help = "the memory budget of the process"},
     {"http", NODE_TEXT, read_http, .otherwise = "127.0.0.1:9480",
      .help = "the monitor's address as `HOST:PORT`, or `off`"},
+    {"http_token", NODE_TEXT, read_http_token,
+     .help = "the secret that the monitor asks for; required if `http` is beyond loopback"},
+    {"log_format", NODE_TEXT, setting_read_choice, offsetof(Config, log_format), .otherwise = "text",
+     .choices = log_format_names, .help = "how `serve` and `extract --follow` write their logs"},
     {"keep", NODE_TEXT, setting_read_duration, offsetof(Config, keep_us), .otherwise = "14d",
      .help = "the least time for which published LUWs are kept"},
     {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Config, registry), .or_mapping = true,
@@ -151,6 +170,7 @@ void config_free(Config *config)
     g_hash_table_unref(config->kafka);
     g_free(config->store);
     g_free(config->http_host);
+    g_free(config->http_token);
     g_ptr_array_unref(config->applications);
     g_ptr_array_unref(config->registries);
     g_ptr_array_unref(config->databases);

@@ -1,6 +1,7 @@
 /* The configuration file, checked and compiled. Immutable once loaded, so threads share it freely. */
 #pragma once
 
+#include "base/log.h"
 #include "model/application.h"
 
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
     int64_t memory_bytes;
     char *http_host; /* without brackets; NULL for `off` */
     int http_port;
+    char *http_token; /* may be NULL */
+    LogFormat log_format;
     int64_t keep_us;
     Registry *registry;               /* the one at the top, or NULL */
     GPtrArray *registries;            /* that one and the applications' own; owned */

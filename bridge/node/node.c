@@ -10,6 +10,7 @@
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "kafka/writer.h"
+#include "monitor/monitor.h"
 #include "node/keeper.h"
 #include "node/shutdown.h"
 #include "node/worker.h"
@@ -130,16 +131,18 @@ static bool prepare_patiently(const Config *config, Kafka *kafka, GPtrArray *ver
     return true;
 }
 
-static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, const Shutdown *shutdown,
-                        Error **error)
+static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, Monitor *monitor,
+                        const Shutdown *shutdown, Error **error)
 {
     g_autoptr(Membership) membership = join(config, kafka, seats, error);
     bool healthy = membership != NULL;
     while (healthy && !shutdown_requested(shutdown)) {
         healthy = membership_poll(membership, POLL_US, error) || error_prefix(error, "the group of nodes");
+        monitor_set_ready(monitor, membership_settled(membership));
         for (guint i = 0; i < seats->len; i++)
             follow_assignment(&g_array_index(seats, Seat, i), membership);
     }
+    monitor_set_ready(monitor, false);
     for (guint i = 0; i < seats->len; i++) {
         if (g_array_index(seats, Seat, i).worker != NULL)
             worker_dismiss(g_array_index(seats, Seat, i).worker);
@@ -154,7 +157,8 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
     g_autoptr(Shutdown) shutdown = shutdown_watch(config, kafka);
     if (kafka_library_shortfall() != NULL)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
-    if (!kafka_writer_check(kafka, error))
+    g_autoptr(Monitor) monitor = monitor_start(config, error);
+    if (monitor == NULL || !kafka_writer_check(kafka, error))
         return false;
     /* A quarter each for staging and the lanes; the rest covers images, the program and the allocator. */
     g_autoptr(Store) store = store_open(config->store, config->memory_bytes / 4, error);
@@ -167,7 +171,7 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
     }
     g_autoptr(GArray) seats = seats_new(config, kafka, store, versions, config->memory_bytes / 4);
     log_info("serving %s, with the store %s", config->name, config->store);
-    if (!serve_lanes(config, kafka, seats, shutdown, error))
+    if (!serve_lanes(config, kafka, seats, monitor, shutdown, error))
         return false;
     log_info("stopped");
     return true;

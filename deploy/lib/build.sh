@@ -2,7 +2,8 @@
 # Installing what a build needs, and building.
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcsv-dev libcmocka-dev)
+build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcsv-dev
+    libmicrohttpd-dev libcmocka-dev)
 [[ ${DELTAQ_ODBC-} == OFF ]] || build_packages+=(unixodbc-dev)
 # The same libraries, from either source. A process can have only one libcurl, and conda's librdkafka brings its own.
 conda_libraries=(librdkafka=2.14.1 'rocksdb=11.8.1=*default*' simdjson=4.6.11)
