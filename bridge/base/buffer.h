@@ -39,6 +39,11 @@ static inline bool slice_equal(Slice a, Slice b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+static inline bool slice_has_prefix(Slice bytes, const char *prefix)
+{
+    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
 /* A GHashTable of things that start with a Slice, which is their key. `free_item` may be NULL. */
 GHashTable *slice_set_new(GDestroyNotify free_item);
 

@@ -1,7 +1,11 @@
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/limits.h"
 #include "cli/tree.h"
 #include "journal/call.h"
+#include "lane/growth.h"
+#include "setup/generation.h"
 
 /* Adds what the lane accepted to `accepted`. */
 static bool accept_lane(const LaneCall *to, const char *seen, json_t *accepted, Error **error)
@@ -70,8 +74,67 @@ static const Command accept_command = {
     .run = accept_stops,
 };
 
+/* Its rows would go to the lanes of before. */
+static bool check_no_open_setup(const Bridge *bridge, const Application *application, Error **error)
+{
+    g_autoptr(Ledger) catalog = catalog_open(bridge, error);
+    g_autoptr(Setup) setup = catalog ? setup_get(catalog, application, error) : NULL;
+    if (setup == NULL || setup->open.number == 0 || !application_derives(application))
+        return setup != NULL;
+    error_set(error, ERROR_REFUSED, "a setup of %s is begun, and not finished", application->name);
+    return error_hint(error, "finish it first, or give it up with `deltaq setup delete --unfinished`");
+}
+
+static bool set_lanes(Invocation *call, Error **error)
+{
+    const Application *application =
+        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    int partitioner = PARTITIONER_UNSAID;
+    if (application == NULL ||
+        !invocation_choice(call, "partitioner", partitioner_names, &partitioner, error))
+        return false;
+    gint64 lanes = application->lanes;
+    const char *number = invocation_argument(call, "[LANES]");
+    if (number != NULL && !g_ascii_string_to_signed(number, 10, 1, LANES_MAX, &lanes, NULL))
+        return invocation_misused(call, "LANES is a number from 1 to " G_STRINGIFY(LANES_MAX), error);
+    GrowthOptions options = {(int32_t)lanes, (Partitioner)partitioner, invocation_flag(call, "force")};
+    const Bridge *bridge = invocation_bridge(call, error);
+    int64_t moved = 0;
+    if (bridge == NULL || !check_no_open_setup(bridge, application, error) ||
+        !growth_run(bridge, application, &options, &moved, error))
+        return false;
+    if (invocation_json(call))
+        invocation_print_json(call, json_pack("{ss si sI}", "application", application->name, "lanes",
+                                              options.lanes, "moved", (json_int_t)moved));
+    else
+        printf("%s has %d lanes. Images moved: %" PRId64
+               ". Its nodes go on once they run with `lanes: %d`.\n",
+               application->name, options.lanes, moved, options.lanes);
+    return true;
+}
+
+static const Command set_command = {
+    .name = "set",
+    .summary = "give an application more lanes",
+    .details = "Parks the lanes, adds partitions to the bridge's own topics, and hands input partitions and "
+               "their images to the new lanes. Pointers stay valid, and each document keeps its order. Then "
+               "restart the nodes with the new `lanes`. If it is killed, run it again. With the same number, "
+               "it regroups the lanes after partitions were added to the posting topic.",
+    .arguments = {{"APPLICATION", "the application to grow"},
+                  {"[LANES]", "how many it is to have; by default what the configuration says"}},
+    .options =
+        {
+            {"partitioner", OPTION_TEXT, "murmur2|crc32|last", NULL,
+             "where images are derived and it cannot tell: how producers choose a partition. Java's way, "
+             "librdkafka's, or as for each document's last posting"},
+            {"force", OPTION_FLAG, NULL, NULL, "even if added partitions move documents to a lower lane"},
+        },
+    .example = "deltaq lanes set sales 4",
+    .run = set_lanes,
+};
+
 const Command lanes_command = {
     .name = "lanes",
     .summary = "act on an application's lanes",
-    .subcommands = {&accept_command},
+    .subcommands = {&set_command, &accept_command},
 };

@@ -1,5 +1,6 @@
 /* The keys under `applications`. */
 #include "base/limits.h"
+#include "codec/fingerprint.h"
 #include "config/keys.h"
 
 #define TOPIC_CHARS_MAX 249
@@ -145,6 +146,24 @@ const Key application_keys[] = {
     {0},
 };
 
+/* Keys may stand in any order. Paths, addresses and credentials may differ from node to node. */
+// NOLINTNEXTLINE(misc-no-recursion): NESTING_MAX bounds it
+static uint64_t digest_of(const YamlNode *node, int depth)
+{
+    static const char *const local[][5] = {
+        [1] = {"database", "extract", "schema_registry", "schemas"}, [3] = {"schema"}};
+    if (depth < (int)G_N_ELEMENTS(local) && node->key != NULL && g_strv_contains(local[depth], node->key))
+        return 0;
+    g_auto(Buffer) text = {0};
+    uint64_t members = 0;
+    for (guint i = 0; i < node->children->len; i++)
+        members =
+            members * (node->kind == NODE_LIST ? 31 : 1) + digest_of(node->children->pdata[i], depth + 1);
+    buffer_printf(&text, "%s:%s:%" G_GUINT64_FORMAT, node->key ? node->key : "", node->text ? node->text : "",
+                  members);
+    return fingerprint_of_bytes(buffer_slice(&text));
+}
+
 static bool read_application(Loader *loader, const YamlNode *node, Error **error)
 {
     loader->line = node->line;
@@ -161,6 +180,11 @@ static bool read_application(Loader *loader, const YamlNode *node, Error **error
     application->database = loader->config->database;
     if (!keys_read(loader, application_keys, node, &(void *){application}, error))
         return false;
+    application->digest = digest_of(node, 0);
+    for (guint i = 0; i < application->datasources->len; i++) {
+        const Datasource *datasource = application->datasources->pdata[i];
+        application->digest += fingerprint_of_bytes(slice_of_text(structure_text(datasource->structure)));
+    }
     if (application->input == INPUT_DOCUMENTS && application->confirmations != NULL)
         application->id = path_parse("id", application->names, NULL);
     return true;

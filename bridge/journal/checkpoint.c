@@ -12,6 +12,7 @@ static void topic_wire(Wire *wire, void *record)
     wire_text(wire, &topic->id);
     wire_int(wire, &topic->partitions, INT32_MAX);
     wire_bool(wire, &topic->signals);
+    wire_bool(wire, &topic->grew);
 }
 
 static void topic_free(void *record)
@@ -59,6 +60,12 @@ static void output_free(void *record)
     g_free(output);
 }
 
+static void lanes_wire(Wire *wire, void *lanes)
+{
+    wire_int(wire, lanes, LANES_MAX);
+}
+
+static const WireItem lanes_item = {sizeof(int32_t), lanes_wire, g_free};
 static const WireItem topic_item = {sizeof(TopicMark), topic_wire, topic_free};
 static const WireItem input_item = {sizeof(InputMark), input_wire, input_free};
 static const WireItem output_item = {sizeof(OutputMark), output_wire, output_free};
@@ -100,6 +107,8 @@ static void checkpoint_wire(Wire *wire, void *record)
 {
     Checkpoint *checkpoint = record;
     wire_int(wire, &checkpoint->lanes, LANES_MAX);
+    wire_list(wire, &checkpoint->earlier_lanes, &lanes_item);
+    wire_int(wire, &checkpoint->growth, GROWTH_MOVING);
     wire_text(wire, &checkpoint->command_topic_id);
     wire_long(wire, &checkpoint->command_offset);
     wire_long(wire, &checkpoint->mirror);
@@ -127,6 +136,7 @@ static RecordType checkpoint_type = {
 Checkpoint *checkpoint_new(void)
 {
     Checkpoint *checkpoint = g_new0(Checkpoint, 1);
+    checkpoint->earlier_lanes = wire_list_new(&lanes_item);
     checkpoint->topics = wire_list_new(&topic_item);
     checkpoint->inputs = wire_list_new(&input_item);
     checkpoint->outputs = wire_list_new(&output_item);
@@ -140,6 +150,7 @@ void checkpoint_free(Checkpoint *checkpoint)
     if (checkpoint == NULL)
         return;
     g_free(checkpoint->command_topic_id);
+    g_ptr_array_unref(checkpoint->earlier_lanes);
     g_ptr_array_unref(checkpoint->topics);
     g_ptr_array_unref(checkpoint->inputs);
     g_ptr_array_unref(checkpoint->outputs);
@@ -219,6 +230,26 @@ OutputMark *checkpoint_output(const Checkpoint *checkpoint, const char *datasour
             return output;
     }
     return NULL;
+}
+
+int32_t checkpoint_lane_of(const Checkpoint *checkpoint, int32_t partition)
+{
+    int32_t lanes = MAX(checkpoint->lanes, 1);
+    for (guint i = checkpoint->earlier_lanes->len; i-- > 0;) {
+        int32_t earlier = MAX(*(const int32_t *)checkpoint->earlier_lanes->pdata[i], 1);
+        if (partition % lanes >= earlier)
+            break;
+        lanes = earlier;
+    }
+    return partition % lanes;
+}
+
+void runs_start_over(Runs *runs)
+{
+    runs->wanted |= runs->unreported > 0;
+    runs->unreported = 0;
+    while (runs->callers->len > 0)
+        g_ptr_array_add(runs->next_callers, g_ptr_array_steal_index_fast(runs->callers, 0));
 }
 
 int64_t checkpoint_next_run(const Checkpoint *first, const Application *application)

@@ -13,6 +13,7 @@ typedef struct {
     char *id;
     int32_t partitions;
     bool signals;
+    bool grew;
 } TopicMark;
 
 typedef struct {
@@ -80,8 +81,17 @@ typedef struct {
     char *problem;
 } LaneStatus;
 
+/* How far `lanes set` has come. Until it is done, no node may have the lane. */
+typedef enum {
+    GROWTH_NONE,
+    GROWTH_PARKED,
+    GROWTH_MOVING, /* there is no way back */
+} Growth;
+
 typedef struct {
-    int32_t lanes; /* 0 if the lane has never committed */
+    int32_t lanes;            /* 0 if the lane has never committed */
+    GPtrArray *earlier_lanes; /* of int32_t, oldest first */
+    int32_t growth;           /* a Growth */
     char *command_topic_id;
     int64_t command_offset;
     int64_t mirror;
@@ -115,6 +125,13 @@ bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *c
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name);
 InputMark *checkpoint_input(const Checkpoint *checkpoint, const char *topic, int32_t partition);
 OutputMark *checkpoint_output(const Checkpoint *checkpoint, const char *datasource);
+
+/* The lane that reads a partition. With more lanes, one either stays or goes to a new lane, never to a lower
+ * one: so reading lane after lane keeps each document in order. */
+int32_t checkpoint_lane_of(const Checkpoint *checkpoint, int32_t partition);
+
+/* The open run may never end, so the next one takes its place. */
+void runs_start_over(Runs *runs);
 
 /* When lane 0's schedule is next due, or INSTANT_NEVER. */
 int64_t checkpoint_next_run(const Checkpoint *first, const Application *application);

@@ -7,6 +7,8 @@
 #define HELD_KEY "held/"
 #define PIECE_KEY "piece/"
 #define LAYOUT_KEY "layout/"
+/* Then comes the id of a posting that has yet to come. */
+#define CONFIRMATION_KEY "confirmation/"
 
 typedef struct {
     char text[48];

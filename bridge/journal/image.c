@@ -2,7 +2,7 @@
 
 #include "posting/change.h"
 
-extern const char image_avsc[];
+extern const char image_avsc[], deletion_avsc[];
 
 void image_put_group(Buffer *groups, const RowGroup *group, int64_t epoch)
 {
@@ -28,11 +28,18 @@ bool image_next_group(Cursor *groups, RowGroup *group, int64_t *epoch)
     return !groups->broken;
 }
 
+static void route_wire(Wire *wire, Route *route)
+{
+    wire_long(wire, &route->partition);
+    wire_long(wire, &route->key_hash);
+}
+
 static void image_wire(Wire *wire, void *record)
 {
     Image *image = record;
     wire_long(wire, &image->layout);
     wire_bytes(wire, &image->version);
+    route_wire(wire, &image->route);
     if (wire->out != NULL)
         buffer_append(wire->out, image->groups);
     else
@@ -41,6 +48,16 @@ static void image_wire(Wire *wire, void *record)
 }
 
 RecordType image_type = {.name = "image", .schema = image_avsc, .wire = image_wire};
+
+static void deletion_wire(Wire *wire, void *record)
+{
+    Deletion *deletion = record;
+    wire_long(wire, &deletion->at_us);
+    wire_bytes(wire, &deletion->version);
+    route_wire(wire, &deletion->route);
+}
+
+RecordType deletion_type = {.name = "deletion", .schema = deletion_avsc, .wire = deletion_wire};
 
 int64_t *image_epochs(const Application *application, const Versions *versions)
 {

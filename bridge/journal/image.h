@@ -4,14 +4,35 @@
 
 #include "journal/layout.h"
 
+/* Then comes the image's name. */
+#define DELETION_KEY "deleted/"
+
+#define KEY_IS_DOCUMENT (-1)
+#define KEY_UNKNOWN (-2)
+
+/* How a document's postings came, by which `lanes set` finds its lane. */
+typedef struct {
+    int64_t partition; /* -1 if it is only from a setup */
+    int64_t key_hash;  /* murmur2 of its Kafka key, or one of the above */
+} Route;
+
 /* The slices borrow from the record's bytes. */
 typedef struct {
     int64_t layout;
     Slice version;
+    Route route;
     Slice groups; /* as image_put_group writes them */
 } Image;
 
+/* schemas/records/deletion.avsc */
+typedef struct {
+    int64_t at_us;
+    Slice version;
+    Route route;
+} Deletion;
+
 extern RecordType image_type;
+extern RecordType deletion_type;
 
 void image_put_group(Buffer *groups, const RowGroup *group, int64_t epoch);
 /* False at the end, which may be a broken cursor's. `epoch` may be NULL. */

@@ -13,6 +13,7 @@ enum {
 struct Membership {
     Client client;
     rd_kafka_topic_partition_list_t *assignment; /* NULL while not settled */
+    int64_t rebalances;
 };
 
 static void note_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t change,
@@ -22,6 +23,7 @@ static void note_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t change,
     g_clear_pointer(&membership->assignment, rd_kafka_topic_partition_list_destroy);
     if (change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
         membership->assignment = rd_kafka_topic_partition_list_copy(partitions);
+    membership->rebalances += membership->assignment != NULL;
     /* The partitions stand for lanes: this handle reads none of them. */
     g_autoptr(rd_kafka_topic_partition_list_t) none = rd_kafka_topic_partition_list_new(0);
     rd_kafka_assign(handle, membership->assignment ? none : NULL);
@@ -90,10 +92,49 @@ bool membership_settled(const Membership *membership)
     return membership->assignment != NULL;
 }
 
+int64_t membership_rebalances(const Membership *membership)
+{
+    return membership->rebalances;
+}
+
 bool membership_has(const Membership *membership, const char *topic, int32_t partition)
 {
     return membership->assignment != NULL &&
            rd_kafka_topic_partition_list_find(membership->assignment, topic, partition) != NULL;
+}
+
+/* It lives as long as the call. A group that does not exist has no members. */
+static const rd_kafka_ConsumerGroupDescription_t *describe_group(AdminCall *call, const char *group,
+                                                                 Error **error)
+{
+    rd_kafka_DescribeConsumerGroups(call->handle, &group, 1, call->options, call->queue);
+    if (!admin_call_wait(call, error))
+        return NULL;
+    size_t count;
+    const rd_kafka_ConsumerGroupDescription_t *description =
+        rd_kafka_DescribeConsumerGroups_result_groups(call->result, &count)[0];
+    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(description));
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)
+        return description;
+    client_fail(&call->kafka->admin, code, NULL, error);
+    return NULL;
+}
+
+GHashTable *kafka_group_members(Kafka *kafka, const char *group, Error **error)
+{
+    g_auto(AdminCall) call = admin_call_begin(kafka);
+    const rd_kafka_ConsumerGroupDescription_t *description = describe_group(&call, group, error);
+    if (description == NULL)
+        return NULL;
+    GHashTable *members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(description); i++) {
+        const rd_kafka_MemberDescription_t *member = rd_kafka_ConsumerGroupDescription_member(description, i);
+        const char *instance = rd_kafka_MemberDescription_group_instance_id(member);
+        if (instance != NULL)
+            g_hash_table_insert(members, g_strdup(instance),
+                                g_strdup(rd_kafka_MemberDescription_client_id(member)));
+    }
+    return members;
 }
 
 bool kafka_group_owner(Kafka *kafka, const char *group, const char *topic, int32_t partition, char **member,
@@ -101,16 +142,9 @@ bool kafka_group_owner(Kafka *kafka, const char *group, const char *topic, int32
 {
     *member = NULL;
     g_auto(AdminCall) call = admin_call_begin(kafka);
-    rd_kafka_DescribeConsumerGroups(call.handle, &group, 1, call.options, call.queue);
-    if (!admin_call_wait(&call, error))
+    const rd_kafka_ConsumerGroupDescription_t *description = describe_group(&call, group, error);
+    if (description == NULL)
         return false;
-
-    size_t count;
-    const rd_kafka_ConsumerGroupDescription_t *description =
-        rd_kafka_DescribeConsumerGroups_result_groups(call.result, &count)[0];
-    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(description));
-    if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)
-        return client_fail(&kafka->admin, code, NULL, error);
     for (size_t i = 0; *member == NULL && i < rd_kafka_ConsumerGroupDescription_member_count(description);
          i++) {
         const rd_kafka_MemberDescription_t *candidate =

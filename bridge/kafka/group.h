@@ -22,11 +22,16 @@ void membership_leave(Membership *membership);
 bool membership_poll(Membership *membership, int64_t wait_us, Error **error);
 /* False during a rebalance, and once the session is lost: then the member has no partitions. */
 bool membership_settled(const Membership *membership);
+/* How often it has been given an assignment. */
+int64_t membership_rebalances(const Membership *membership);
 bool membership_has(const Membership *membership, const char *topic, int32_t partition);
 
 /* Sets `member` to whoever has the partition, or to NULL. The caller frees it. */
 bool kafka_group_owner(Kafka *kafka, const char *group, const char *topic, int32_t partition, char **member,
                        Error **error);
+
+/* Each member's instance, to its name. The caller owns the table. */
+GHashTable *kafka_group_members(Kafka *kafka, const char *group, Error **error);
 
 typedef struct {
     const char *topic;

@@ -37,7 +37,8 @@ bool derived_hold_back(Batch *batch, HeldPosting *posting, Error **obstacle, Err
 
 static inline Statement held_statement(const HeldPosting *posting)
 {
-    return statement_of(posting->body, (uint64_t)posting->layout, posting->partition, posting->offset);
+    return statement_of(posting->body, (uint64_t)posting->layout, posting->partition, posting->offset,
+                        posting->key);
 }
 
 /* transaction_release.c */

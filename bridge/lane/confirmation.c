@@ -2,7 +2,6 @@
 #include "base/limits.h"
 #include "lane/tenure.h"
 
-#define CONFIRMATION_KEY "confirmation/"
 #define SWEEP_INTERVAL_US HOUR_US
 
 extern const char confirmation_avsc[];

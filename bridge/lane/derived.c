@@ -90,7 +90,8 @@ static void expect_images(Batch *batch, const Backlog *backlog)
          batch->expected++) {
         Staged posting = staged_get(&rest);
         if (posting.kind == STAGED_STATE && posting.group_count > 0)
-            g_array_append_vals(names, (Slice[]){statement_of(posting.body, 0, 0, 0).state.name}, 1);
+            g_array_append_vals(names, (Slice[]){statement_of(posting.body, 0, 0, 0, posting.key).state.name},
+                                1);
     }
     records_expect(batch->tenure->records, (const void *)names->data, names->len);
 }
@@ -99,7 +100,7 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
 {
     const Staged *head = &backlog->head;
     Statement statement =
-        statement_of(head->body, backlog->chunk.layout, backlog->mark->partition, head->offset);
+        statement_of(head->body, backlog->chunk.layout, backlog->mark->partition, head->offset, head->key);
     Transactions *transactions = head->id.size > 0 ? batch->tenure->transactions : NULL;
     batch->bytes_left -= (int64_t)head->body.size;
     expect_images(batch, backlog);

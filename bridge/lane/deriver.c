@@ -8,22 +8,6 @@
 #include "model/row_name.h"
 #include "posting/difference.h"
 
-extern const char deletion_avsc[];
-
-typedef struct {
-    int64_t at_us;
-    Slice version;
-} Deletion;
-
-static void deletion_wire(Wire *wire, void *record)
-{
-    Deletion *deletion = record;
-    wire_long(wire, &deletion->at_us);
-    wire_bytes(wire, &deletion->version);
-}
-
-static RecordType deletion_type = {.name = "deletion", .schema = deletion_avsc, .wire = deletion_wire};
-
 /* An image that the posting touches. Its groups are of the application's layout. */
 typedef struct Subject {
     Slice name;
@@ -226,11 +210,23 @@ static bool gather_groups(Deriver *deriver, const Statement *statement, const Im
     return true;
 }
 
+static Route route_of(const Subject *subject, const Statement *statement)
+{
+    Slice document = state_document(subject->name);
+    if (statement->partition < 0 && subject->stored)
+        return subject->after.route;
+    if (document.data != NULL && (statement->partition < 0 || slice_equal(document, statement->key)))
+        return (Route){statement->partition, KEY_IS_DOCUMENT};
+    return (Route){statement->partition,
+                   statement->key.size > 0 ? kafka_partition_of(statement->key, INT32_MAX) : KEY_UNKNOWN};
+}
+
 static void change(Deriver *deriver, Subject *subject, const Statement *statement, Slice version,
                    Slice groups)
 {
     subject->after.version = arena_keep(&deriver->memory, version);
     subject->after.groups = arena_keep(&deriver->memory, groups);
+    subject->after.route = route_of(subject, statement);
     subject->touched = true;
     subject->stamp = (RowStamp){state_document(subject->name), statement->state.posted_at_us,
                                 statement->partition, statement->offset};
@@ -302,7 +298,8 @@ static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int
     bool deleted = subject->after.groups.size == 0;
     /* A moving image goes when this record is forgotten. */
     if (deleted || state_name_is_moving(subject->name)) {
-        record_encode(&deletion_type, &(Deletion){now_us, subject->after.version}, &deriver->record);
+        record_encode(&deletion_type, &(Deletion){now_us, subject->after.version, subject->after.route},
+                      &deriver->record);
         records_replace(deriver->records, deletion_key(deriver, subject->name),
                         buffer_slice(&deriver->record));
     }
@@ -310,7 +307,8 @@ static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int
         if (subject->stored)
             records_delete(deriver->records, subject->name);
     } else if (!slice_equal(subject->before.groups, subject->after.groups) ||
-               !slice_equal(subject->before.version, subject->after.version)) {
+               !slice_equal(subject->before.version, subject->after.version) ||
+               subject->before.route.partition != subject->after.route.partition) {
         subject->after.layout = (int64_t)layout;
         record_encode(&image_type, &subject->after, &deriver->record);
         records_replace(deriver->records, subject->name, buffer_slice(&deriver->record));

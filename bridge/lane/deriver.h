@@ -3,12 +3,9 @@
  */
 #pragma once
 
-#include "journal/layout.h"
+#include "journal/image.h"
 #include "lane/records.h"
 #include "lane/staged.h"
-
-/* Then comes the image's name. */
-#define DELETION_KEY "deleted/"
 
 typedef struct Deriver Deriver;
 
@@ -19,13 +16,15 @@ typedef struct {
     uint64_t layout;
     int32_t partition;
     int64_t offset;
+    Slice key; /* in Kafka */
 } Statement;
 
-static inline Statement statement_of(Slice body, uint64_t layout, int32_t partition, int64_t offset)
+static inline Statement statement_of(Slice body, uint64_t layout, int32_t partition, int64_t offset,
+                                     Slice key)
 {
     Cursor groups = cursor_of(body);
     State state = staged_get_state(&groups);
-    return (Statement){state, groups, layout, partition, offset};
+    return (Statement){state, groups, layout, partition, offset, key};
 }
 
 /* It borrows all four. */

@@ -30,7 +30,7 @@ bool inbox_start(Tenure *tenure, Error **error)
         (checkpoint->command_topic_id && topic_ids_differ(checkpoint->command_topic_id, info.id))) {
         checkpoint->command_offset = 0;
         checkpoint->settling = (Settling){0};
-        runs_start_over(tenure);
+        runs_start_over(&checkpoint->runs);
     }
     g_free(checkpoint->command_topic_id);
     checkpoint->command_topic_id = g_strdup(info.id);

@@ -21,6 +21,11 @@ struct Lane {
     int64_t logged_at_us;
 };
 
+char *lane_transactional_id(const Config *config, const Application *application, int32_t number)
+{
+    return g_strdup_printf("%s.lane.%s.%d", config->name, application->name, number);
+}
+
 Lane *lane_new(const LaneOptions *options)
 {
     Lane *lane = g_new(Lane, 1);

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "journal/topic_plan.h"
+#include "lane/growth.h"
 #include "lane/tenure.h"
 
 static bool fence(Tenure *tenure, Error **error)
@@ -13,8 +14,7 @@ static bool fence(Tenure *tenure, Error **error)
     TopicInfo info;
     if (!topic_require_own(lane->kafka, tenure->state_topic, &info, error))
         return false;
-    g_autofree char *id =
-        g_strdup_printf("%s.lane.%s.%d", lane->config->name, lane->application->name, lane->number);
+    g_autofree char *id = lane_transactional_id(lane->config, lane->application, lane->number);
     WriterOptions options = {.transactional_id = id, .queue_bytes = MIN(lane->memory_bytes / 4, 8 * MIB)};
     tenure->writer = kafka_writer_new(lane->kafka, &options, error);
     return tenure->writer != NULL;
@@ -33,6 +33,8 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
     tenure->checkpoint = checkpoint_read(reader, journal, range, error);
     if (tenure->checkpoint == NULL)
         return false;
+    if (tenure->checkpoint->growth != GROWTH_NONE)
+        return error_set(error, ERROR_REFUSED, GROWTH_PROBLEM);
     if (tenure->checkpoint->lanes == 0) {
         tenure->checkpoint->lanes = lane->application->lanes;
         tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
@@ -69,7 +71,8 @@ static bool find_reason_to_stop(Tenure *tenure, const History *history, Error **
     } else if (tenure->checkpoint->lanes != tenure->lane.application->lanes) {
         error_set(&tenure->stop, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
                   tenure->checkpoint->lanes, tenure->lane.application->lanes);
-        error_hint(&tenure->stop, "set `lanes` back: another number would move partitions between lanes");
+        error_hint(&tenure->stop, "restart this node with `lanes: %d`; only `deltaq lanes set` changes that",
+                   tenure->checkpoint->lanes);
     }
     return tenure->stop != NULL || (open_backlogs(tenure, error) && survey_topics(tenure, error));
 }

@@ -13,15 +13,6 @@ void runs_want(Tenure *tenure, const char *caller)
         g_ptr_array_add(runs->next_callers, g_strdup(caller));
 }
 
-void runs_start_over(Tenure *tenure)
-{
-    Runs *runs = &tenure->checkpoint->runs;
-    runs->wanted |= runs->unreported > 0;
-    runs->unreported = 0;
-    while (runs->callers->len > 0)
-        g_ptr_array_add(runs->next_callers, g_ptr_array_steal_index_fast(runs->callers, 0));
-}
-
 static bool end_run(Tenure *tenure, Error **error)
 {
     Runs *runs = &tenure->checkpoint->runs;

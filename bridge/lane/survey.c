@@ -109,15 +109,17 @@ static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitio
     if (partitions <= topic->partitions)
         return true;
     if (added && lanes > 1 &&
-        !accepted(survey, "goes on; a document may then be in two lanes",
+        !accepted(survey,
+                  "goes on, but a document may then be in two lanes; `deltaq lanes set` moves the documents",
                   "%s grew from %d to %d partitions, which moves keys between lanes", topic->name,
                   topic->partitions, partitions))
         return true;
     if (added && !announce_partitions(tenure, topic, partitions, error))
         return false;
+    topic->grew |= added;
     for (; topic->partitions < partitions; topic->partitions++) {
         /* What has expired from an added partition is a loss; a new topic is taken as it is found. */
-        if (topic->partitions % lanes == tenure->lane.number &&
+        if (checkpoint_lane_of(tenure->checkpoint, topic->partitions) == tenure->lane.number &&
             !add_input(survey, topic->name, topic->partitions, added, error))
             return false;
     }

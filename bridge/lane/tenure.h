@@ -244,8 +244,6 @@ Step expiry_step(Tenure *tenure, Error **error);
 /* runs.c: lane 0 starts and ends the application's runs. */
 
 void runs_want(Tenure *tenure, const char *caller);
-/* Commands of the open run may be lost, so the next one takes its place. */
-void runs_start_over(Tenure *tenure);
 bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
 bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error);
 Step runs_step(Tenure *tenure, Error **error);

@@ -38,6 +38,7 @@ typedef enum {
 
 typedef struct {
     char *name;
+    uint64_t digest;   /* of all that nodes must agree on */
     int number;        /* -1 if it has none */
     char *topic;       /* NULL for Debezium, where each datasource has its own */
     GPtrArray *topics; /* all that carry postings, borrowed */

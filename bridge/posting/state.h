@@ -62,7 +62,7 @@ static inline bool state_is_of_one_image(const State *state)
 
 static inline bool state_name_is_moving(Slice name)
 {
-    return name.size > strlen(MOVING_KEY) && memcmp(name.data, MOVING_KEY, strlen(MOVING_KEY)) == 0;
+    return slice_has_prefix(name, MOVING_KEY);
 }
 
 /* The document that a name is of; absent for a row's. */

@@ -20,11 +20,6 @@ typedef struct {
     GHashTable *layouts; /* their bytes, by id */
 } Walk;
 
-static bool starts_with(Slice key, const char *prefix)
-{
-    return key.size >= strlen(prefix) && memcmp(key.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool layout_from_journal(void *layouts, uint64_t id, Buffer *layout, Error **error)
 {
     GBytes *bytes = g_hash_table_lookup(layouts, &id);
@@ -34,12 +29,12 @@ static bool layout_from_journal(void *layouts, uint64_t id, Buffer *layout, Erro
 
 static bool take_record(const Walk *walk, const Message *record, Sorter *images, Error **error)
 {
-    if (starts_with(record->key, LAYOUT_KEY)) {
+    if (slice_has_prefix(record->key, LAYOUT_KEY)) {
         uint64_t id = fingerprint_of_bytes(record->value);
         g_hash_table_insert(walk->layouts, g_memdup2(&id, sizeof id),
                             g_bytes_new(record->value.data, record->value.size));
     }
-    return !(starts_with(record->key, DOCUMENT_KEY) || starts_with(record->key, ROW_KEY)) ||
+    return !(slice_has_prefix(record->key, DOCUMENT_KEY) || slice_has_prefix(record->key, ROW_KEY)) ||
            sorter_add(images, record->key, record->value, error);
 }
 
@@ -66,20 +61,6 @@ static bool read_journal(const Walk *walk, int32_t lane, Sorter *images, Error *
     return error_hint(error, "try again, from a machine that is nearer to the brokers");
 }
 
-/* Sets `name` and `record` to the last of the pairs that have the next key. */
-static bool take_last(Sorter *images, const Pair **next, Buffer *name, Buffer *record, Error **error)
-{
-    name->size = 0;
-    buffer_append(name, (*next)->key);
-    while (*next != NULL && slice_equal((*next)->key, buffer_slice(name))) {
-        record->size = 0;
-        buffer_append(record, (*next)->value);
-        if (!sorter_next(images, next, error))
-            return false;
-    }
-    return true;
-}
-
 static bool walk_lane(const Walk *walk, const int64_t *epochs, int32_t lane, Error **error)
 {
     g_autoptr(Sorter) images = sorter_new(walk->job->memory_bytes);
@@ -91,7 +72,7 @@ static bool walk_lane(const Walk *walk, const int64_t *epochs, int32_t lane, Err
     while (next != NULL) {
         Image image;
         groups.size = 0;
-        if (!take_last(images, &next, &name, &record, error) ||
+        if (!sorter_take_last(images, &next, &name, &record, error) ||
             (record.size > 0 && !record_decode(&image_type, buffer_slice(&record), &image, error)))
             return false;
         /* Compaction may have moved the layout beyond a sample's end. */

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     RowSink sink; /* takes the loaded rows of one datasource */
     const SetupJob *job;
-    int32_t partitions; /* of the posting topic */
+    int32_t partitions;      /* of the posting topic */
+    const Checkpoint *first; /* of lane 0, which says how they are shared out */
     KafkaWriter *writer;
     Journal commands;
     LaneCommand command;
@@ -48,7 +49,9 @@ static bool name_image(Sower *sower, uint32_t slot, const Slice *values, Error *
 static int32_t lane_of(const Sower *sower, Slice name)
 {
     int lanes = sower->job->application->lanes;
-    return lanes == 1 ? 0 : kafka_partition_of(state_document(name), sower->partitions) % lanes;
+    return lanes == 1 ? 0
+                      : checkpoint_lane_of(sower->first,
+                                           kafka_partition_of(state_document(name), sower->partitions));
 }
 
 /* A loaded document that the lane keeps under another name, or that another lane keeps, would count twice. */
@@ -173,6 +176,15 @@ static bool sow(Sower *sower, const Versions *versions, const GPtrArray *loads, 
     if (!topic_require_postings(job->bridge->kafka, application->topics->pdata[0], &postings, error))
         return false;
     sower->partitions = postings.partitions;
+    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(job->bridge, application, error);
+    if (checkpoints == NULL)
+        return false;
+    Checkpoint *first = checkpoints->pdata[0];
+    if (first->lanes != 0 && first->lanes != application->lanes)
+        return error_set(error, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
+                         first->lanes, application->lanes);
+    first->lanes = application->lanes;
+    sower->first = first;
     if (application->input == INPUT_DOCUMENTS && !images_sample(job, versions, check_image, sower, error))
         return false;
     WriterOptions options = {.queue_bytes = job->memory_bytes / 16, .idempotent = true};

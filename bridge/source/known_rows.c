@@ -133,7 +133,8 @@ bool known_rows_read(const Bridge *bridge, const Application *application, Compa
     bool known = checkpoints->len == 0 || know_published(&survey, checkpoints, versions, error);
     for (int32_t partition = 0; known && partition < postings.partitions; partition++) {
         const Checkpoint *lane =
-            checkpoints->len > 0 ? checkpoints->pdata[partition % checkpoints->len] : NULL;
+            checkpoints->len > 0 ? checkpoints->pdata[checkpoint_lane_of(checkpoints->pdata[0], partition)]
+                                 : NULL;
         known = know_unpublished(&survey, partition,
                                  lane ? checkpoint_input(lane, application->topic, partition) : NULL, error);
     }

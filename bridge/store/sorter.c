@@ -160,3 +160,16 @@ bool sorter_next(Sorter *sorter, const Pair **pair, Error **error)
     *pair = sorter->runs->len > 0 ? &((Run *)sorter->runs->pdata[0])->head : NULL;
     return true;
 }
+
+bool sorter_take_last(Sorter *sorter, const Pair **next, Buffer *key, Buffer *value, Error **error)
+{
+    key->size = 0;
+    buffer_append(key, (*next)->key);
+    while (*next != NULL && slice_equal((*next)->key, buffer_slice(key))) {
+        value->size = 0;
+        buffer_append(value, (*next)->value);
+        if (!sorter_next(sorter, next, error))
+            return false;
+    }
+    return true;
+}

@@ -21,6 +21,9 @@ bool sorter_add(Sorter *sorter, Slice key, Slice value, Error **error);
 /* Sets `pair`, which is good until the next call, or NULL at the end. */
 bool sorter_next(Sorter *sorter, const Pair **pair, Error **error);
 
+/* Sets `key` and `value` to the last of the pairs that have the key of `next`, and moves `next` past them. */
+bool sorter_take_last(Sorter *sorter, const Pair **next, Buffer *key, Buffer *value, Error **error);
+
 /* The sorter's order: negative, zero or positive. */
 static inline int sorter_compare(Slice a, Slice b)
 {

@@ -11,6 +11,7 @@
  *   change_decided   a command has read the requests or the catalog, and is about to write to it
  *   change_sent      the broker has that change, and any rows that go with it
  *   change_committed and has committed them
+ * any_commit       any transaction has committed
  *   deleting         trimming is about to delete
  *
  *   kill       SIGKILL
@@ -47,6 +48,7 @@ static Point committed = {.name = "committed"};
 static Point change_decided = {.name = "change_decided"};
 static Point change_sent = {.name = "change_sent"};
 static Point change_committed = {.name = "change_committed"};
+static Point any_commit = {.name = "any_commit"};
 static Point deleting = {.name = "deleting"};
 
 /* How far this thread's transaction has come. One that is neither a batch nor a change passes no point. */
@@ -143,6 +145,8 @@ rd_kafka_error_t *__wrap_rd_kafka_commit_transaction(rd_kafka_t *producer, int t
     }
     /* A commit that timed out goes on, and is called again. */
     rd_kafka_error_t *error = __real_rd_kafka_commit_transaction(producer, timeout_ms);
+    if (error == NULL)
+        pass_point(&any_commit);
     Point *point = progress == COMMITTING ? &committed : &change_committed;
     if (error == NULL && (progress == COMMITTING || progress == COMMITTING_CHANGE) &&
         planned("misreport", point, pass_point(point)))

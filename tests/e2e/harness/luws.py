@@ -43,6 +43,7 @@ def read_luws(messages, lanes, stamped=True):
     """`messages` are in the order of partition and offset, and so are the LUWs.
 
     Postings are `stamped` if each is one message about one document, which a source transaction is not.
+    `lanes` is None if their number has changed.
     """
     luws = []
     for lane, packages in itertools.groupby(messages, lambda message: message.partition):
@@ -51,7 +52,7 @@ def read_luws(messages, lanes, stamped=True):
         runs = [luw.run for luw in in_lane if luw.run is not None]
         assert runs == sorted(runs), "a run's number went back"
         sources = {row["_source_partition"] for luw in in_lane for row in luw.rows} - {-1}
-        assert all(partition % lanes == lane for partition in sources)
+        assert lanes is None or all(partition % lanes == lane for partition in sources)
         luws += in_lane
     return luws
 

@@ -1,0 +1,131 @@
+"""`lanes set`."""
+
+import pytest
+from harness import Destination, Message, Shop, sales, warehouses
+from harness.applications import whole_sales
+from harness.encoding import to_json
+from harness.luws import assert_each_posting_once_and_in_order, read_luws
+
+JAVA = {"partitioner": "murmur2_random"}
+LIBRDKAFKA = {"partitioner": "consistent_random"}
+
+
+def post_documents(site, shop, count, partitioner):
+    messages = [Message(name.encode(), whole and to_json(whole)) for name, whole in shop.documents(count)]
+    site.produce(messages, properties=partitioner)
+
+
+def assert_state(site, rows, shop):
+    lines = site.datasource("order_lines")
+    assert warehouses.overwritten(rows, lines) == warehouses.overwritten(shop.rows("order_lines"), lines)
+    assert warehouses.summed(rows, lines) == warehouses.summed(shop.rows("order_lines"), lines)
+
+
+def published(site):
+    """Lane after lane, which must keep each partition's order."""
+    luws = read_luws(site.kafka.read(site.topic("delta.order_lines")), None)
+    assert_each_posting_once_and_in_order(luws)
+    return [row for luw in luws for row in luw.rows], {luw.lane for luw in luws}
+
+
+def restart_with(site, bridge, lanes):
+    bridge.stop()
+    site.change_settings(lanes=lanes)
+    return site.serve()
+
+
+@pytest.mark.parametrize("derived", [False, True])
+def test_lanes_grow_under_a_running_node_and_keep_images_pointers_and_order(deploy, derived):
+    site, shop = deploy((whole_sales if derived else sales)(partitions=6, lanes=2)), Shop()
+
+    def post(count):
+        return post_documents(site, shop, count, LIBRDKAFKA) if derived else site.post(shop.postings(count))
+
+    bridge = site.serve()
+    post(60)
+    site.run()
+    warehouse = Destination(site).init()
+    booked = warehouse.book()
+    for lanes in 3, 5:
+        post(40)
+        site.run()
+        post(40)
+        assert (site.ask("lanes", "set", "sales", lanes)["moved"] > 0) == derived
+        bridge.wait_for_log(f"restart this node with `lanes: {lanes}`")
+        post(40)
+        bridge = restart_with(site, bridge, lanes)
+        assert site.run()["postings"] == 80
+
+    rows, used = published(site)
+    assert used == set(range(5))
+    assert_state(site, rows, shop)
+    assert_state(site, booked + warehouse.book(), shop)
+    assert_state(site, Destination(site).delta("--mode", "init")[1], shop)
+    assert site.ask("diagnose", "order_lines")["consistent"]
+    assert [event["lanes"] for event in site.events("lanes_set")] == [3, 5]
+
+
+@pytest.mark.parametrize(("partitioner", "name"), [(JAVA, "murmur2"), (LIBRDKAFKA, "crc32")])
+def test_images_follow_their_keys_into_added_partitions(deploy, partitioner, name):
+    site, shop = deploy(whole_sales()), Shop()
+    bridge = site.serve()
+    post_documents(site, shop, 60, partitioner)
+    site.run()
+    assert "add partitions to the posting topic first" in site.call("lanes", "set", "sales", 2, status=3).log
+    post_documents(site, shop, 20, partitioner)
+    site.kafka.grow_topic(site.posting_topic(), 4)
+    assert "--partitioner murmur2" in site.call("lanes", "set", "sales", 2, status=3).log
+    grow = ["lanes", "set", "sales", 2, "--partitioner", name]
+    assert "run `deltaq run sales` first" in site.call(*grow, status=3).log
+    site.run()
+    site.call(*grow)
+    restart_with(site, bridge, 2)
+    post_documents(site, shop, 80, partitioner)
+    site.run()
+    assert_state(site, Destination(site).init().book(), shop)
+
+
+def test_lanes_that_added_partitions_have_stopped_go_on(deploy):
+    site, shop = deploy(whole_sales(partitions=2, lanes=2)), Shop()
+    site.serve()
+    post_documents(site, shop, 60, JAVA)
+    site.run()
+    warehouse = Destination(site).init()
+    site.kafka.grow_topic(site.posting_topic(), 3)
+    post_documents(site, shop, 60, JAVA)
+    assert "deltaq lanes set" in site.wait_for_state("stopped")[0]["problem"]
+    regroup = ["lanes", "set", "sales", "--partitioner", "murmur2"]
+    assert "may move a document to a lower lane" in site.call(*regroup, status=3).log
+    booked = warehouse.book()
+    site.call("setup", "refresh", "sales")
+    site.call(*regroup, "--force")
+    site.run()
+    assert_state(site, booked + warehouse.book(), shop)
+    assert_state(site, Destination(site).delta("--mode", "init")[1], shop)
+
+
+def test_a_growth_that_is_killed_at_each_commit_in_turn_ends_all_the_same(deploy):
+    site, shop = deploy(whole_sales(partitions=4, lanes=2)), Shop()
+    bridge = site.serve()
+    post_documents(site, shop, 80, JAVA)
+    site.run()
+    for commit in range(1, 6):
+        site.start("lanes", "set", "sales", 4, faults=[f"kill:any_commit:{commit // 2 + 1}"]).wait_for_crash()
+    assert "has parked the lane" in site.queues()[0]["problem"]
+    post_documents(site, shop, 80, JAVA)
+    site.call("lanes", "set", "sales", 4)
+    restart_with(site, bridge, 4)
+    site.run()
+    assert_state(site, published(site)[0], shop)
+
+
+def test_a_refusal_leaves_the_lanes_at_work(deploy):
+    site, shop = deploy(sales(partitions=4, lanes=2)), Shop()
+    site.serve()
+    site.post([{"document": "bad", "changes": {"orders": [{"after": {}}]}}])
+    site.run()
+    assert "postings are held" in site.call("lanes", "set", "sales", 4, status=3).log
+    assert "can only grow" in site.call("lanes", "set", "sales", 1, status=3).log
+    site.post(shop.postings(20))
+    site.run()
+    site.assert_delivered(shop)
