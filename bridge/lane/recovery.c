@@ -14,6 +14,7 @@ static bool fence(Tenure *tenure, Error **error)
     TopicInfo info;
     if (!topic_require_own(lane->kafka, tenure->state_topic, &info, error))
         return false;
+    tenure->journals = info.partitions;
     g_autofree char *id = lane_transactional_id(lane->config, lane->application, lane->number);
     WriterOptions options = {.transactional_id = id, .queue_bytes = MIN(lane->memory_bytes / 4, 8 * MIB)};
     tenure->writer = kafka_writer_new(lane->kafka, &options, error);

@@ -383,7 +383,12 @@ static const char *message_of(const Error *problem)
 
 bool survey_again(Tenure *tenure, Error **error)
 {
-    if (tenure->stop_cause == STOP_FOR_GOOD) {
+    /* A lane that writes nothing would not notice that `lanes set` has fenced it. */
+    TopicInfo journals;
+    if (!kafka_describe_topic(tenure->lane.kafka, tenure->state_topic, &journals, error))
+        return false;
+    tenure->ended = journals.partitions > tenure->journals;
+    if (tenure->ended || tenure->stop_cause == STOP_FOR_GOOD) {
         tenure->surveyed_at_us = tenure->now_us;
         return true;
     }

@@ -9,6 +9,7 @@ import sys
 import direct
 import documents
 import extract
+import failover
 import held
 import init
 import request
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "held": held,
     "documents": documents,
     "extract": extract,
+    "failover": failover,
 }
 
 

@@ -3,6 +3,7 @@
 import pytest
 from harness import Destination, Message, Shop, sales, warehouses
 from harness.applications import whole_sales
+from harness.change_events import Database, Feed, Tables, note_row
 from harness.encoding import to_json
 from harness.luws import assert_each_posting_once_and_in_order, read_luws
 
@@ -117,6 +118,20 @@ def test_a_growth_that_is_killed_at_each_commit_in_turn_ends_all_the_same(deploy
     restart_with(site, bridge, 4)
     site.run()
     assert_state(site, published(site)[0], shop)
+
+
+def test_a_debezium_row_follows_the_key_of_its_events(deploy):
+    site, database = deploy(Tables(transactions=False)), Database()
+    feed = Feed(site)
+    bridge = site.serve()
+    feed.run(*(database.insert("notes", note_row(number, text="large")) for number in range(20)))
+    site.kafka.grow_topic(feed.topic("notes"), 3)
+    assert site.ask("lanes", "set", "tables", 3, "--partitioner", "murmur2")["moved"] > 0
+    restart_with(site, bridge, 3)
+    updates = [database.update("notes", number, count=2)[0].message() for number in range(20)]
+    site.kafka.produce(feed.topic("notes"), updates, JAVA)
+    assert site.run()["held"] == 0
+    feed.assert_equals(database)
 
 
 def test_a_refusal_leaves_the_lanes_at_work(deploy):
