@@ -75,6 +75,11 @@ void membership_leave(Membership *membership)
     if (membership == NULL)
         return;
     rd_kafka_t *handle = membership->client.handle;
+    /* In the middle of a rebalance, librdkafka would not tell the group. */
+    for (int64_t since_us = g_get_monotonic_time();
+         handle != NULL && membership->rebalances > 0 && membership->assignment == NULL &&
+         g_get_monotonic_time() - since_us < LEAVE_TIMEOUT_MS * MILLISECOND_US;)
+        membership_poll(membership, 5 * MILLISECOND_US, NULL);
     /* A static member that closes keeps its place; one that unsubscribes gives it up. */
     if (membership->assignment != NULL && rd_kafka_unsubscribe(handle) == RD_KAFKA_RESP_ERR_NO_ERROR) {
         int64_t deadline_us = g_get_monotonic_time() + LEAVE_TIMEOUT_MS * MILLISECOND_US;

@@ -1,16 +1,15 @@
 #include "node/node.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/limits.h"
 #include "base/log.h"
-#include "codec/fingerprint.h"
 #include "journal/structures.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "kafka/writer.h"
 #include "monitor/monitor.h"
+#include "node/identity.h"
 #include "node/keeper.h"
 #include "node/shutdown.h"
 #include "node/worker.h"
@@ -73,23 +72,17 @@ static void follow_assignment(Seat *seat, const Membership *membership)
         worker_dismiss(seat->worker);
 }
 
-/* A node that restarts takes its old place at once. The lanes are part of its identity, because the group
- * does not rebalance for a member that comes back with others. */
 static Membership *join(const Config *config, Kafka *kafka, const GArray *seats, Error **error)
 {
     g_autoptr(GPtrArray) topics = g_ptr_array_new();
-    g_auto(Buffer) identity = {0};
-    buffer_printf(&identity, "%s\n%s", g_get_host_name(), config->store);
     for (guint i = 0; i < seats->len; i++) {
         const Seat *seat = &g_array_index(seats, Seat, i);
-        buffer_printf(&identity, "\n%s", seat->topic);
         if (seat->lane.number == 0)
             g_ptr_array_add(topics, seat->topic);
     }
     g_ptr_array_add(topics, NULL);
     g_autofree char *group = group_of_nodes(config);
-    g_autofree char *instance =
-        g_strdup_printf("deltaq-%016" PRIx64, fingerprint_of_bytes(buffer_slice(&identity)));
+    g_autofree char *instance = node_instance(config);
     g_autofree char *member = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
     return membership_join(kafka, &(MembershipOptions){group, instance, member, (const char **)topics->pdata},
                            error);
@@ -131,16 +124,37 @@ static bool prepare_patiently(const Config *config, Kafka *kafka, GPtrArray *ver
     return true;
 }
 
+/* False if it could not tell. `known` is what it found last. */
+static bool compare_configurations(const Config *config, Kafka *kafka, Monitor *monitor, char **known)
+{
+    g_autofree char *problem = NULL;
+    if (!node_find_disagreement(config, kafka, &problem, NULL))
+        return false;
+    if (problem != NULL && g_strcmp0(problem, *known) != 0)
+        log_warning("%s", problem);
+    else if (problem == NULL && *known != NULL)
+        log_info("all nodes have the same configuration again");
+    monitor_set_disagreement(monitor, problem);
+    g_free(*known);
+    *known = g_steal_pointer(&problem);
+    return true;
+}
+
 static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, Monitor *monitor,
                         const Shutdown *shutdown, Error **error)
 {
     g_autoptr(Membership) membership = join(config, kafka, seats, error);
     bool healthy = membership != NULL;
+    g_autofree char *disagreement = NULL;
+    int64_t compared = 0; /* the rebalance after which that was found */
     while (healthy && !shutdown_requested(shutdown)) {
         healthy = membership_poll(membership, POLL_US, error) || error_prefix(error, "the group of nodes");
         monitor_set_ready(monitor, membership_settled(membership));
         for (guint i = 0; i < seats->len; i++)
             follow_assignment(&g_array_index(seats, Seat, i), membership);
+        if (membership_settled(membership) && compared != membership_rebalances(membership) &&
+            compare_configurations(config, kafka, monitor, &disagreement))
+            compared = membership_rebalances(membership);
     }
     monitor_set_ready(monitor, false);
     for (guint i = 0; i < seats->len; i++) {
