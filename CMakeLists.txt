@@ -39,6 +39,7 @@ if(DELTAQ_ODBC)
 endif()
 
 add_subdirectory(bridge)
+include(deploy/packaging/install.cmake)
 if(DELTAQ_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -25,10 +25,10 @@ static void print_version(Invocation *call)
         printf("deltaq %s (librdkafka %s)\n", DELTAQ_VERSION, kafka_library_version());
 }
 
-static const char *config_path(const Invocation *call)
+const char *dispatch_config_path(const char *given)
 {
-    if (call->config_path != NULL)
-        return call->config_path;
+    if (given != NULL)
+        return given;
     const char *named = g_getenv("DELTAQ_CONFIG");
     return named != NULL && named[0] != '\0' ? named : "deltaq.yaml";
 }
@@ -46,7 +46,7 @@ static bool execute(Invocation *call, Error **error)
     if (call->command->unconfigured)
         return call->config_path ? invocation_misused(call, "this command reads no configuration", error)
                                  : call->command->run(call, error);
-    call->config = config_load(config_path(call), kafka_check_property, error);
+    call->config = config_load(dispatch_config_path(call->config_path), kafka_check_property, error);
     return call->config != NULL && call->command->run(call, error);
 }
 

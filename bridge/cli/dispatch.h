@@ -5,3 +5,5 @@
 
 /* Returns the exit code. */
 int dispatch(const Command *root, char **argv);
+/* The file that a command reads. `given` is the value of --config, or NULL. */
+const char *dispatch_config_path(const char *given);

@@ -33,13 +33,20 @@ char *help_about(const Command *command)
     return g_strjoin(" ", sentence, command->details, NULL);
 }
 
-static void put_usage(GString *out, const Command *command, const char *path)
+char *help_usage(const Command *command, const char *path)
 {
-    g_string_append_printf(out, "Usage: %s%s", path, command->run ? "" : " COMMAND");
+    GString *out = g_string_new(path);
+    g_string_append(out, command->run ? "" : " COMMAND");
     for (const CommandArgument *argument = command->arguments; argument->name != NULL; argument++)
         g_string_append_printf(out, " %s", argument->name);
-    g_string_append(out, " [OPTION...]\n\n");
-    g_autofree char *about = help_about(command);
+    g_string_append(out, " [OPTION...]");
+    return g_string_free(out, FALSE);
+}
+
+static void put_usage(GString *out, const Command *command, const char *path)
+{
+    g_autofree char *usage = help_usage(command, path), *about = help_about(command);
+    g_string_append_printf(out, "Usage: %s\n\n", usage);
     put_wrapped(out, about, 0);
 }
 
@@ -55,23 +62,26 @@ static void put_operands(GString *out, const Command *command)
         put_entry(out, argument->name, argument->help);
 }
 
-static void put_options(GString *out, const Command *command)
+void help_each_option(const Command *command, HelpPut *put, GString *out)
 {
-    g_string_append(out, "\nOptions:\n");
     for (const CommandOption *option = command->options; option->name != NULL; option++) {
         g_autofree char *label = g_strjoin(" ", option->name, option->value_name, NULL);
         g_autofree char *dashed = g_strconcat("--", label, option->kind == OPTION_TEXTS ? "..." : "", NULL);
         g_autofree char *help = option->otherwise
                                     ? g_strdup_printf("%s (default: %s)", option->help, option->otherwise)
                                     : g_strdup(option->help);
-        put_entry(out, dashed, help);
+        put(out, dashed, help);
     }
+}
+
+void help_each_common_option(const Command *command, HelpPut *put, GString *out)
+{
     if (!command->unconfigured)
-        put_entry(out, "-c, --config FILE",
+        put(out, "-c, --config FILE",
                   "the configuration (default: $DELTAQ_CONFIG, else ./deltaq.yaml)");
-    put_entry(out, "--json", "print one JSON object");
-    put_entry(out, "-h, --help", "print this help");
-    put_entry(out, "--version", "print the version");
+    put(out, "--json", "print one JSON object");
+    put(out, "-h, --help", "print this help");
+    put(out, "--version", "print the version");
 }
 
 char *help_text(const Command *command, const char *path)
@@ -79,7 +89,9 @@ char *help_text(const Command *command, const char *path)
     GString *out = g_string_new(NULL);
     put_usage(out, command, path);
     put_operands(out, command);
-    put_options(out, command);
+    g_string_append(out, "\nOptions:\n");
+    help_each_option(command, put_entry, out);
+    help_each_common_option(command, put_entry, out);
     const Command *leaf = command;
     while (leaf->run == NULL)
         leaf = leaf->subcommands[0];

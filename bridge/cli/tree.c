@@ -9,5 +9,5 @@ const Command root_command = {
                     &show_command,     &request_command, &confirm_command,     &fail_command,
                     &requests_command, &replay_command,  &destination_command, &init_command,
                     &setup_command,    &check_command,   &trim_command,        &describe_command,
-                    &diagnose_command, &schema_command,  &topics_command,      &lanes_command},
+                    &diagnose_command, &schema_command,  &topics_command,      &lanes_command, &completion_command, &manual_command},
 };

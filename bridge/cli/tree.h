@@ -6,6 +6,7 @@
 extern const Command root_command;
 
 extern const Command check_command;
+extern const Command completion_command;
 extern const Command confirm_command;
 extern const Command describe_command;
 extern const Command destination_command;
@@ -16,6 +17,7 @@ extern const Command held_command;
 extern const Command init_command;
 extern const Command job_command;
 extern const Command lanes_command;
+extern const Command manual_command;
 extern const Command new_command;
 extern const Command post_command;
 extern const Command queues_command;
