@@ -9,13 +9,14 @@
 static const struct {
     const char *shell, *text;
 } SCRIPTS[] = {
-    {"bash", "_deltaq() {\n"
-             "    local line=${COMP_LINE:0:COMP_POINT}\n"
-             "    mapfile -t COMPREPLY < <(\"${1/#\\~/$HOME}\" completion bash --line \"$line\" 2>/dev/null)\n"
-             "    # bash replaces only what follows an equals sign.\n"
-             "    COMPREPLY=(\"${COMPREPLY[@]#*=}\")\n"
-             "}\n"
-             "complete -o default -F _deltaq deltaq\n"},
+    {"bash",
+     "_deltaq() {\n"
+     "    local line=${COMP_LINE:0:COMP_POINT}\n"
+     "    mapfile -t COMPREPLY < <(\"${1/#\\~/$HOME}\" completion bash --line \"$line\" 2>/dev/null)\n"
+     "    # bash replaces only what follows an equals sign.\n"
+     "    COMPREPLY=(\"${COMPREPLY[@]#*=}\")\n"
+     "}\n"
+     "complete -o default -F _deltaq deltaq\n"},
     {"zsh", "#compdef deltaq\n"
             "_deltaq() {\n"
             "    local line=\"${words[1,CURRENT-1]} $PREFIX\"\n"
@@ -23,10 +24,11 @@ static const struct {
             "    if (($#found)); then compadd -a found; else compset -P '--*='; _files; fi\n"
             "}\n"
             "if [[ $funcstack[1] == _deltaq ]]; then _deltaq; else compdef _deltaq deltaq; fi\n"},
-    {"fish", "function __deltaq_candidates\n"
-             "    deltaq completion fish --line (commandline -cp | string collect) 2>/dev/null\n"
-             "end\n"
-             "complete -c deltaq -n '__deltaq_candidates | string length -q' -f -a '(__deltaq_candidates)'\n"},
+    {"fish",
+     "function __deltaq_candidates\n"
+     "    deltaq completion fish --line (commandline -cp | string collect) 2>/dev/null\n"
+     "end\n"
+     "complete -c deltaq -n '__deltaq_candidates | string length -q' -f -a '(__deltaq_candidates)'\n"},
 };
 
 static void print_candidates(Invocation *call, const char *line)

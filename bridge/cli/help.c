@@ -77,8 +77,7 @@ void help_each_option(const Command *command, HelpPut *put, GString *out)
 void help_each_common_option(const Command *command, HelpPut *put, GString *out)
 {
     if (!command->unconfigured)
-        put(out, "-c, --config FILE",
-                  "the configuration (default: $DELTAQ_CONFIG, else ./deltaq.yaml)");
+        put(out, "-c, --config FILE", "the configuration (default: $DELTAQ_CONFIG, else ./deltaq.yaml)");
     put(out, "--json", "print one JSON object");
     put(out, "-h, --help", "print this help");
     put(out, "--version", "print the version");
