@@ -49,7 +49,7 @@ class Job:
         self._source, self._warehouse = {}, Counter()
         self._round = 0
         self._mode = "init"
-        name = f"t{uuid.uuid4().hex[:10]}"
+        self._name = name = f"t{uuid.uuid4().hex[:10]}"
         path = self.folder / "deltaq.yaml"
         path.write_text(
             path.read_text().replace("name: shop", f"name: {name}").replace("orders.", f"{name}.")
@@ -97,6 +97,21 @@ class Job:
         self._mode = "delta"
         self._warehouse.update(_totals(json.loads(line) for line in printed.splitlines() if line[:1] == "{"))
         assert self._warehouse == _totals(self._source.values())
+
+    def check_odbc(self, database):
+        """`database` has the keys of the configuration's."""
+        schema = {"type": "record", "name": "T", "fields": [{"name": "id", "type": "int"}]}
+        application = {
+            "topic": f"{self._name}.postings",
+            "input": "documents",
+            "datasources": {"t": {"schema": "t.avsc", "key": ["id"]}},
+            "extract": {"query": "SELECT 1 AS id UNION SELECT 2", "delta": "full"},
+        }
+        configuration = {"name": self._name, "kafka": {"bootstrap.servers": "${KAFKA_BROKERS}"}}
+        configuration |= {"database": database, "applications": {"a": application}}
+        (self.folder / "t.avsc").write_text(json.dumps(schema))
+        (self.folder / "odbc.yaml").write_text(json.dumps(configuration))
+        assert json.loads(self.deltaq("-c", "odbc.yaml", "check", "a", "--extract", "--json"))["rows"] == 2
 
 
 def _totals(rows):

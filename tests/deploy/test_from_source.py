@@ -85,13 +85,16 @@ def test_the_container_works_stops_cleanly_and_recovers_with_an_empty_volume(job
     assert stop(third) == 0
 
 
-def test_the_image_has_the_current_librdkafka_licences_and_drivers(start):
+def test_the_image_has_the_current_librdkafka_licences_and_drivers(job, start):
     container = start("bridge", "infinity", options=["--entrypoint=sleep"])
     version = json.loads(podman("exec", container, "deltaq", "--version", "--json"))["librdkafka"]
     # The first with SCRAM against Kafka 4.
     assert [int(part) for part in version.split(".")] >= [2, 6, 1]
     assert podman("exec", container, "ls", "/usr/share/doc/deltaq/licences/librdkafka")
-    assert "[PostgreSQL Unicode]" in podman("exec", container, "cat", "/etc/odbcinst.ini")
+    job.deltaq = lambda *arguments: podman("exec", container, "deltaq", *arguments)
+    with postgres(captured=True) as database:
+        server = "Server=127.0.0.1;Port={PGPORT};Database={PGDATABASE}".format(**database.environment)
+        job.check_odbc({"connection": f"Driver=PostgreSQL Unicode;{server}", "user": "tester"})
 
 
 def test_the_services_of_the_compose_file_fill_a_warehouse(job, start):

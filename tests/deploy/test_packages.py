@@ -1,17 +1,16 @@
 """What `cmake --install` and deploy/package make from the build in $DELTAQ_BUILD."""
 
 import gzip
-import json
 import os
 import re
 import shlex
-import sqlite3
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from harness.paths import BUILD, ROOT
-from job import do_main_job, foreign_libraries, output
+from job import Job, do_main_job, foreign_libraries, output
 
 
 @pytest.fixture(scope="module")
@@ -69,27 +68,21 @@ def test_bundled_libraries_have_their_licences(tarball):
 
 
 def test_the_tarball_finds_the_odbc_drivers_of_the_system(kafka, tarball, tmp_path):
-    with sqlite3.connect(tmp_path / "erp.db") as database:
-        database.executescript("CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3)")
-    schema = {"type": "record", "name": "T", "fields": [{"name": "id", "type": "int"}]}
-    (tmp_path / "t.avsc").write_text(json.dumps(schema))
-    application = {
-        "topic": "odbc.postings",
-        "input": "documents",
-        "datasources": {"t": {"schema": "t.avsc", "key": ["id"]}},
-        "extract": {"query": "SELECT id FROM t", "delta": "full"},
-    }
-    configuration = {
-        "name": "odbc",
-        "kafka": {"bootstrap.servers": kafka.address},
-        "database": {"connection": f"Driver=SQLite3;Database={tmp_path}/erp.db"},
-        "applications": {"a": application},
-    }
-    (tmp_path / "deltaq.yaml").write_text(json.dumps(configuration))
-    if not kafka.partitions("odbc.postings"):
-        kafka.create_topic("odbc.postings")
-    said = output(tarball / "bin/deltaq", "check", "a", "--extract", "--json", cwd=tmp_path, env={})
-    assert json.loads(said)["rows"] == 3
+    job = Job(kafka, tarball / "share/deltaq/example", tmp_path)
+    job.deltaq = lambda *arguments: output(
+        tarball / "bin/deltaq", *arguments, cwd=job.folder, env=job.environment
+    )
+    job.check_odbc({"connection": "Driver=SQLite3;Database=:memory:"})
+
+
+def test_the_bundled_openssl_trusts_the_system(tarball):
+    # In a process of its own, since this one has loaded another OpenSSL.
+    script = (
+        "import ctypes, sys; ask = ctypes.CDLL(sys.argv[1]).X509_get_default_cert_dir;"
+        "ask.restype = ctypes.c_char_p; print(ask().decode(), end='')"
+    )
+    folder = output(sys.executable, "-c", script, tarball / "lib/deltaq/libcrypto.so.3")
+    assert os.path.realpath(folder) == "/etc/ssl/certs"
 
 
 def test_the_man_page_has_every_command_and_option(deb):
@@ -113,7 +106,8 @@ BASH = """
 """
 ZSH = """
     zpty shell zsh -f -i
-    zpty -w shell "fpath=($SHARE/zsh/vendor-completions \\$fpath); autoload compinit; compinit -uD; bindkey -e"
+    zpty -w shell "fpath=($SHARE/zsh/vendor-completions \\$fpath)"
+    zpty -w shell "autoload compinit; compinit -uD; bindkey -e"
 """
 TYPE = """
     zpty -w shell 'echo REA""DY'

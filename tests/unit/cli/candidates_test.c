@@ -14,7 +14,7 @@ static void assert_candidates(const char *line, const char *expected)
 static void commands_and_options_come_from_the_tree(G_GNUC_UNUSED void **state)
 {
     assert_candidates("deltaq req", "request requests");
-    assert_candidates("deltaq --json -c held job ", "pause resume list");
+    assert_candidates("deltaq --json -c held init ", "list delete");
     assert_candidates("deltaq request x --rep", "--repeat");
     assert_candidates("deltaq manual -", "--json --help --version");
 }
