@@ -12,6 +12,7 @@ typedef enum {
     ERROR_INCONSISTENT, /* stored data contradicts itself, or is lost */
     ERROR_UNAVAILABLE,  /* Kafka or the registry did not answer; the same call may work later */
     ERROR_FENCED,       /* another process took over this transactional id */
+    ERROR_DENIED,       /* Kafka and this user do not trust each other, or an ACL is missing */
 } ErrorKind;
 
 typedef struct {

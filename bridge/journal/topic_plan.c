@@ -85,6 +85,8 @@ static PlannedTopic *add_topic(GPtrArray *plan, char *name, int32_t partitions, 
     set_number(topic, "retention.ms", -1);
     set_number(topic, "retention.bytes", -1);
     set_number(topic, "max.message.bytes", MIB);
+    /* What is trimmed or overwritten stays on the brokers' disks until its segment is closed. */
+    set_number(topic, "segment.ms", DAY_MS);
     g_ptr_array_add(plan, topic);
     return topic;
 }
@@ -93,6 +95,8 @@ static PlannedTopic *compacted(PlannedTopic *topic)
 {
     g_hash_table_insert(topic->settings, "cleanup.policy", g_strdup("compact"));
     set_number(topic, "segment.bytes", 64 * MIB);
+    /* Otherwise an erased document stays until half of the topic is new. */
+    set_number(topic, "max.compaction.lag.ms", DAY_MS);
     return topic;
 }
 
@@ -126,6 +130,7 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
     PlannedTopic *commands =
         add_topic(plan, topic_commands(config, application), lanes, "commands to the lanes");
     set_number(compacted(commands), "min.compaction.lag.ms", 7 * DAY_MS);
+    set_number(commands, "max.compaction.lag.ms", 7 * DAY_MS);
     set_number(commands, "max.message.bytes", POSTING_BYTES_MAX + MIB);
 }
 
@@ -168,12 +173,36 @@ GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings
     return unsafe;
 }
 
+/* Only warns: nothing is lost while the brokers are well, and moving replicas can take hours, for which a
+ * refusal would keep a restarted bridge down. */
+static bool check_replication(Kafka *kafka, const char *topic, GHashTable *settings, Error **error)
+{
+    Replication found;
+    if (!kafka_replication(kafka, topic, &found, error))
+        return false;
+    int64_t in_sync = kafka_setting_number(settings, "min.insync.replicas", SAFE_IN_SYNC_REPLICAS);
+    int32_t possible = MIN(found.brokers, SAFE_REPLICAS);
+    if (found.replicas < possible)
+        log_warning("the topic %s has a replication factor of %d, so a broker's failure can lose or stop it; "
+                    "raise that to %d with kafka-reassign-partitions.sh",
+                    topic, found.replicas, possible);
+    else if (found.replicas >= SAFE_REPLICAS && in_sync < SAFE_IN_SYNC_REPLICAS)
+        log_warning("the topic %s has min.insync.replicas=%" PRId64
+                    ", so a commit may be on one broker alone; set it to %d",
+                    topic, in_sync, SAFE_IN_SYNC_REPLICAS);
+    else if (in_sync > 1 && in_sync >= found.replicas)
+        log_warning("the topic %s has min.insync.replicas=%" PRId64
+                    " and a replication factor of %d, so writing stops whenever one of its brokers does",
+                    topic, in_sync, found.replicas);
+    return true;
+}
+
 static bool check_settings(Kafka *kafka, const PlannedTopic *topic, Error **error)
 {
     g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic->name, error);
     g_autoptr(GPtrArray) unsafe = settings ? topic_unsafe_settings(topic, settings) : NULL;
     if (unsafe == NULL || unsafe->len == 0)
-        return unsafe != NULL;
+        return unsafe != NULL && check_replication(kafka, topic->name, settings, error);
     const char *name = unsafe->pdata[0];
     error_set(error, ERROR_REFUSED, "the topic %s has %s=%s, which could lose data", topic->name, name,
               (const char *)g_hash_table_lookup(settings, name));
@@ -210,8 +239,8 @@ bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
         } else if (info.partitions != topic->partitions) {
             error_set(error, ERROR_REFUSED, "the topic %s has %d partitions, but the configuration needs %d",
                       topic->name, info.partitions, topic->partitions);
-            return error_hint(error,
-                              "an application's topics have one partition per lane: set `lanes` to match");
+            return error_hint(error, "an application's topics have one partition per lane: set `lanes` to "
+                                     "match, or add lanes with `deltaq lanes set APPLICATION N`");
         } else if (!check_settings(kafka, topic, error)) {
             return false;
         }

@@ -32,7 +32,7 @@ GPtrArray *topic_plan(const Config *config);
 /* The names of the settings under which the existing topic could lose or refuse what the bridge writes. */
 GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings);
 /* Creates those that are missing. One that has unsafe settings, or other partitions than `lanes` asks for, is
- * ERROR_REFUSED. */
+ * ERROR_REFUSED. Weak replication gets a warning. */
 bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error);
 
 /* Whether it is a posting topic, or has a name that the bridge keeps for itself. */

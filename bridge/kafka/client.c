@@ -61,7 +61,10 @@ bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Er
         return true;
     rd_kafka_conf_destroy(conf);
     error_set(error, ERROR_USAGE, "cannot make a Kafka client: %s", reason);
-    return error_hint(error, "check the properties under kafka in the configuration");
+    return error_hint(
+        error, strstr(reason, "ssl.key") != NULL
+                   ? "check that the key can be read and fits its certificate, and kafka.ssl.key.password"
+                   : "check the properties under kafka in the configuration");
 }
 
 static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
@@ -69,10 +72,16 @@ static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
     if (kafka->interrupted)
         return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for Kafka");
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
+    const char *servers = g_hash_table_lookup(kafka->properties, "bootstrap.servers");
+    const char *hint = denial_of_connection(kafka->last_failure);
+    /* It is kept for the next call, since librdkafka does not repeat itself. */
+    if (hint != NULL) {
+        error_set(error, ERROR_DENIED, "no secure connection to Kafka at %s: %s", servers,
+                  kafka->last_failure);
+        return error_hint(error, "%s", hint);
+    }
     g_autofree char *cause = g_steal_pointer(&kafka->last_failure);
-    error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka at %s: %s",
-              (const char *)g_hash_table_lookup(kafka->properties, "bootstrap.servers"),
-              cause ? cause : detail);
+    error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka at %s: %s", servers, cause ? cause : detail);
     return error_hint(error,
                       "check that the brokers run, and kafka.bootstrap.servers and the security settings");
 }
@@ -88,6 +97,10 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
     }
     if (detail == NULL)
         detail = rd_kafka_err2str(code);
+    if (denial_of_request(code) != NULL) {
+        error_set(error, ERROR_DENIED, "%s", detail);
+        return error_hint(error, "%s", denial_of_request(code));
+    }
     switch (code) {
     case RD_KAFKA_RESP_ERR__FENCED:
     case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
@@ -99,12 +112,6 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
     case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
     case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT:
         return fail_unreachable(client->kafka, detail, error);
-    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
-        error_set(error, ERROR_FAILED, "%s", detail);
-        return error_hint(error, "this Kafka user lacks an ACL; `deltaq topics` lists the topics in use");
     default:
         return error_set(error, ERROR_FAILED, "%s", detail);
     }
@@ -124,7 +131,7 @@ bool client_offsets(Client *client, const char *topic, int32_t partition, Offset
         if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
             return true;
         /* A partition that is new, or is changing its leader, answers with errors for a moment. */
-        if (!client_patient(client, since_us, CALL_TIMEOUT_MS)) {
+        if (denial_of_request(code) != NULL || !client_patient(client, since_us, CALL_TIMEOUT_MS)) {
             client_fail(client, code, NULL, error);
             return error_prefix(error, "finding the end of %s partition %d", topic, partition);
         }
@@ -149,6 +156,14 @@ static bool connection_failed(Kafka *kafka)
     return kafka->last_failure != NULL;
 }
 
+/* One broker's denial, or an earlier one, must not be taken for the cause of a later outage. */
+static void forget_denial(Kafka *kafka)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
+    if (denial_of_connection(kafka->last_failure) != NULL)
+        g_clear_pointer(&kafka->last_failure, g_free);
+}
+
 bool admin_call_wait(AdminCall *call, Error **error)
 {
     Kafka *kafka = call->kafka;
@@ -161,6 +176,8 @@ bool admin_call_wait(AdminCall *call, Error **error)
         call->result = rd_kafka_queue_poll(call->queue, POLL_SLICE_MS);
     }
     rd_kafka_resp_err_t code = rd_kafka_event_error(call->result);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+        forget_denial(kafka);
     return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
            client_fail(&kafka->admin, code, rd_kafka_event_error_string(call->result), error);
 }

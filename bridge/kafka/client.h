@@ -39,6 +39,11 @@ void client_conf_suggest(const Kafka *kafka, rd_kafka_conf_t *conf, const char *
 /* Takes `conf`. */
 bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Error **error);
 
+/* The hint, if librdkafka's account of a failed connection is one that waiting will not mend; else NULL. */
+const char *denial_of_connection(const char *failure);
+/* The hint, if the code means that an ACL is missing; else NULL. */
+const char *denial_of_request(rd_kafka_resp_err_t code);
+
 bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, Error **error);
 /* Whether a call that began at `since_us`, on the monotonic clock, may go on waiting. */
 bool client_patient(const Client *client, int64_t since_us, int timeout_ms);

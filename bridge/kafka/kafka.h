@@ -36,7 +36,18 @@ bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Erro
 GHashTable *kafka_topic_settings(Kafka *kafka, const char *topic, Error **error);
 /* The number in such a table, or `otherwise`. */
 int64_t kafka_setting_number(GHashTable *settings, const char *name, int64_t otherwise);
-/* Returns once the topic can be used. One that exists is left as it is. */
+
+#define SAFE_REPLICAS 3
+#define SAFE_IN_SYNC_REPLICAS 2
+
+typedef struct {
+    int32_t brokers;  /* that are running */
+    int32_t replicas; /* of the partition that has fewest */
+} Replication;
+
+bool kafka_replication(Kafka *kafka, const char *topic, Replication *replication, Error **error);
+/* With SAFE_REPLICAS, or one on each broker of a smaller cluster, and a min.insync.replicas to match. Returns
+ * once the topic can be used. One that exists is left as it is. */
 bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
                         Error **error);
 

@@ -96,11 +96,21 @@ void client_conf_suggest(const Kafka *kafka, rd_kafka_conf_t *conf, const char *
         client_conf_set(conf, name, text);
 }
 
+/* An OpenSSL that is not the distribution's looks for authorities in the folder where it was installed. */
+static void trust_the_system(const Kafka *kafka, rd_kafka_conf_t *conf, const char *location, const char *pem)
+{
+    if (!g_hash_table_contains(kafka->properties, pem) && g_getenv("SSL_CERT_FILE") == NULL &&
+        g_getenv("SSL_CERT_DIR") == NULL)
+        rd_kafka_conf_set(conf, location, "probe", NULL, 0); /* an older library lacks that for HTTPS */
+}
+
 rd_kafka_conf_t *client_conf(const Kafka *kafka, rd_kafka_type_t type)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
         client_conf_set(conf, defaults[i].name, defaults[i].value);
+    trust_the_system(kafka, conf, "ssl.ca.location", "ssl.ca.pem");
+    trust_the_system(kafka, conf, "https.ca.location", "https.ca.pem");
     GHashTableIter each;
     gpointer name, value;
     g_hash_table_iter_init(&each, kafka->properties);

@@ -10,6 +10,18 @@ static bool fail_on_topic(Kafka *kafka, rd_kafka_resp_err_t code, const char *de
     return error_prefix(error, "topic %s", topic);
 }
 
+static const rd_kafka_metadata_t *metadata_of(Kafka *kafka, const char *topic, Error **error)
+{
+    const rd_kafka_metadata_t *metadata;
+    rd_kafka_topic_t *named = rd_kafka_topic_new(kafka->admin.handle, topic, NULL);
+    rd_kafka_resp_err_t code = rd_kafka_metadata(kafka->admin.handle, 0, named, &metadata, 2 * CALL_SLICE_MS);
+    rd_kafka_topic_destroy(named);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+        return metadata;
+    client_fail(&kafka->admin, code, NULL, error);
+    return NULL;
+}
+
 #if HAVE_TOPIC_IDS
 
 bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Error **error)
@@ -45,13 +57,10 @@ bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Erro
 bool kafka_describe_topic(Kafka *kafka, const char *topic, TopicInfo *info, Error **error)
 {
     *info = (TopicInfo){0};
-    const rd_kafka_metadata_t *metadata;
-    rd_kafka_topic_t *named = rd_kafka_topic_new(kafka->admin.handle, topic, NULL);
-    rd_kafka_resp_err_t code = rd_kafka_metadata(kafka->admin.handle, 0, named, &metadata, 2 * CALL_SLICE_MS);
-    rd_kafka_topic_destroy(named);
-    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
-        return client_fail(&kafka->admin, code, NULL, error);
-    code = metadata->topics[0].err;
+    const rd_kafka_metadata_t *metadata = metadata_of(kafka, topic, error);
+    if (metadata == NULL)
+        return false;
+    rd_kafka_resp_err_t code = metadata->topics[0].err;
     info->partitions = metadata->topics[0].partition_cnt;
     rd_kafka_metadata_destroy(metadata);
     return code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
@@ -73,7 +82,8 @@ GHashTable *kafka_topic_settings(Kafka *kafka, const char *topic, Error **error)
     const rd_kafka_ConfigResource_t *resource =
         rd_kafka_DescribeConfigs_result_resources(call.result, &count)[0];
     if (rd_kafka_ConfigResource_error(resource) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-        fail_on_topic(kafka, rd_kafka_ConfigResource_error(resource), NULL, topic, error);
+        client_fail(&kafka->admin, rd_kafka_ConfigResource_error(resource), NULL, error);
+        error_prefix(error, "reading the settings of %s", topic);
         return NULL;
     }
     GHashTable *settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -115,12 +125,23 @@ static void set_setting(void *name, void *value, void *topic)
     rd_kafka_NewTopic_set_config(topic, name, value);
 }
 
-bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
-                        Error **error)
+typedef struct {
+    const char *topic;
+    int32_t partitions;
+    GHashTable *settings;
+    bool too_few_brokers; /* for the last attempt */
+} Creation;
+
+/* With -1 replicas it only asks whether the cluster could give its default number. */
+static bool try_creation(Kafka *kafka, Creation *creation, int replicas, Error **error)
 {
     g_auto(AdminCall) call = admin_call_begin(kafka);
-    rd_kafka_NewTopic_t *asked = rd_kafka_NewTopic_new(topic, partitions, -1, NULL, 0);
-    g_hash_table_foreach(settings, set_setting, asked);
+    rd_kafka_AdminOptions_set_validate_only(call.options, replicas < 0, NULL, 0);
+    rd_kafka_NewTopic_t *asked =
+        rd_kafka_NewTopic_new(creation->topic, creation->partitions, replicas, NULL, 0);
+    g_hash_table_foreach(creation->settings, set_setting, asked);
+    rd_kafka_NewTopic_set_config(asked, "min.insync.replicas",
+                                 replicas == SAFE_REPLICAS ? G_STRINGIFY(SAFE_IN_SYNC_REPLICAS) : "1");
     rd_kafka_CreateTopics(call.handle, &asked, 1, call.options, call.queue);
     rd_kafka_NewTopic_destroy(asked);
     if (!admin_call_wait(&call, error))
@@ -129,9 +150,48 @@ bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHa
     size_t count;
     const rd_kafka_topic_result_t *result = rd_kafka_CreateTopics_result_topics(call.result, &count)[0];
     rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
-        return fail_on_topic(kafka, code, rd_kafka_topic_result_error_string(result), topic, error);
-    return wait_until_usable(kafka, topic, error);
+    creation->too_few_brokers = code == RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
+        creation->too_few_brokers)
+        return true;
+    client_fail(&kafka->admin, code, rd_kafka_topic_result_error_string(result), error);
+    return error_prefix(error, "creating the topic %s", creation->topic);
+}
+
+/* The controller is asked, because a count of the running brokers would miss one that is restarting. */
+bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
+                        Error **error)
+{
+    Creation creation = {topic, partitions, settings, false};
+    if (!try_creation(kafka, &creation, SAFE_REPLICAS, error))
+        return false;
+    if (!creation.too_few_brokers)
+        return wait_until_usable(kafka, topic, error);
+    if (!try_creation(kafka, &creation, -1, error))
+        return false;
+    bool complete = !creation.too_few_brokers;
+    for (int replicas = SAFE_REPLICAS - 1; complete && replicas > 0; replicas--) {
+        if (!try_creation(kafka, &creation, replicas, error))
+            return false;
+        if (!creation.too_few_brokers)
+            return wait_until_usable(kafka, topic, error);
+    }
+    error_set(error, ERROR_UNAVAILABLE,
+              "cannot create the topic %s: Kafka has fewer brokers than its default.replication.factor",
+              topic);
+    return error_hint(error, "start the other brokers, or lower that setting");
+}
+
+bool kafka_replication(Kafka *kafka, const char *topic, Replication *replication, Error **error)
+{
+    const rd_kafka_metadata_t *metadata = metadata_of(kafka, topic, error);
+    if (metadata == NULL)
+        return false;
+    *replication = (Replication){metadata->broker_cnt, INT32_MAX};
+    for (int i = 0; i < metadata->topics[0].partition_cnt; i++)
+        replication->replicas = MIN(replication->replicas, metadata->topics[0].partitions[i].replica_cnt);
+    rd_kafka_metadata_destroy(metadata);
+    return true;
 }
 
 #if HAVE_INCREMENTAL_ALTER

@@ -19,6 +19,7 @@ struct KafkaWriter {
     int64_t queue_bytes;
     int64_t unacknowledged_bytes;
     Error *delivery_error; /* the first */
+    char *failed_topic;    /* of that */
 };
 
 static void note_delivery(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
@@ -30,7 +31,9 @@ static void note_delivery(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_messa
     Landing *landing = message->_private;
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
         client_fail(&writer->client, message->err, NULL, &writer->delivery_error);
-        error_prefix(&writer->delivery_error, "writing to %s", rd_kafka_topic_name(message->rkt));
+        g_free(writer->failed_topic);
+        writer->failed_topic = g_strdup(rd_kafka_topic_name(message->rkt));
+        error_prefix(&writer->delivery_error, "writing to %s", writer->failed_topic);
     } else if (landing != NULL) {
         if (landing->records++ == 0)
             landing->first_offset = message->offset;
@@ -62,11 +65,12 @@ static bool await(KafkaWriter *writer, rd_kafka_error_t *(*call)(rd_kafka_t *, i
     }
 }
 
-static bool fence(KafkaWriter *writer, Error **error)
+static bool fence(KafkaWriter *writer, const char *id, Error **error)
 {
     /* Asked before any broker is connected, librdkafka looks for the coordinator only on a slow timer. */
     rd_kafka_controllerid(writer->client.handle, CALL_SLICE_MS);
-    return await(writer, rd_kafka_init_transactions, "starting transactions", error);
+    g_autofree char *doing = g_strconcat("starting transactions as ", id, NULL);
+    return await(writer, rd_kafka_init_transactions, doing, error);
 }
 
 static KafkaWriter *open_writer(Kafka *kafka, const WriterOptions *options, Error **error)
@@ -103,8 +107,9 @@ bool kafka_writer_check(Kafka *kafka, Error **error)
 KafkaWriter *kafka_writer_new(Kafka *kafka, const WriterOptions *options, Error **error)
 {
     g_autoptr(KafkaWriter) writer = open_writer(kafka, options, error);
-    return writer != NULL && (!writer->transactional || fence(writer, error)) ? g_steal_pointer(&writer)
-                                                                              : NULL;
+    return writer != NULL && (!writer->transactional || fence(writer, options->transactional_id, error))
+               ? g_steal_pointer(&writer)
+               : NULL;
 }
 
 void kafka_writer_free(KafkaWriter *writer)
@@ -121,7 +126,23 @@ void kafka_writer_free(KafkaWriter *writer)
         rd_kafka_destroy(handle);
     }
     error_free(writer->delivery_error);
+    g_free(writer->failed_topic);
     g_free(writer);
+}
+
+/* A missing ACL dooms the transaction, and its records then tell only that they were purged or turned down.
+ * Beginning another cannot succeed, and gives the cause. Returns false. */
+static bool blame_denial(KafkaWriter *writer, const char *topic, Error **error)
+{
+    rd_kafka_error_t *cause =
+        writer->in_transaction ? rd_kafka_begin_transaction(writer->client.handle) : NULL;
+    if (denial_of_request(rd_kafka_error_code(cause)) != NULL) {
+        error_clear(error);
+        client_fail(&writer->client, rd_kafka_error_code(cause), NULL, error);
+        error_prefix(error, "writing to %s, or another topic of the same transaction", topic);
+    }
+    rd_kafka_error_destroy(cause);
+    return false;
 }
 
 /* Serves delivery reports until at most `bytes` are unacknowledged. */
@@ -136,7 +157,10 @@ static bool drain(KafkaWriter *writer, int64_t bytes, Error **error)
         else
             rd_kafka_poll(writer->client.handle, POLL_SLICE_MS);
     }
-    return writer->delivery_error == NULL || error_pass(error, &writer->delivery_error);
+    if (writer->delivery_error == NULL)
+        return true;
+    error_pass(error, &writer->delivery_error);
+    return blame_denial(writer, writer->failed_topic, error);
 }
 
 static bool begin(KafkaWriter *writer, Error **error)
@@ -179,7 +203,8 @@ bool kafka_writer_append(KafkaWriter *writer, const Record *record, Landing *lan
     rd_kafka_error_t *result = rd_kafka_produceva(writer->client.handle, fields, G_N_ELEMENTS(fields));
     if (result != NULL) {
         g_clear_pointer(&headers, rd_kafka_headers_destroy);
-        return succeeded(writer, result, record->topic, error);
+        succeeded(writer, result, record->topic, error);
+        return blame_denial(writer, record->topic, error);
     }
     writer->unacknowledged_bytes += (int64_t)(record->value.size + record->key.size + RECORD_OVERHEAD_BYTES);
     return true;

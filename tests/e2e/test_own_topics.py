@@ -18,6 +18,13 @@ def test_settings_that_could_lose_data_are_refused(deploy, topic, settings, word
     assert words in site.ask("serve", status=3)["error"]["message"]
 
 
+def test_fewer_partitions_than_lanes_are_refused_with_the_way_to_more(deploy):
+    site = deploy(notes())
+    site.call("topics", "--create")
+    site.change_settings(lanes=2)
+    assert "`deltaq lanes set" in site.ask("serve", status=3)["error"]["hint"]
+
+
 @pytest.mark.parametrize("properties", [{"batch.size": 4000000}, {"max.in.flight": 10}])
 def test_producer_properties_that_would_wedge_a_lane_end_serve_at_once(deploy, properties):
     site = deploy(notes(), properties=properties)

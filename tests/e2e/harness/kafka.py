@@ -12,7 +12,15 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+)
 
 from .waiting import PATIENCE_S, wait_until
 
@@ -52,8 +60,25 @@ class Kafka:
         (future,) = self._admin.describe_configs([ConfigResource("topic", topic)]).values()
         return {name: entry.value for name, entry in future.result().items()}
 
-    def create_topic(self, topic, partitions=1, settings=None):
-        self._admin.create_topics([NewTopic(topic, partitions, config=settings or {})])[topic].result()
+    def alter(self, topic, settings):
+        texts = {name: str(value) for name, value in settings.items()}
+        entries = [
+            ConfigEntry(*entry, incremental_operation=AlterConfigOpType.SET) for entry in texts.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self._admin.incremental_alter_configs([resource])[resource].result()
+        wait_until(lambda: texts.items() <= self.settings(topic).items(), f"the new settings of {topic}")
+
+    def brokers(self):
+        return len(self._admin.list_topics(timeout=PATIENCE_S).brokers)
+
+    def replicas(self, topic):
+        return len(self._admin.list_topics(topic, timeout=PATIENCE_S).topics[topic].partitions[0].replicas)
+
+    def create_topic(self, topic, partitions=1, settings=None, replicas=-1):
+        self._admin.create_topics([NewTopic(topic, partitions, replicas, config=settings or {})])[
+            topic
+        ].result()
         self._wait_for_leaders(topic, partitions)
 
     def grow_topic(self, topic, partitions):
