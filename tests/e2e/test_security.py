@@ -117,7 +117,7 @@ class Cast:
         self.database.execute(SQLITE_LINES)
         self.site = site = deploy(
             notes(update_mode="serialized"),
-            extracted_lines(self.database, "counter"),
+            extracted_lines(self.database, "counter", {"partitions": 2}),
             cluster=secured.kafka,
             properties=secured.scram("${ROLE:-bridge}"),
         )
@@ -148,9 +148,10 @@ def produce(cast):
     add_lines(cast.database, "1")
     cast.call("producer", "extract", "lines")
     cast.call("operator", "run", "lines")
-    full = ["--datasource", "order_lines", "--contains", "full"]
+    site.post_documents([("unpublished/1", line("unpublished"))], "lines")
+    state = ["--datasource", "order_lines", "--contains", "full"]
     assert (
-        cast.call("producer", "post", "lines", export(site, [line("1"), line("2")]), *full)["postings"] == 2
+        cast.call("producer", "post", "lines", export(site, [line("1"), line("2")]), *state)["deleted"] == 1
     )
 
 
@@ -194,7 +195,7 @@ def consume(secured, cast):
 
 def mend(cast):
     for topic in ["delta.order_lines", "state.lines", "requests"]:
-        cast.site.kafka.alter(cast.site.topic(topic), {"retention.bytes": 10**12})
+        cast.site.kafka.alter(cast.site.topic(topic), {"unclean.leader.election.enable": "true"})
     assert cast.call("operator", "diagnose", "order_lines", "--repair")["consistent"]
     cast.call("operator", "destination", "rewind", "search", "--to", "0:0")
     cast.call("operator", "destination", "list")
@@ -213,11 +214,6 @@ NOT_TRIED = {
     ("operator", "DescribeConfigs", "topic", "postings"),
     # For the monitor's diagnosis.
     ("bridge", "Read", "topic", "events"),
-    # For `lanes set`.
-    *(("operator", "Alter", "topic", kind) for kind in ["delta", "rejected", "state", "commands"]),
-    *(("operator", "Write", "topic", kind) for kind in ["state", "events"]),
-    *(("operator", "Write", "transactional-id", kind) for kind in ["lane", "lanes"]),
-    ("operator", "Read", "topic", "postings"),
 }
 
 
@@ -246,11 +242,14 @@ def test_each_role_does_its_work_under_just_its_acls(secured, cast):
     site.datasource("notes").key = ["id", "text"]
     site.change_settings()
     cast.call("operator", "schema", "accept", "memos")
+    site.post_documents([(f"{order}/1", line(str(order))) for order in range(6, 10)], "lines")
+    cast.call("operator", "lanes", "set", "lines", "2", "--partitioner", "murmur2")
 
     # A denial that a command swallows would show here. A producer may do without the size limit.
     denied = {verdict for verdict in secured.verdicts("Denied") if verdict[3].startswith(site.name)}
     assert {verdict[:2] for verdict in denied} <= {("User:producer", "DescribeConfigs")}, denied
-    assert not granted(cast) - used(secured, cast) - NOT_TRIED
+    unused = granted(cast) - used(secured, cast) - NOT_TRIED
+    assert not unused, sorted(unused)
 
 
 def kind_of(cast, name):
@@ -381,7 +380,7 @@ def test_a_role_can_be_kept_to_one_application(deploy, secured):
 
 def test_an_erased_document_leaves_no_trace(secured, deploy):
     """Follows docs/erasure.md."""
-    site, kafka = deploy(plain_lines(), cluster=secured.kafka), secured.kafka
+    site, kafka = deploy(plain_lines(lanes=2, partitions=2), cluster=secured.kafka), secured.kafka
     marker = uuid.uuid4().hex
     site.call("topics", "--create")
     topics = [site.posting_topic(), *(topic["name"] for topic in site.ask("topics")["topics"])]
@@ -424,7 +423,8 @@ def test_an_erased_document_leaves_no_trace(secured, deploy):
             assert settings["cleanup.policy"] == "delete" or int(settings["max.compaction.lag.ms"]) <= DAY_MS
             kafka.alter(topic, {"segment.ms": 1, "min.compaction.lag.ms": 0, "max.compaction.lag.ms": 1})
     kafka.alter(site.posting_topic(), {"segment.ms": 1})
-    site.post_documents([("7/1", line("7"))])
+    newer = site.post_documents([(f"{order}/1", line(order)) for order in "789abc"])
+    assert {message.partition for message in newer} == {0, 1}
     site.run()
     destination.book()
     destination.book()
@@ -445,10 +445,6 @@ def test_an_erased_document_leaves_no_trace(secured, deploy):
         assert marker not in repr(kafka.read(topic, isolation="read_uncommitted"))
 
     assert [(row["_mode"], row["quantity"]) for row in destination.book()] == [("BEFORE", -1), ("AFTER", 2)]
-    assert sorted((row["order"], row["label"]) for row in full(site)) == [
-        ("2", None),
-        ("5", "erased"),
-        ("6", None),
-        ("7", None),
-    ]
+    labels = {row["order"]: row["label"] for row in full(site)}
+    assert labels == dict.fromkeys("26789abc") | {"5": "erased"}
     assert site.ask("diagnose", "order_lines")["consistent"]
