@@ -50,7 +50,7 @@ def line(order, **fields):
 # Connections
 
 
-@pytest.mark.parametrize("kind", ["tls", "mutual"])
+@pytest.mark.parametrize("kind", ["tls", "mutual", "scram"])
 def test_the_main_job_runs_over_tls(secured, deploy, kind):
     site = deploy(notes(), cluster=secured.kafka, properties=getattr(secured, kind)())
     for role in ["bridge", "operator"]:
@@ -119,7 +119,7 @@ class Cast:
             notes(update_mode="serialized"),
             extracted_lines(self.database, "counter", {"partitions": 2}),
             cluster=secured.kafka,
-            properties=secured.scram("${ROLE:-bridge}"),
+            properties=secured.login("${ROLE:-bridge}"),
         )
         require_confirmations(site)
         self.sink, self.group = site.topic("sink"), site.topic("consumer.search")
@@ -186,7 +186,7 @@ def load(cast):
 
 
 def consume(secured, cast):
-    consumer = Consumer(secured.scram("consumer") | {"group.id": cast.group, "auto.offset.reset": "earliest"})
+    consumer = Consumer(secured.login("consumer") | {"group.id": cast.group, "auto.offset.reset": "earliest"})
     consumer.subscribe([cast.site.topic("delta.notes")])
     assert consumer.poll(PATIENCE_S).error() is None
     consumer.commit(asynchronous=False)
@@ -289,7 +289,7 @@ def test_no_role_does_anothers_writing(secured, cast):
         "sink": {"destination"},
     }
     for role in ROLES:
-        producer = Producer(secured.scram(role) | {"log_level": 0, "topic.metadata.propagation.max.ms": 0})
+        producer = Producer(secured.login(role) | {"log_level": 0, "topic.metadata.propagation.max.ms": 0})
         outcomes = {}
         forbidden = [topic for topic, roles in writers.items() if role not in roles]
         for topic in forbidden:
@@ -328,7 +328,7 @@ def note_outcome(outcomes, error, message):
     [("producer", "Write", "postings.memos"), ("operator", "Read", "catalog")],
 )
 def test_one_missing_acl_is_named(secured, deploy, role, operation, resource):
-    site = deploy(notes(), cluster=secured.kafka, properties=secured.scram("${ROLE:-bridge}"))
+    site = deploy(notes(), cluster=secured.kafka, properties=secured.login("${ROLE:-bridge}"))
     allow(secured, site, "bridge")
     site.call("topics", "--create")
     site.kafka.produce(site.topic("catalog"), [Message(b"filler", b"")])

@@ -26,7 +26,7 @@ from .waiting import wait_until
 ROLES = ["bridge", "producer", "destination", "operator", "consumer"]
 PASSWORD = "scram-hush-4711"
 KEY_PASSWORD = "key-hush-0815"
-LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SCRAM": "SASL_SSL"}
+LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SCRAM": "SASL_SSL", "LOGIN": "SASL_PLAINTEXT"}
 TYPES = {
     "topic": ResourceType.TOPIC,
     "group": ResourceType.GROUP,
@@ -48,6 +48,7 @@ def _certify(folder, name, *, signer=None, password=None):
 
 
 def _settings(folder):
+    scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
     protocols = LISTENERS | {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"}
     return {
         "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in protocols.items()),
@@ -58,14 +59,13 @@ def _settings(folder):
         "ssl.principal.mapping.rules": "RULE:^CN=(.*)$/$1/",
         "listener.name.mutual.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "SCRAM-SHA-512",
-        "listener.name.scram.scram-sha-512.sasl.jaas.config": (
-            "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-        ),
+        "listener.name.scram.scram-sha-512.sasl.jaas.config": scram,
+        "listener.name.login.scram-sha-512.sasl.jaas.config": scram,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",
         # For the test of erasure, which cannot wait minutes for files to go.
-        "log.cleaner.backoff.ms": 200,
-        "log.retention.check.interval.ms": 200,
+        "log.cleaner.backoff.ms": 500,
+        "log.retention.check.interval.ms": 500,
         "log.initial.task.delay.ms": 0,
     }
 
@@ -92,7 +92,7 @@ def bindings(acls):
 
 
 class SecuredBroker:
-    """Each role is a SCRAM user. The authority `ca` has signed `client`, and `other-ca` has signed `stranger`."""
+    """Each role is a SCRAM user. `ca` has signed the certificate `client`, and `other-ca` `stranger`."""
 
     def __init__(self, broker, folder):
         self.broker = broker
@@ -100,7 +100,10 @@ class SecuredBroker:
         self.kafka = Kafka(broker.address)
         self._admin = AdminClient({"bootstrap.servers": broker.address, "log_level": 2})
         scram = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
-        users = [UserScramCredentialUpsertion(user, scram, PASSWORD.encode()) for user in [*ROLES, "nobody"]]
+        users = [
+            UserScramCredentialUpsertion(user, scram, PASSWORD.encode())
+            for user in [*ROLES, "client", "nobody"]
+        ]
         for future in self._admin.alter_user_scram_credentials(users).values():
             future.result()
 
@@ -125,9 +128,14 @@ class SecuredBroker:
             "ssl.key.password": KEY_PASSWORD,
         }
 
-    def scram(self, user):
+    def scram(self, user="client"):
         login = {"sasl.mechanism": "SCRAM-SHA-512", "sasl.username": user, "sasl.password": PASSWORD}
         return self.tls("SCRAM") | login
+
+    def login(self, user):
+        """Without TLS, whose handshakes would be most of the cost of many short calls."""
+        plain = {"bootstrap.servers": self.broker.addresses["LOGIN"], "security.protocol": "SASL_PLAINTEXT"}
+        return self.scram(user) | plain
 
     def acls(self):
         anything = ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY
