@@ -12,7 +12,8 @@ static void topic_wire(Wire *wire, void *record)
     wire_text(wire, &topic->id);
     wire_int(wire, &topic->partitions, INT32_MAX);
     wire_bool(wire, &topic->signals);
-    wire_bool(wire, &topic->grew);
+    wire_int(wire, &topic->earlier_partitions, INT32_MAX);
+    wire_int(wire, &topic->grouped_partitions, INT32_MAX);
 }
 
 static void topic_free(void *record)
@@ -248,6 +249,8 @@ void runs_start_over(Runs *runs)
 {
     runs->wanted |= runs->unreported > 0;
     runs->unreported = 0;
+    runs->tally.held = 0;
+    g_clear_pointer(&runs->problem, g_free);
     while (runs->callers->len > 0)
         g_ptr_array_add(runs->next_callers, g_ptr_array_steal_index_fast(runs->callers, 0));
 }

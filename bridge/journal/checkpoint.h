@@ -13,7 +13,8 @@ typedef struct {
     char *id;
     int32_t partitions;
     bool signals;
-    bool grew;
+    int32_t earlier_partitions;
+    int32_t grouped_partitions;
 } TopicMark;
 
 typedef struct {

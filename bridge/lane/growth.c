@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "journal/topic_plan.h"
 #include "kafka/partitions.h"
+#include "kafka/scan.h"
 #include "lane/growth_images.h"
 #include "lane/tenure.h"
 #include "posting/change.h"
@@ -20,6 +21,7 @@ typedef struct {
     KafkaWriter *writer; /* for all but parking, since nodes go on fencing the lanes' own ids */
     GPtrArray *parked;   /* the checkpoints of before */
     GPtrArray *planned;
+    bool shuffles; /* keys may go to lower lanes */
 } Job;
 
 static void job_clear(Job *job)
@@ -41,12 +43,21 @@ static Checkpoint *read_checkpoint(const Job *job, int32_t lane, Error **error)
                : NULL;
 }
 
+static void set_status(Checkpoint *checkpoint, LaneState state, const char *problem)
+{
+    checkpoint->status.state = (int32_t)state;
+    g_free(checkpoint->status.problem);
+    checkpoint->status.problem = g_strdup(problem);
+}
+
+/* A lane that is stopped stays so, unless it is planned anew. */
 static void set_growth(Checkpoint *checkpoint, Growth growth)
 {
+    if (growth == GROWTH_MOVING ||
+        (checkpoint->status.state != LANE_STOPPED && checkpoint->growth != (int32_t)growth))
+        set_status(checkpoint, growth == GROWTH_NONE ? LANE_IDLE : LANE_WAITING,
+                   growth == GROWTH_NONE ? NULL : GROWTH_PROBLEM);
     checkpoint->growth = (int32_t)growth;
-    checkpoint->status.state = growth == GROWTH_NONE ? LANE_IDLE : LANE_WAITING;
-    g_free(checkpoint->status.problem);
-    checkpoint->status.problem = growth == GROWTH_NONE ? NULL : g_strdup(GROWTH_PROBLEM);
 }
 
 static bool write_all(const Job *job, const GPtrArray *checkpoints, Growth growth, Error **error)
@@ -99,9 +110,10 @@ static bool refuse(const Job *job, const char *problem, const char *command, Err
 /* Under a partitioner that divides a hash, no key then changes between the lanes of before. */
 static bool keeps_keys_apart(const Job *job, const TopicMark *topic, int32_t partitions)
 {
-    const Checkpoint *first = job->parked->pdata[0];
-    return job->lanes == 1 || (first->earlier_lanes->len == 0 && topic->partitions % job->lanes == 0 &&
-                               partitions % job->lanes == 0 && job->options->lanes % job->lanes == 0);
+    bool apart = topic->grouped_partitions % job->lanes == 0 && partitions % job->lanes == 0;
+    for (int32_t partition = 0; apart && partition < partitions; partition++)
+        apart = checkpoint_lane_of(job->parked->pdata[0], partition) == partition % job->lanes;
+    return apart || partitions == topic->grouped_partitions;
 }
 
 static bool plan_input(Job *job, const char *topic, int32_t partition, Error **error)
@@ -135,12 +147,13 @@ static bool plan_topic(Job *job, const TopicMark *known, int32_t *partitions_max
     if (topic_ids_differ(known->id, info.id) || info.partitions < known->partitions)
         return refuse(job, "a posting topic was made again", "lanes accept", error);
     bool grew = info.partitions > known->partitions;
-    if (grew && !job->options->force && !keeps_keys_apart(job, known, info.partitions)) {
+    job->shuffles |= !keeps_keys_apart(job, known, info.partitions);
+    if (job->shuffles && !job->options->force) {
         error_set(
             error, ERROR_REFUSED,
             "%s grew from %d to %d partitions, which may move a document to a lower lane; reading across "
             "that point would give its changes out of order",
-            known->name, known->partitions, info.partitions);
+            known->name, known->grouped_partitions, info.partitions);
         return error_hint(error,
                           "let every destination take and confirm its delta, run `deltaq setup refresh %s`, "
                           "and add --force",
@@ -148,8 +161,12 @@ static bool plan_topic(Job *job, const TopicMark *known, int32_t *partitions_max
     }
     *partitions_max = MAX(*partitions_max, info.partitions);
     for (guint lane = 0; lane < job->planned->len; lane++) {
-        TopicMark mark = {g_strdup(known->name), g_strdup(known->id), info.partitions, known->signals,
-                          known->grew || grew};
+        TopicMark mark = {g_strdup(known->name),
+                          g_strdup(known->id),
+                          info.partitions,
+                          known->signals,
+                          grew ? known->partitions : known->earlier_partitions,
+                          info.partitions};
         g_ptr_array_add(((Checkpoint *)job->planned->pdata[lane])->topics, g_memdup2(&mark, sizeof mark));
     }
     for (int32_t partition = 0; partition < info.partitions; partition++) {
@@ -157,6 +174,41 @@ static bool plan_topic(Job *job, const TopicMark *known, int32_t *partitions_max
             return false;
     }
     return true;
+}
+
+/* They name the lane's documents as they were shared out before. */
+static bool check_no_seeds(const Job *job, int32_t lane, const Checkpoint *checkpoint, Error **error)
+{
+    g_autofree char *topic = topic_commands(job->bridge->config, job->application);
+    OffsetRange unread;
+    if (!kafka_offsets(job->bridge->kafka, topic, lane, &unread, error))
+        return false;
+    unread.start = MAX(unread.start, checkpoint->command_offset);
+    Scan scan = scan_of(job->bridge->reader, topic, lane, unread);
+    for (const Fetched *fetched; scan_next(&scan, &fetched, error);) {
+        g_auto(LaneCommand) command = {0};
+        if (fetched == NULL)
+            return true;
+        if (lane_command_decode(fetched->message.value, &command, NULL) && command.kind == COMMAND_SEED)
+            return refuse(job, "a lane has yet to take the rows of a setup", "run", error);
+    }
+    return false;
+}
+
+static bool check_partitioned_alike(const Job *job, Error **error)
+{
+    const Application *application = job->application;
+    TopicInfo postings, confirmations;
+    if (!application_confirms(application) || job->options->lanes == 1)
+        return true;
+    if (!kafka_describe_topic(job->bridge->kafka, application->topic, &postings, error) ||
+        !kafka_describe_topic(job->bridge->kafka, application->confirmations, &confirmations, error))
+        return false;
+    if (postings.partitions == confirmations.partitions)
+        return true;
+    error_set(error, ERROR_REFUSED, "%s has %d partitions, but %s has %d", application->confirmations,
+              confirmations.partitions, application->topic, postings.partitions);
+    return error_hint(error, "with several lanes, confirmations must be partitioned like the postings");
 }
 
 /* With no topics and inputs yet. */
@@ -171,6 +223,8 @@ static bool plan_lane(Job *job, int32_t lane, Error **error)
         return refuse(job, "a lane has yet to start", "queues", error);
     if (checkpoint->status.held > 0)
         return refuse(job, "postings are held, and must stay with their lanes", "held list", error);
+    if (lane < job->lanes && !check_no_seeds(job, lane, checkpoint, error))
+        return false;
     g_ptr_array_set_size(checkpoint->topics, 0);
     g_ptr_array_set_size(checkpoint->inputs, 0);
     g_ptr_array_set_size(checkpoint->earlier_lanes, 0);
@@ -183,6 +237,10 @@ static bool plan_lane(Job *job, int32_t lane, Error **error)
     checkpoint->mirror = lane < job->lanes ? checkpoint->mirror : new_store_id();
     checkpoint->has_records |=
         application_derives(job->application) || application_confirms(job->application);
+    checkpoint->growth = GROWTH_NONE;
+    g_autofree char *problem =
+        g_strdup_printf("the lane waits for a node that runs with `lanes: %d`", checkpoint->lanes);
+    set_status(checkpoint, LANE_WAITING, problem);
     checkpoint->share.open = false;
     runs_start_over(&checkpoint->runs);
     return true;
@@ -200,6 +258,7 @@ static bool plan(Job *job, Rehousing *rehousing, Error **error)
         if (!plan_topic(job, topics->pdata[i], &partitions, error))
             return false;
     }
+    rehousing->shuffles = job->shuffles;
     if (job->options->lanes <= MAX(partitions, job->journals))
         return rehousing_plan(rehousing, error);
     error_set(error, ERROR_REFUSED, "%d lanes need as many partitions of postings, but there are %d",
@@ -284,11 +343,12 @@ bool growth_run(const Bridge *bridge, const Application *application, const Grow
                        topic_state(bridge->config, application),
                        .parked = g_ptr_array_new_with_free_func((GDestroyNotify)checkpoint_free),
                        .planned = g_ptr_array_new_with_free_func((GDestroyNotify)checkpoint_free)};
-    if (!count_lanes(&job, error))
+    if (!check_partitioned_alike(&job, error) || !count_lanes(&job, error))
         return false;
     if (job.lanes == 0)
         return grow_topics(&job, error);
-    Rehousing rehousing = {bridge, application, job.planned, job.journals, options->partitioner};
+    Rehousing rehousing = {bridge, application, job.planned, job.journals,
+                           .partitioner = options->partitioner};
     bool planned = park(&job, error) && plan(&job, &rehousing, error);
     if (!planned && (int32_t)job.parked->len == job.lanes &&
         ((const Checkpoint *)job.parked->pdata[0])->growth == GROWTH_PARKED &&

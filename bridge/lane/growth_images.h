@@ -10,6 +10,7 @@ typedef struct {
     const GPtrArray *checkpoints; /* as they are to be */
     int32_t journals;             /* the partitions that the state topic has */
     Partitioner partitioner;
+    bool shuffles; /* added partitions may have moved keys between the lanes of before */
 } Rehousing;
 
 /* Settles the partitioner. ERROR_REFUSED if an image's next posting might come to another lane than it. */

@@ -14,7 +14,6 @@ static bool fence(Tenure *tenure, Error **error)
     TopicInfo info;
     if (!topic_require_own(lane->kafka, tenure->state_topic, &info, error))
         return false;
-    tenure->journals = info.partitions;
     g_autofree char *id = lane_transactional_id(lane->config, lane->application, lane->number);
     WriterOptions options = {.transactional_id = id, .queue_bytes = MIN(lane->memory_bytes / 4, 8 * MIB)};
     tenure->writer = kafka_writer_new(lane->kafka, &options, error);
@@ -40,6 +39,11 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
         tenure->checkpoint->lanes = lane->application->lanes;
         tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
         tenure->checkpoint->mirror = new_store_id();
+    }
+    if (tenure->checkpoint->lanes != lane->application->lanes) {
+        error_set(error, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
+                  tenure->checkpoint->lanes, lane->application->lanes);
+        return error_hint(error, "restart this node with `lanes: %d`", tenure->checkpoint->lanes);
     }
     if (!with_records)
         return true;
@@ -69,11 +73,6 @@ static bool find_reason_to_stop(Tenure *tenure, const History *history, Error **
         error_set(&tenure->stop, history->damage->kind, "%s", history->damage->message);
         if (history->damage->hint != NULL)
             error_hint(&tenure->stop, "%s", history->damage->hint);
-    } else if (tenure->checkpoint->lanes != tenure->lane.application->lanes) {
-        error_set(&tenure->stop, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
-                  tenure->checkpoint->lanes, tenure->lane.application->lanes);
-        error_hint(&tenure->stop, "restart this node with `lanes: %d`; only `deltaq lanes set` changes that",
-                   tenure->checkpoint->lanes);
     }
     return tenure->stop != NULL || (open_backlogs(tenure, error) && survey_topics(tenure, error));
 }

@@ -38,9 +38,12 @@ static bool end_run(Tenure *tenure, Error **error)
 bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error)
 {
     Runs *runs = &tenure->checkpoint->runs;
-    if (report->run != runs->number || runs->unreported == 0)
-        return true;
     tally_add(&runs->tally, &report->tally);
+    /* What a run that was given up has published counts in the next. */
+    if (report->run != runs->number || runs->unreported == 0) {
+        runs->tally.held -= report->tally.held;
+        return true;
+    }
     if (runs->problem == NULL)
         runs->problem = g_strdup(report->problem);
     return --runs->unreported > 0 || end_run(tenure, error);

@@ -116,7 +116,8 @@ static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitio
         return true;
     if (added && !announce_partitions(tenure, topic, partitions, error))
         return false;
-    topic->grew |= added;
+    topic->earlier_partitions = topic->partitions;
+    topic->grouped_partitions = added ? topic->grouped_partitions : partitions;
     for (; topic->partitions < partitions; topic->partitions++) {
         /* What has expired from an added partition is a loss; a new topic is taken as it is found. */
         if (checkpoint_lane_of(tenure->checkpoint, topic->partitions) == tenure->lane.number &&
@@ -383,12 +384,14 @@ static const char *message_of(const Error *problem)
 
 bool survey_again(Tenure *tenure, Error **error)
 {
-    /* A lane that writes nothing would not notice that `lanes set` has fenced it. */
-    TopicInfo journals;
-    if (!kafka_describe_topic(tenure->lane.kafka, tenure->state_topic, &journals, error))
+    /* A lane that writes nothing would not notice that it is fenced. Its own last commit ends with a marker.
+     */
+    OffsetRange journal;
+    if (!kafka_offsets(tenure->lane.kafka, tenure->state_topic, tenure->lane.number, &journal, error))
         return false;
-    tenure->ended = journals.partitions > tenure->journals;
-    if (tenure->ended || tenure->stop_cause == STOP_FOR_GOOD) {
+    if (journal.end > tenure->landing.last_offset + 2)
+        return error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
+    if (tenure->stop_cause == STOP_FOR_GOOD) {
         tenure->surveyed_at_us = tenure->now_us;
         return true;
     }

@@ -43,7 +43,6 @@ typedef struct {
     StopCause stop_cause;
     int64_t surveyed_at_us;
     Retention retention;
-    int32_t journals; /* the partitions of the state topic, when the tenure began */
 
     GPtrArray *backlogs;   /* one for each of the checkpoint's inputs */
     KafkaReader *postings; /* NULL while stopped */

@@ -1,4 +1,4 @@
-"""How long a lane publishes nothing when its node stops, dies, freezes or restarts, at the default timeouts."""
+"""How long a lane publishes nothing when its node stops, dies, freezes or restarts."""
 
 import json
 import os

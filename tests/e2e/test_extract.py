@@ -240,7 +240,8 @@ def write_slowly(database, seed, delete, stop):
                 SELECT '{seed}', n, {chance.randrange(10**6)} / 1000.0, date_trunc('second', now())
                 FROM generate_series({low}, {low + chance.randrange(60)}) n
                 ON CONFLICT ("order", line) DO UPDATE
-                SET amount = excluded.amount, changed_at = excluded.changed_at, revision = excluded.revision;"""
+                SET amount = excluded.amount, changed_at = excluded.changed_at,
+                    revision = excluded.revision;"""
             if delete:
                 script += f"""DELETE FROM lines WHERE "order" = '{seed}' AND line % 17 = {low % 17};"""
             session.execute(script)

@@ -1,7 +1,7 @@
 """`lanes set`."""
 
 import pytest
-from harness import Destination, Message, Shop, sales, warehouses
+from harness import Destination, Message, Shop, sales, wait_until, warehouses
 from harness.applications import whole_sales
 from harness.change_events import Database, Feed, Tables, note_row
 from harness.encoding import to_json
@@ -77,7 +77,7 @@ def test_images_follow_their_keys_into_added_partitions(deploy, partitioner, nam
     site.kafka.grow_topic(site.posting_topic(), 4)
     assert "--partitioner murmur2" in site.call("lanes", "set", "sales", 2, status=3).log
     grow = ["lanes", "set", "sales", 2, "--partitioner", name]
-    assert "run `deltaq run sales` first" in site.call(*grow, status=3).log
+    assert "publish it first" in site.call(*grow, status=3).log
     site.run()
     site.call(*grow)
     restart_with(site, bridge, 2)
@@ -97,12 +97,82 @@ def test_lanes_that_added_partitions_have_stopped_go_on(deploy):
     assert "deltaq lanes set" in site.wait_for_state("stopped")[0]["problem"]
     regroup = ["lanes", "set", "sales", "--partitioner", "murmur2"]
     assert "may move a document to a lower lane" in site.call(*regroup, status=3).log
+    assert {queue["state"] for queue in site.queues()} == {"stopped"}
     booked = warehouse.book()
     site.call("setup", "refresh", "sales")
     site.call(*regroup, "--force")
+    site.wait_for_staged(60)
     site.run()
     assert_state(site, booked + warehouse.book(), shop)
     assert_state(site, Destination(site).delta("--mode", "init")[1], shop)
+
+
+@pytest.mark.parametrize("derived", [False, True])
+def test_a_backlog_from_before_added_partitions_must_be_published_first(deploy, derived):
+    site, shop = deploy((whole_sales if derived else sales)(partitions=2, lanes=2)), Shop()
+
+    def post():
+        if derived:
+            return post_documents(site, shop, 60, JAVA)
+        return site.produce(site.messages(shop.postings(60)), properties=JAVA)
+
+    site.serve()
+    post()
+    site.wait_for_staged(60)
+    site.kafka.grow_topic(site.posting_topic(), 3)
+    site.wait_for_state("stopped")
+    regroup = ["lanes", "set", "sales", "--partitioner", "murmur2"]
+    assert "after `deltaq lanes accept`" in site.call(*regroup, "--force", status=3).log
+    wait_until(lambda: site.start("lanes", "accept", "sales").wait() == 0, "the lanes to accept")
+    site.run()
+    assert "may move a document to a lower lane" in site.call(*regroup, status=3).log
+    site.call("setup", "refresh", "sales")
+    site.call(*regroup, "--force")
+    post()
+    site.run()
+    assert_state(site, Destination(site).delta("--mode", "full")[1], shop)
+
+
+def test_a_partitioner_that_cannot_be_right_is_refused(deploy):
+    site, shop = deploy(whole_sales(partitions=4, document="order")), Shop()
+    bridge = site.serve()
+    post_documents(site, shop, 30, LIBRDKAFKA)
+    site.run()
+    wrong = site.call("lanes", "set", "sales", 4, "--partitioner", "murmur2", status=3)
+    assert "posted to other partitions than --partitioner murmur2 gives" in wrong.log
+
+    name, whole = next(document for document in shop.documents(10) if document[1])
+    site.produce([Message(f"key of {name}".encode(), to_json(whole | {"market": "Mars"}))])
+    site.run()
+    site.call("setup", "begin", "sales")
+    (site.folder / "empty.csv").touch()
+    (site.folder / "orders.csv").write_text("order,market,ordered_at,line_count\nloaded,Peru,2024-03-01,0\n")
+    site.call("setup", "load", "orders", site.folder / "orders.csv")
+    site.call("setup", "load", "order_lines", site.folder / "empty.csv")
+    bridge.stop()
+    doomed, finish = site.serve(["kill:packages_sent:1"]), site.start("setup", "finish", "sales")
+    doomed.wait_for_crash()
+    finish.kill()
+    assert "is begun, and not finished" in site.call("lanes", "set", "sales", 4, status=3).log
+    site.call("setup", "delete", "sales", "--unfinished")
+    assert "yet to take the rows of a setup" in site.call("lanes", "set", "sales", 4, status=3).log
+    site.serve()
+    site.run()
+    unknown = site.call("lanes", "set", "sales", 4, "--partitioner", "murmur2", status=3)
+    assert "the next partition of some images cannot be told" in unknown.log
+
+
+def test_a_run_that_a_growth_interrupts_is_counted_and_answered_by_the_next(deploy):
+    site, shop = deploy(sales(partitions=4, lanes=2, luw_documents=10)), Shop()
+    site.post(shop.postings(80))
+    doomed = site.serve(["kill:committed:3"])
+    run = site.start_run()
+    doomed.wait_for_crash()
+    site.call("lanes", "set", "sales", 4)
+    site.change_settings(lanes=4)
+    site.serve()
+    assert run.finish().json["postings"] == 80
+    assert_state(site, published(site)[0], shop)
 
 
 def test_a_growth_that_is_killed_at_each_commit_in_turn_ends_all_the_same(deploy):
