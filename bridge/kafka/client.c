@@ -55,7 +55,9 @@ bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Er
     char reason[512];
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, note_log);
-    rd_kafka_conf_interceptor_add_on_new(conf, "deltaq", start_counting, client);
+    /* Only where needed: librdkafka leaks it if the handle cannot be made, as with a wrong key password. */
+    if (client->counted_request != 0)
+        rd_kafka_conf_interceptor_add_on_new(conf, "deltaq", start_counting, client);
     client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
     if (client->handle != NULL)
         return true;
