@@ -119,6 +119,10 @@ static json_t *await_answer(Exchange exchange, Error **error)
         }
         if (obstacle == NULL)
             continue;
+        if (obstacle->kind == ERROR_DENIED) {
+            error_pass(error, &obstacle);
+            return NULL;
+        }
         if (!warned && (obstacle->kind == ERROR_UNAVAILABLE || waited_us >= QUIET_US)) {
             log_warning("%s; waiting", obstacle->message);
             warned = true;

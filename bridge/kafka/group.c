@@ -61,7 +61,8 @@ bool membership_poll(Membership *membership, int64_t wait_us, Error **error)
         rd_kafka_consumer_poll(membership->client.handle, (int)(wait_us / MILLISECOND_US));
     if (event == NULL)
         return true;
-    bool final = event->err == RD_KAFKA_RESP_ERR__FATAL;
+    bool final =
+        event->err == RD_KAFKA_RESP_ERR__FATAL || event->err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED;
     if (final)
         client_fail(&membership->client, event->err, NULL, error);
     else
@@ -122,6 +123,7 @@ static const rd_kafka_ConsumerGroupDescription_t *describe_group(AdminCall *call
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)
         return description;
     client_fail(&call->kafka->admin, code, NULL, error);
+    error_prefix(error, "group %s", group);
     return NULL;
 }
 

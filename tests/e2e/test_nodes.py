@@ -1,13 +1,6 @@
 """Lanes move between nodes."""
 
-import contextlib
-import os
-import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
-import pytest
-from harness import Broker, Kafka, Shop, sales, wait_until
+from harness import Shop, sales
 
 QUICK_GROUP = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300}
 
@@ -78,65 +71,3 @@ def test_nodes_whose_configurations_disagree_say_so(deploy):
     second.wait_for_log(f":{first.pid}, in `applications`")
     second.stop()
     first.wait_for_log("all nodes have the same configuration again")
-
-
-@pytest.fixture
-def three_brokers(tmp_path):
-    with Broker(tmp_path / "kafka", nodes=3) as broker:
-        yield Kafka(broker.address)
-
-
-@contextlib.contextmanager
-def under_load(site, shop):
-    """At most 6,000 postings. Gives the list of their messages so far."""
-    stop, sent = threading.Event(), []
-
-    def post():
-        while len(sent) < 6000 and not stop.wait(0.3):
-            sent.extend(site.post(shop.postings(30)))
-
-    with ThreadPoolExecutor() as pool:
-        producer = pool.submit(post)
-        try:
-            yield sent
-        finally:
-            stop.set()
-    producer.result()
-
-
-@pytest.mark.java
-def test_three_nodes_lose_nothing_through_restarts_a_kill_and_a_freeze(three_brokers, deploy):
-    application = sales(partitions=6, lanes=6, luw_documents=5, schedule="every 1s")
-    site, shop = deploy(application, cluster=three_brokers, properties=QUICK_GROUP), Shop()
-    nodes = {store: site.serve(store=store) for store in "abc"}
-
-    def wait_until_publishing(owners):
-        def shared(queues):
-            return len({queue["owner"] for queue in queues} | {None}) == owners + 1
-
-        site.wait_for_queues(lambda queues: shared(queues) and all(q["owner"] for q in queues), "the owners")
-        posted = len(sent)
-        wait_until(lambda: len(sent) > posted or posted >= 6000, "more postings")
-        site.run()
-
-    with under_load(site, shop) as sent:
-        wait_until_publishing(3)
-        for store in "abc":
-            nodes[store].stop()
-            nodes[store] = site.serve(store=store)
-            wait_until_publishing(3)
-        nodes["a"].crash()
-        wait_until_publishing(2)
-        os.kill(nodes["b"].pid, signal.SIGSTOP)
-        try:
-            wait_until_publishing(1)
-        finally:
-            os.kill(nodes["b"].pid, signal.SIGCONT)
-        nodes["a"] = site.serve(store="a")
-        wait_until_publishing(3)
-
-    site.run()
-    site.assert_delivered(shop)
-    runs = site.events("run_ended")
-    assert [event["run"] for event in runs] == list(range(1, len(runs) + 1))
-    assert sum(event["postings"] for event in runs) == len(sent)

@@ -313,9 +313,7 @@ def test_no_role_does_anothers_writing(secured, cast):
     assert site.topic("destination.other") in denial(cast.request(*no_data, destination="other", status=1))
     assert site.topic("requests") in denial(cast.request(*no_data, role="producer", status=1))
     assert site.topic("setup.memos") in denial(cast.call("destination", "setup", "begin", "memos", status=1))
-    assert site.topic("commands.memos") in denial(
-        cast.call("producer", "run", "memos", "--timeout", "1s", status=1)
-    )
+    assert site.topic("commands.memos") in denial(cast.call("producer", "run", "memos", status=1))
     assert not any(site.kafka.ends(site.topic(topic))[0] for topic in writers)
 
 
