@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 from harness import wait_until
+from harness.paths import ROOT
 from harness.postgres import postgres
 from job import Job, compose_services, do_main_job, foreign_libraries, output
 
 BUILT = Path(os.environ["DELTAQ_INSTALLED"])
-EXAMPLE = BUILT / "prefix/share/deltaq/example"
+EXAMPLE = ROOT / "deploy/example"
 PODMAN = ["podman", f"--root={BUILT}/images", f"--runroot={BUILT}/run", "--storage-driver=vfs"]
 PODMAN += ["--cgroup-manager=cgroupfs", "--runtime=runc", "--events-backend=none"]
 # The limits are low enough for a machine that is itself a container.

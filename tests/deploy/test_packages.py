@@ -54,6 +54,12 @@ def test_nothing_leads_back_to_the_build(prefix):
         assert not conda or conda.encode() not in library.read_bytes(), library
 
 
+def test_the_deb_depends_on_what_it_does_not_carry(deb):
+    depends = output("dpkg-deb", "--field", *BUILD.glob("packages/*.deb"), "Depends")
+    assert "libavro" in depends
+    assert ("librdkafka" in depends) != (deb / "lib/deltaq/librdkafka.so.1").exists()
+
+
 def test_the_tarball_needs_only_the_c_library(tarball):
     names = {Path(path).name.split(".")[0] for path in foreign_libraries(tarball)}
     assert names <= {"libc", "libm", "libdl", "libpthread", "librt", "libresolv"}
