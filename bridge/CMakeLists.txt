@@ -38,6 +38,11 @@ foreach(path IN LISTS record_schemas)
   embed_text(journal ${name}_avsc ${path})
 endforeach()
 
+foreach(ending IN ITEMS html css js svg)
+  embed_text(monitor page_${ending} ${CMAKE_CURRENT_SOURCE_DIR}/monitor/page.${ending})
+endforeach()
+
+target_compile_definitions(deltaq_monitor PRIVATE DELTAQ_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(deltaq_cli PRIVATE DELTAQ_VERSION="${PROJECT_VERSION}")
 
 add_executable(deltaq cli/main.c)

@@ -75,6 +75,17 @@
 /* The monitor closes further connections at once, and one that is silent for so long. */
 #define MONITOR_CONNECTIONS_MAX 128U
 #define MONITOR_SILENCE_SECONDS_MAX 10U
+/* It leaves out an application's older runs, and a destination's older requests. */
+#define MONITOR_RUNS_MAX 60
+#define MONITOR_REQUESTS_MAX 12U
+/* It looks for runs only so far back in the topic of events. */
+#define MONITOR_EVENT_OFFSETS_MAX 5000
+/* It reads no more of an application's journals, and gives only the number of the held postings before. */
+#define MONITOR_JOURNAL_BYTES_MAX (32 * MIB)
+/* Likewise, it only counts the held postings that have further reasons. */
+#define MONITOR_REASONS_MAX 20U
+/* A shorter secret is not looked for in others' messages: it would also match ordinary words. */
+#define SECRET_CHARS_MIN 8
 
 /* `diagnose` only counts further findings with the same code. */
 #define FINDINGS_OF_A_KIND_MAX 20

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/secret.h"
+
 const char *const log_format_names[] = {"text", "json", NULL};
 
 static LogFormat log_format = LOG_PLAIN;
@@ -23,7 +25,8 @@ static char *time_text(void)
 /* Users' text must not forge a line or drive the terminal. */
 static char *printable(const char *text)
 {
-    char *line = g_utf8_make_valid(text, -1);
+    g_autofree char *hidden = secret_hide(text);
+    char *line = g_utf8_make_valid(hidden, -1);
     for (char *at = line; *at != '\0'; at++) {
         if (g_ascii_iscntrl(*at))
             *at = ' ';

@@ -98,7 +98,7 @@ static void print_report(const json_t *report, bool consistent)
 static bool run(Invocation *call, Error **error)
 {
     DiagnosisOptions options = {invocation_argument(call, "DATASOURCE"), invocation_text(call, "destination"),
-                                invocation_flag(call, "repair")};
+                                .repair = invocation_flag(call, "repair")};
     const Bridge *bridge = invocation_bridge(call, error);
     g_autoptr(json_t) report = bridge ? diagnose(bridge, &options, error) : NULL;
     if (report == NULL)

@@ -2,60 +2,14 @@
 
 #include "cli/table.h"
 #include "cli/tree.h"
-#include "journal/event.h"
-#include "journal/topic_plan.h"
-#include "kafka/group.h"
-
-/* In offsets, so transaction markers count too. */
-static bool count_unstaged(Kafka *kafka, const Checkpoint *checkpoint, int64_t *count, Error **error)
-{
-    *count = 0;
-    for (guint i = 0; checkpoint->status.state != LANE_STOPPED && i < checkpoint->inputs->len; i++) {
-        const InputMark *input = checkpoint->inputs->pdata[i];
-        OffsetRange log;
-        if (!kafka_offsets(kafka, input->topic, input->partition, &log, error))
-            return false;
-        *count += MAX(log.end - input->staged, 0);
-    }
-    return true;
-}
-
-static bool list_lane(const Bridge *bridge, json_t *queues, const Application *application,
-                      const GPtrArray *checkpoints, int32_t lane, Error **error)
-{
-    const Checkpoint *checkpoint = checkpoints->pdata[lane];
-    const Checkpoint *first = checkpoints->pdata[0];
-    const LaneStatus *status = &checkpoint->status;
-    g_autofree char *group = group_of_nodes(bridge->config);
-    g_autofree char *topic = topic_commands(bridge->config, application);
-    g_autofree char *owner = NULL;
-    int64_t unstaged;
-    if (!kafka_group_owner(bridge->kafka, group, topic, lane, &owner, error) ||
-        !count_unstaged(bridge->kafka, checkpoint, &unstaged, error))
-        return false;
-    bool stopped = status->state == LANE_STOPPED;
-    int64_t next_us = checkpoint_next_run(first, application);
-    json_array_append_new(
-        queues,
-        json_pack("{ss si ss? ss sI sI so sI sI so ss?}", "application", application->name, "lane", lane,
-                  "owner", owner, "state",
-                  (owner && checkpoint->lanes > 0) || stopped ? lane_state_name(status->state) : "unowned",
-                  "postings", (json_int_t)status->postings, "bytes", (json_int_t)status->bytes, "oldest",
-                  instant_json(status->postings > 0 ? status->oldest_us : INSTANT_NEVER), "unstaged",
-                  (json_int_t)unstaged, "held", (json_int_t)status->held, "next_run", instant_json(next_us),
-                  "problem", status->problem));
-    return true;
-}
+#include "journal/checkpoint.h"
+#include "request/queue_list.h"
 
 static bool list_application(const Bridge *bridge, json_t *queues, const Application *application,
                              Error **error)
 {
     g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(bridge, application, error);
-    for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++) {
-        if (!list_lane(bridge, queues, application, checkpoints, (int32_t)lane, error))
-            return false;
-    }
-    return checkpoints != NULL;
+    return checkpoints != NULL && queue_list_add(queues, bridge, application, checkpoints, error);
 }
 
 static void print_queues(const json_t *queues)

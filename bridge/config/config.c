@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/suggest.h"
 #include "config/keys.h"
+#include "config/secrets.h"
 
 static bool read_name(const Setting *setting, Error **error)
 {
@@ -15,8 +16,7 @@ static bool read_property(Loader *loader, const YamlNode *node, Error **error)
     if (!loader_expect(loader, node, NODE_TEXT, error))
         return false;
     if (!loader->check(node->key, node->text, error)) {
-        bool secret =
-            g_regex_match_simple("pass|secret|key|jaas|oauthbearer", node->key, G_REGEX_CASELESS, 0);
+        bool secret = secrets_key_holds_one(node->key);
         return loader_conceal(node, secret ? "..." : node->written, error);
     }
     g_hash_table_insert(loader->config->kafka, g_strdup(node->key), g_strdup(node->text));
@@ -153,6 +153,8 @@ Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
     g_autoptr(YamlNode) root = document_parse(buffer_slice(&yaml), &loader.line, error);
     if (root != NULL && root->kind == NODE_EMPTY)
         root->kind = NODE_MAPPING; /* so that the error names the first key to add */
+    if (root != NULL)
+        secrets_collect(root);
     bool loaded = root != NULL && keys_read(&loader, config_keys, root, &(void *){config}, error);
     g_free(loader.time_zone);
     if (loaded)

@@ -13,7 +13,7 @@ void monitor_free(Monitor *monitor);
 
 /* A node is ready while it is a member of the group, with or without lanes. */
 void monitor_set_ready(Monitor *monitor, bool ready);
-/* How the nodes' configurations differ, or NULL if they agree. The text is copied, and shown as it is. */
+/* How the nodes' configurations differ, or NULL if they agree. The text is copied. */
 void monitor_set_disagreement(Monitor *monitor, const char *text);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Monitor, monitor_free)

@@ -96,7 +96,7 @@ static bool examine(Exam *exam, Error **error)
 {
     if (!look(exam, error))
         return false;
-    for (int32_t lane = 0; lane < exam->queue->lanes; lane++) {
+    for (int32_t lane = 0; !exam->options->quick && lane < exam->queue->lanes; lane++) {
         if (!exam_walk(exam, lane, error))
             return false;
     }

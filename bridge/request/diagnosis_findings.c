@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "base/limits.h"
+#include "base/shell.h"
 
 #define NEW_INIT                                                                                             \
     "`deltaq destination delete {destination} --datasource {datasource}`, then `deltaq request "             \
@@ -87,7 +88,8 @@ static char *remedy_of(const Findings *findings, const Finding *finding)
     GString *remedy = g_string_new(finding->remedy ? finding->remedy : kinds[finding->code].remedy);
     g_string_replace(remedy, "{datasource}", findings->datasource, 0);
     g_string_replace(remedy, "{application}", findings->application, 0);
-    g_string_replace(remedy, "{destination}", finding->destination ? finding->destination : "NAME", 0);
+    g_autofree char *destination = shell_word(finding->destination ? finding->destination : "NAME");
+    g_string_replace(remedy, "{destination}", destination, 0);
     return g_string_free(remedy, false);
 }
 

@@ -156,16 +156,19 @@ static bool check_edge(Exam *exam, Mend *mend, const char *which, bool *sound, E
         return false;
     if (fault == POINTER_SOUND)
         return *sound = true;
-    bool mendable = find_right_edge(exam, mend) && is_provable(exam, mend, fault);
+    bool walked = !exam->options->quick;
+    bool mendable = walked && find_right_edge(exam, mend) && is_provable(exam, mend, fault);
     bool repaired = mendable && exam->options->repair;
     if (repaired && !repair_edge(exam, mend, error))
         return false;
     if (mendable)
         fault = POINTER_OFF_EDGE;
-    else if (fault == POINTER_OFF_EDGE && mend->wrong.luw < mend->right.luw)
+    else if (walked && fault == POINTER_OFF_EDGE && mend->wrong.luw < mend->right.luw)
         fault = POINTER_TRIMMED; /* its number is before all LUWs that are left */
     g_autofree char *remedy =
-        mendable ? g_strdup(REMEDY_REPAIR) : remedy_without_repair(exam, mend->viewpoint, *sound);
+        !walked    ? g_strdup("`deltaq diagnose {datasource} --destination {destination}` finds the way back")
+        : mendable ? g_strdup(REMEDY_REPAIR)
+                   : remedy_without_repair(exam, mend->viewpoint, *sound);
     findings_add(
         &exam->findings,
         (Finding){faults[fault].code, mend->lane, mend->viewpoint->destination->name, remedy, repaired},
@@ -236,6 +239,27 @@ static void check_backlog(Exam *exam, const Viewpoint *viewpoint)
             luws, age);
 }
 
+/* Without a walk no LUW's time is known, but the broker can say where `keep` begins. */
+static bool check_backlog_quickly(Exam *exam, const Viewpoint *viewpoint, Error **error)
+{
+    for (int32_t lane = 0; lane < exam->queue->lanes; lane++) {
+        if (exam_log(exam, lane)->lost)
+            return true;
+    }
+    const Subscription *subscription = viewpoint->subscription;
+    const Pointer *booked =
+        subscription->status == STATUS_GREEN ? subscription->gottid : subscription->gettid;
+    if (pointer_luws_between(booked, exam->queue->cut) == 0)
+        return true;
+    g_autoptr(Pointer) kept =
+        delta_queue_at_time(exam->queue, g_get_real_time() - exam->bridge->config->keep_us, error);
+    int64_t luws = kept ? pointer_luws_between(booked, kept) : 0;
+    if (luws > 0)
+        findings_add(&exam->findings, about(viewpoint, FINDING_HELD_BACK, NO_LANE),
+                     "it has yet to book %" PRId64 " of the LUWs that are older than `keep`", luws);
+    return kept != NULL;
+}
+
 static bool check_request(Exam *exam, const Viewpoint *viewpoint, Error **error)
 {
     if (viewpoint->subscription->status != STATUS_RED)
@@ -250,6 +274,9 @@ static bool check_request(Exam *exam, const Viewpoint *viewpoint, Error **error)
 
 bool exam_check_destination(Exam *exam, const Viewpoint *viewpoint, Error **error)
 {
-    check_backlog(exam, viewpoint);
+    if (!exam->options->quick)
+        check_backlog(exam, viewpoint);
+    else if (!check_backlog_quickly(exam, viewpoint, error))
+        return false;
     return check_request(exam, viewpoint, error) && check_pointers(exam, viewpoint, error);
 }

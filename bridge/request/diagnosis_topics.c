@@ -204,7 +204,7 @@ bool exam_check_runs(Exam *exam, Error **error)
                          "the lane is stopped: %s", status->problem ? status->problem : "no reason given");
     }
     int64_t rejected = 0;
-    if (!check_holds(exam, error) || !count_rejected(exam, &rejected, error))
+    if (!check_holds(exam, error) || (!exam->options->quick && !count_rejected(exam, &rejected, error)))
         return false;
     g_autofree char *topic = topic_rejected(exam->bridge->config, exam->application);
     if (rejected > 0)

@@ -107,12 +107,8 @@ static bool list_destination(const Bridge *bridge, const Destination *destinatio
     return true;
 }
 
-json_t *roster_list(const Bridge *bridge, Error **error)
+json_t *roster_of(const Bridge *bridge, const GPtrArray *destinations, Error **error)
 {
-    g_autoptr(Ledger) ledger = requests_open(bridge, error);
-    g_autoptr(GPtrArray) destinations = ledger ? destination_list(ledger, error) : NULL;
-    if (destinations == NULL)
-        return NULL;
     g_autoptr(GHashTable) queues =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)delta_queue_free);
     json_t *list = json_array();
@@ -121,4 +117,11 @@ json_t *roster_list(const Bridge *bridge, Error **error)
             g_clear_pointer(&list, json_decref);
     }
     return list;
+}
+
+json_t *roster_list(const Bridge *bridge, Error **error)
+{
+    g_autoptr(Ledger) ledger = requests_open(bridge, error);
+    g_autoptr(GPtrArray) destinations = ledger ? destination_list(ledger, error) : NULL;
+    return destinations ? roster_of(bridge, destinations, error) : NULL;
 }

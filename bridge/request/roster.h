@@ -12,3 +12,5 @@ bool roster_register(const Bridge *bridge, const char *name, const char *target,
 bool roster_delete(const Bridge *bridge, const char *name, const char *datasource, Error **error);
 /* An array with an object for each destination and datasource. */
 json_t *roster_list(const Bridge *bridge, Error **error);
+/* The same for destinations that are read already. */
+json_t *roster_of(const Bridge *bridge, const GPtrArray *destinations, Error **error);

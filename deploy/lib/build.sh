@@ -29,6 +29,28 @@ install_prefix() {
         "${conda_libraries[@]}" >&2
 }
 
+# Puts promtool on the PATH. Its package is only unpacked, since installing that would start a server.
+need_promtool() {
+    ! command -v promtool >/dev/null || return 0
+    cached promtool "$(cat /etc/os-release)" unpack_promtool
+    PATH=$cached/usr/bin:$PATH
+}
+
+unpack_promtool() (
+    local package=promtool lists=()
+    say "Unpacking promtool from apt, into $1"
+    mkdir -p "$1/lists/partial"
+    cd "$1" || exit
+    if ! apt-cache show prometheus &>/dev/null; then
+        lists=(-o "Dir::State::Lists=$1/lists")
+        apt-get -qq "${lists[@]}" update >&2
+    fi
+    [[ -n $(apt-cache "${lists[@]}" show promtool 2>/dev/null) ]] || package=prometheus
+    apt-get -qq "${lists[@]}" -o APT::Sandbox::User="$(id -un)" download "$package" >&2
+    dpkg-deb --fsys-tarfile ./*.deb | tar -x ./usr/bin/promtool
+    rm -r lists ./*.deb
+)
+
 # configure PRESET: prepares build/PRESET.
 configure() {
     local prefix launcher
