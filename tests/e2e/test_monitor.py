@@ -45,7 +45,8 @@ def follow(site, problem):
 def troubled(open_site):
     """It has held postings, a red request and a backlog. All that comes from rows says PRIVATE, or 1.239."""
     monitor = Monitor(TOKEN)
-    applications = sales(lanes=2, partitions=2, luw_documents=10), notes(schedule="0 0 1 1 *")
+    memos = notes(schedule="0 0 1 1 *", update_mode="direct")
+    applications = sales(lanes=2, partitions=2, luw_documents=10), memos
     with open_site(*applications, settings=monitor.settings) as site:
         site.serve()
         shop = Shop()
@@ -163,6 +164,7 @@ def test_the_page_in_chromium(troubled, tmp_path):
 
         site.call("job", "pause", "memos")
         browser.wait_for(".problem code", "deltaq job resume memos")
+        browser.wait_for("#application-memos .plot .curve")
         site.call("job", "resume", "memos")
         monitor.status(lambda status: not status["overview"]["applications"][1]["paused"])
         assert all(f"127.0.0.1:{monitor.port}/" in url for url in browser.requested())
