@@ -12,7 +12,7 @@ install(TARGETS deltaq DESTINATION bin)
 install(FILES deploy/systemd/deltaq.service DESTINATION lib/systemd/system)
 install(DIRECTORY deploy/example deploy/warehouse deploy/kubernetes schemas/inventory schemas/purchasing schemas/sales
         DESTINATION share/deltaq USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY deploy/monitoring DESTINATION share/deltaq OPTIONAL)
+install(DIRECTORY deploy/monitoring DESTINATION share/deltaq PATTERN *_test.yaml EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/deltaq)
 install(FILES README.md DESTINATION share/doc/deltaq)
 install(FILES LICENSE DESTINATION share/doc/deltaq RENAME copyright)
