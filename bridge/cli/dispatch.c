@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/secret.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
 
@@ -60,9 +61,10 @@ static bool flush_output(Error **error)
 static int report(Invocation *call, const Error *error)
 {
     int code = error_exit_code(error);
+    g_autofree char *message = secret_hide(error->message), *hint = secret_hide(error->hint);
     if (call->json && !call->json_printed)
-        invocation_print_json(call, json_pack("{s:{s:s, s:s?, s:i}}", "error", "message", error->message,
-                                              "hint", error->hint, "exit_code", code));
+        invocation_print_json(call, json_pack("{s:{s:s, s:s?, s:i}}", "error", "message", message, "hint",
+                                              hint, "exit_code", code));
     flush_output(NULL);
     log_error(error);
     return code;
