@@ -169,6 +169,11 @@ static bool read_application(Loader *loader, const YamlNode *node, Error **error
     loader->line = node->line;
     if (!loader_check_name(node->key, "_-", NAME_CHARS_MAX, error))
         return false;
+    if (g_str_equal(node->key, "nodes")) {
+        error_set(error, ERROR_USAGE,
+                  "an application named 'nodes' would share its consumer group with the nodes");
+        return error_hint(error, "give it another name");
+    }
     const Application *owner = NULL;
     if (config_datasource(loader->config, node->key, &owner, NULL) != NULL) {
         error_set(error, ERROR_USAGE, "'%s' is also a datasource of the application '%s'", node->key,

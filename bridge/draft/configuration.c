@@ -114,7 +114,7 @@ static void put_bridge(GString *out, const DraftOptions *options)
     if (options->registry.value != NULL)
         put_property(out, 0, &options->registry);
     yaml_comment(out, 0, "The folder in which postings wait for their run.");
-    yaml_line(out, 0, "store: store");
+    yaml_line(out, 0, "store: ${DELTAQ_STORE:-store}");
 }
 
 static void put_application(GString *out, const Draft *draft)

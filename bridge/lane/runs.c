@@ -24,14 +24,17 @@ static bool end_run(Tenure *tenure, Error **error)
                         " of them rejected, %" PRId64 " held",
                         application->name, runs->number, runs->problem ? "failed" : "ended", took,
                         runs->tally.postings, runs->tally.rejected, runs->tally.held);
+    g_autofree char *problem = g_steal_pointer(&runs->problem);
     tally_clear(&runs->tally);
     g_free(runs->last_event);
     runs->last_event = json_dumps(event, JSON_COMPACT);
-    g_clear_pointer(&runs->problem, g_free);
     g_ptr_array_set_size(runs->callers, 0);
     if (!event_append(tenure->writer, tenure->lane.config, event, error) || !tenure_commit(tenure, error))
         return false;
-    log_info("%s", summary);
+    if (problem != NULL)
+        log_warning("%s; %s", summary, problem);
+    else
+        log_info("%s", summary);
     return true;
 }
 

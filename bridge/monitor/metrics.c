@@ -181,6 +181,15 @@ static void put_application(Sheet *sheet, const json_t *status, const json_t *ap
     put_runs(sheet, labels, json_object_get(application, "runs"));
 }
 
+static void put_request(Sheet *sheet, const char *labels, const json_t *request, const char *colour)
+{
+    put_member(sheet, REQUEST_AT, labels, request, "started_at");
+    for (RequestStatus status = STATUS_YELLOW; status <= STATUS_RED; status++) {
+        const char *name = request_status_name(status);
+        put_with(sheet, REQUEST_STATUS, labels, "status", name, g_str_equal(name, colour));
+    }
+}
+
 static void put_destination(Sheet *sheet, const json_t *overview, const json_t *entry)
 {
     g_autofree char *labels = labels_of("destination", member_text(entry, "name"), "datasource",
@@ -188,13 +197,21 @@ static void put_destination(Sheet *sheet, const json_t *overview, const json_t *
     put_member(sheet, DESTINATION_READ, labels, entry, "read");
     put_member(sheet, DESTINATION_RECORDED, labels, entry, "recorded");
     FOR_EACH (request, overview, "requests") {
-        if (!member_is(request, "id", member_text(entry, "request")))
+        if (member_is(request, "id", member_text(entry, "request")))
+            put_request(sheet, labels, request, member_text(entry, "status"));
+    }
+}
+
+/* Such as a full load, or an init that has failed. */
+static void put_loads(Sheet *sheet, const json_t *overview)
+{
+    FOR_EACH (request, overview, "requests") {
+        if (!json_is_true(json_object_get(request, "last")) || problems_bears_on_deltas(overview, request))
             continue;
-        put_member(sheet, REQUEST_AT, labels, request, "started_at");
-        for (RequestStatus status = STATUS_YELLOW; status <= STATUS_RED; status++) {
-            const char *colour = request_status_name(status);
-            put_with(sheet, REQUEST_STATUS, labels, "status", colour, member_is(entry, "status", colour));
-        }
+        g_autofree char *labels =
+            labels_of("destination", member_text(request, "destination"), "datasource",
+                      member_text(request, "target"), "mode", member_text(request, "mode"), NULL);
+        put_request(sheet, labels, request, member_text(request, "status"));
     }
 }
 
@@ -229,6 +246,7 @@ static void put_all(Sheet *sheet, const json_t *status)
         put_application(sheet, status, application);
     FOR_EACH (entry, overview, "destinations")
         put_destination(sheet, overview, entry);
+    put_loads(sheet, overview);
     FOR_EACH (diagnosis, is_current(inspection) ? inspection : NULL, "diagnoses")
         put_diagnosis(sheet, diagnosis);
 }

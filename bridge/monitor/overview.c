@@ -138,6 +138,7 @@ static bool is_shown(const Destination *destination, guint index)
 static bool add_requests(json_t *requests, const Bridge *bridge, const Ledger *ledger,
                          const Destination *destination, Error **error)
 {
+    json_auto_t *newest = json_object(); /* by target */
     for (guint i = 0; i < destination->requests->len; i++) {
         if (!is_shown(destination, i))
             continue;
@@ -148,7 +149,13 @@ static bool add_requests(json_t *requests, const Bridge *bridge, const Ledger *l
         json_auto_t *summary = summary_of_request(bridge->config, request);
         json_array_append_new(requests, members_pick(summary, "id", "destination", "target", "mode", "status",
                                                      "rows", "luws", "started_at", "duration_ms", NULL));
+        json_object_set(newest, member_text(summary, "target"),
+                        json_array_get(requests, json_array_size(requests) - 1));
     }
+    const char *target;
+    json_t *last;
+    json_object_foreach (newest, target, last)
+        json_object_set_new(last, "last", json_true());
     return true;
 }
 

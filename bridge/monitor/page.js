@@ -53,7 +53,8 @@ const sum = (items, member) => items.reduce((total, item) => total + (item[membe
 const count = (number) => number?.toLocaleString("en");
 const brief = (number) => number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+// A first word such as a topic's name keeps its case.
+const sentence = (text) => text.replace(/^[a-z](?=[a-z']*[,:]?( |$))/, (first) => first.toUpperCase()).replaceAll("`", "");
 
 function scaled(number, units) {
   const [size, unit] = units.findLast(([size]) => number >= size) ?? units[0];

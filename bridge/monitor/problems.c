@@ -52,6 +52,19 @@ static void review_node(Review *review)
                 "give all nodes the same configuration, and restart those that differ: `deltaq serve`"));
 }
 
+/* By the command that the lane's own hint names. */
+static json_t *remedy_of_stop(const char *problem, const char *name)
+{
+    if (strstr(problem, "deltaq held list"))
+        return json_sprintf(
+            "see why: `deltaq held list %s`; mend the cause, then `deltaq held retry %s --all`", name, name);
+    if (strstr(problem, "deltaq lanes set"))
+        return json_sprintf("pause the producers, and regroup the lanes: `deltaq lanes set %s`", name);
+    if (strstr(problem, "deltaq lanes accept"))
+        return json_sprintf("mend the cause, or give up what is lost: `deltaq lanes accept %s`", name);
+    return json_string("mend the cause as it says, until the lane goes on: `deltaq queues`");
+}
+
 static void review_lane(Review *review, const json_t *lane, const char *name)
 {
     int64_t number = member_number(lane, "lane");
@@ -64,11 +77,7 @@ static void review_lane(Review *review, const json_t *lane, const char *name)
     } else if (member_is(lane, "state", "stopped")) {
         add(review, SEVERITY_ERROR, "lane_stopped",
             json_sprintf("Lane %" PRId64 " of %s is stopped", number, name), problem,
-            strstr(problem, "deltaq held list")
-                ? json_sprintf(
-                      "see why: `deltaq held list %s`; mend the cause, then `deltaq held retry %s --all`",
-                      name, name)
-                : json_sprintf("mend the cause, or give up what is lost: `deltaq lanes accept %s`", name));
+            remedy_of_stop(problem, name));
     } else if (*problem != '\0') {
         add(review, SEVERITY_WARNING, "lane_hindered",
             json_sprintf("Lane %" PRId64 " of %s is held up", number, name), problem,
@@ -103,7 +112,7 @@ static void review_application(Review *review, const json_t *application)
         add(review, SEVERITY_WARNING, "postings_held",
             json_sprintf("%" PRId64 " posting%s of %s %s held", stuck, stuck == 1 ? "" : "s", name,
                          stuck == 1 ? "is" : "are"),
-            "their changes are in no LUW until they flow",
+            "what is held is in no LUW until it flows",
             json_sprintf("see why: `deltaq held list %s`; mend the cause, then `deltaq held retry %s --all`",
                          name, name));
     if (json_is_true(json_object_get(application, "paused")))
@@ -115,7 +124,7 @@ static void review_application(Review *review, const json_t *application)
             json_sprintf("this runs it, or says what it waits for: `deltaq run %s`", name));
 }
 
-static bool is_newest(const json_t *overview, const json_t *request)
+bool problems_bears_on_deltas(const json_t *overview, const json_t *request)
 {
     FOR_EACH (entry, overview, "destinations") {
         if (member_is(entry, "request", member_text(request, "id")))
@@ -146,6 +155,19 @@ static void review_request(Review *review, const json_t *request)
             json_sprintf("if it was booked: `deltaq confirm %s`; if not: `deltaq fail %s`", id, id));
 }
 
+static void review_failed_load(Review *review, const json_t *request)
+{
+    g_autofree char *name = shell_word(member_text(request, "destination"));
+    g_autofree char *target = shell_word(member_text(request, "target"));
+    const char *mode = member_text(request, "mode");
+    add(review, SEVERITY_ERROR, "request_red",
+        json_sprintf("The last %s of %s for %s failed", mode, name, target),
+        "the destination lacks that load, or has only part of it",
+        json_sprintf("see why: `deltaq requests --destination %s`; undo what was booked of it, then add the "
+                     "usual sink and selection to `deltaq request %s --destination %s --mode %s`",
+                     name, target, name, mode));
+}
+
 static void review_finding(Review *review, const char *datasource, const json_t *finding)
 {
     const char *destination = member_text(finding, "destination");
@@ -164,8 +186,10 @@ json_t *problems_of(const json_t *status, int64_t now_us)
     FOR_EACH (application, overview, "applications")
         review_application(&review, application);
     FOR_EACH (request, overview, "requests") {
-        if (is_newest(overview, request))
+        if (problems_bears_on_deltas(overview, request))
             review_request(&review, request);
+        else if (json_is_true(json_object_get(request, "last")) && member_is(request, "status", "red"))
+            review_failed_load(&review, request);
     }
     FOR_EACH (diagnosis, json_object_get(status, "inspection"), "diagnoses") {
         FOR_EACH (finding, diagnosis, "findings")

@@ -1,5 +1,6 @@
 # Orders flow from a producer through Kafka and the bridge into PostgreSQL. For a trial: Kafka has one node and no TLS.
-#   DELTAQ_HTTP_TOKEN=$(openssl rand -hex 16) docker compose -f deploy/container/compose.yaml up --build
+#   export DELTAQ_HTTP_TOKEN=$(openssl rand -hex 16)
+#   docker compose -f deploy/container/compose.yaml up --build
 
 x-build: &build
   context: ../..
@@ -68,7 +69,7 @@ services:
   # Creates and changes an order every second, and cancels every third. Each that stays is worth 174.00.
   producer:
     <<: *confined
-    image: deltaq
+    image: deltaq-producer
     build: {<<: *build, target: bridge}
     entrypoint: [tini, -g, --, bash, -c]
     command:

@@ -258,6 +258,22 @@ def test_the_shown_commands_mend_the_problems_and_ended_holds_are_not_listed(dep
     monitor.status(lambda status: all(problem["kind"] != "job_paused" for problem in status["problems"]))
 
 
+def test_a_failed_load_and_added_partitions_show_with_their_own_commands(deploy):
+    site, _, monitor = watch(deploy, notes(partitions=2, lanes=2))
+    site.run()
+    nightly = Destination(site, "notes")
+    nightly.call("--mode", "full", "--exec", "exit 1", status=1)
+    assert f"--destination {nightly.name} --mode full`" in monitor.problem("request_red")["remedy"]
+    assert monitor.metric("request_status", mode="full", status="red") == [1]
+    nightly.call("--mode", "full", "--exec", "true")
+    site.kafka.grow_topic(site.posting_topic(), 4)
+    site.wait_for_state("stopped")
+    follow(site, monitor.problem("lane_stopped"))
+    site.run()
+    monitor.status(lambda status: status["problems"] == [])
+    assert len(site.events("lanes_set")) == 1
+
+
 def test_no_secret_shows_even_if_a_server_repeats_it(registry, deploy):
     secrets = [TOKEN, "kafka-secret", "key-secret", "registry-secret", "database-secret"]
     registry.answer = lambda *_: (500, {"message": f"got {' '.join(secrets)} from you"})
