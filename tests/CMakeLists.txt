@@ -16,5 +16,6 @@ foreach(layer IN LISTS DELTAQ_LAYERS)
   endforeach()
 endforeach()
 
+include(sim/sim.cmake OPTIONAL)
 include(faults/faults.cmake OPTIONAL)
 include(bench/bench.cmake OPTIONAL)

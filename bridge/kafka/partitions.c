@@ -40,8 +40,3 @@ bool kafka_grow_topic(Kafka *kafka, const char *topic, int32_t partitions, Error
     }
     return error_prefix(error, "adding partitions to %s", topic);
 }
-
-int32_t kafka_partition_by_crc32(Slice key, int32_t partitions)
-{
-    return rd_kafka_msg_partitioner_consistent(NULL, key.data, key.size, partitions, NULL, NULL);
-}

@@ -95,12 +95,6 @@ GHashTable *kafka_topic_settings(Kafka *kafka, const char *topic, Error **error)
     return settings;
 }
 
-int64_t kafka_setting_number(GHashTable *settings, const char *name, int64_t otherwise)
-{
-    const char *text = g_hash_table_lookup(settings, name);
-    return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
-}
-
 static bool wait_until_usable(Kafka *kafka, const char *topic, Error **error)
 {
     TopicInfo info;
@@ -254,11 +248,6 @@ bool kafka_alter_topic(G_GNUC_UNUSED Kafka *kafka, const char *topic, G_GNUC_UNU
 bool kafka_offsets(Kafka *kafka, const char *topic, int32_t partition, OffsetRange *range, Error **error)
 {
     return client_offsets(&kafka->admin, topic, partition, range, error);
-}
-
-bool topic_ids_differ(const char *a, const char *b)
-{
-    return a[0] != '\0' && b[0] != '\0' && !g_str_equal(a, b);
 }
 
 bool kafka_offset_at(Kafka *kafka, const char *topic, int32_t partition, int64_t instant_us, int64_t *offset,

@@ -232,8 +232,3 @@ bool kafka_writer_reusable(const KafkaWriter *writer)
 {
     return writer->reusable;
 }
-
-int32_t kafka_partition_of(Slice key, int32_t partitions)
-{
-    return rd_kafka_msg_partitioner_murmur2(NULL, key.data, key.size, partitions, NULL, NULL);
-}

@@ -1,0 +1,70 @@
+/* What one seed tries: an application, a workload, and some of the faults. */
+#pragma once
+
+#include "config/config.h"
+
+#define POSTINGS_TOPIC "postings"
+#define CONFIRMATIONS_TOPIC "confirmations"
+#define TRANSACTIONS_TOPIC "db.transaction"
+
+enum {
+    DOCUMENTS_MAX = 8,
+    SIM_LANES_MAX = 4,
+    NODES_MAX = 3,
+};
+
+/* The datasources. */
+typedef enum {
+    HEAD,
+    ITEM,
+    TABLES,
+} Table;
+
+extern const char *const table_names[TABLES];
+
+typedef struct {
+    const char *folder; /* for the configuration and other files */
+    InputKind input;
+    UpdateMode mode;
+    bool after_images;
+    bool confirmations;
+    bool source_transactions; /* Debezium's */
+    int lanes;
+    int partitions;
+    int nodes;
+    int luw_documents;
+    int schedule_seconds; /* 0 for `manual` */
+    int max_held;
+    bool stop_on_error;
+
+    int documents;
+    int postings;
+    int64_t duration_us;
+    bool legacy;  /* there are documents from before the bridge, for a setup to load */
+    bool spoiled; /* some postings do not fit */
+    bool echoes;  /* some are sent again */
+    bool lossy;   /* postings expire whether or not they are published */
+    bool time_skips;
+    bool grows; /* by `lanes set` */
+
+    const Config *config; /* the newest */
+    GPtrArray *configs;
+} Plan;
+
+extern Plan plan;
+
+void plan_throw(const char *folder);
+/* Makes `config` anew, after a change of the plan. Processes keep the one that they started with. */
+void plan_configure(void);
+void plan_free(void);
+
+bool plan_derives(void);
+/* Whether a posting may pass an earlier one of its document. */
+bool plan_overtakes(void);
+/* Whether the rows of a key add up to its state. */
+bool plan_adds_up(void);
+const char *plan_topic_of(Table table);
+
+/* In the plan's folder. The caller frees it. */
+char *plan_path(const char *name);
+void plan_write(const char *name, const char *text);

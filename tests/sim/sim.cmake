@@ -1,0 +1,16 @@
+# The fake's objects come first, so the linker never takes librdkafka's side of the port from its library.
+file(GLOB fake_sources CONFIGURE_DEPENDS sim/fake/*.c sim/world/*.c)
+add_library(fake_kafka OBJECT ${fake_sources})
+target_include_directories(fake_kafka PUBLIC sim)
+target_link_libraries(fake_kafka PUBLIC deltaq_kafka)
+# Link-time optimization would resolve the bridge's own functions before they could be wrapped.
+target_link_options(fake_kafka INTERFACE -fno-lto)
+foreach(symbol g_get_real_time g_get_monotonic_time g_usleep g_get_host_name getpid kill log_info log_warning log_error
+               rocksdb_write rocksdb_put rocksdb_delete_range_cf rocksdb_flush_wal rocksdb_flush_cf statvfs)
+  target_link_options(fake_kafka INTERFACE LINKER:--wrap=${symbol})
+endforeach()
+
+file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.c)
+add_executable(deltaq-sim ${simulator_sources})
+target_link_libraries(deltaq-sim PRIVATE fake_kafka deltaq_cli)
+set_target_properties(deltaq-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
