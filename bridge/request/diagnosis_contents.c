@@ -109,6 +109,7 @@ static bool count_rows(const Version *version, const Container *container, Total
         int64_t offset = number_in(added[ROW_SOURCE_OFFSET]);
         totals->documents +=
             totals->rows++ == 0 || partition != totals->source_partition || offset != totals->source_offset;
+        totals->loaded_rows += offset < 0;
         totals->source_partition = partition;
         totals->source_offset = offset;
     }
@@ -129,6 +130,13 @@ bool contents_count(Contents *contents, const Package *package, Tid tid, Totals 
     if (tid.lane == version->last.tid.lane || seen.at_us >= version->last.at_us)
         version->last = seen;
     return count_rows(version, &package->container, totals, error);
+}
+
+/* A source transaction is one posting of many messages, and a setup sends many postings of none. */
+bool contents_fit_documents(const Contents *contents, const Totals *totals, int64_t documents)
+{
+    int64_t least = contents->datasource->input == INPUT_DEBEZIUM ? MIN(totals->documents, 1) : totals->documents;
+    return documents >= least && documents <= totals->documents + totals->loaded_rows;
 }
 
 static json_t *version_json(const Version *version, const Datasource *datasource)
