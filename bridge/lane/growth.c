@@ -248,6 +248,10 @@ static bool plan_lane(Job *job, int32_t lane, Error **error)
 
 static bool plan(Job *job, Rehousing *rehousing, Error **error)
 {
+    /* Once images have moved, there is no way back. */
+    if (((const Checkpoint *)job->parked->pdata[0])->growth != GROWTH_MOVING &&
+        !job->options->check(job->bridge, job->application, error))
+        return false;
     for (int32_t lane = 0; lane < job->options->lanes; lane++) {
         if (!plan_lane(job, lane, error))
             return false;

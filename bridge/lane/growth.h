@@ -20,6 +20,9 @@ typedef struct {
     int32_t lanes;
     Partitioner partitioner;
     bool force;
+    /* A further reason to refuse. It is asked once the lanes are parked, so that its answer stays true and a
+     * refusal sets them free. */
+    bool (*check)(const Bridge *bridge, const Application *application, Error **error);
 } GrowthOptions;
 
 /* The application's own `lanes` does not count. `moved` gets the number of images that changed lanes. */

@@ -32,6 +32,11 @@ static bool initialise(void)
     g_auto(Outcome) outcome = plan.mode == UPDATE_UNSERIALIZED
                                   ? command("request orders --destination follower --mode init-no-data --from earliest")
                                   : command(REQUEST " --mode init");
+    /* A killed init cannot go on under a newer setup. The topic is emptied only when no rival writes to it. */
+    if (!storm_lasts() && outcome_is_refusal(&outcome) && outcome.error->hint != NULL &&
+        g_str_has_prefix(outcome.error->hint, "the killed init cannot go on") &&
+        command_succeeds("fail %s", member_text(outcome.output, "id")))
+        follower.books = (Books){0};
     return outcome.error == NULL ||
            (outcome_is_refusal(&outcome) && strstr(outcome.error->message, "overlaps this one") != NULL &&
             command_succeeds(REQUEST));

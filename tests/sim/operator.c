@@ -90,7 +90,7 @@ static void restart_all(void)
         node_restart(node);
 }
 
-/* It is run again after any failure but a refusal, which leaves the lanes as they were. */
+/* It is run again after any failure but a plain refusal, which leaves the lanes at work. */
 static void add_lanes(void)
 {
     g_auto(Outcome) outcome = command("lanes set orders %d --partitioner murmur2", wanted_lanes);
@@ -99,7 +99,8 @@ static void add_lanes(void)
         plan.lanes = wanted_lanes;
         restart_all();
     }
-    if (outcome.error == NULL || outcome_is_refusal(&outcome))
+    if (outcome.error == NULL ||
+        (outcome_is_refusal(&outcome) && strstr(outcome.error->message, "may stay parked") == NULL))
         wanted_lanes = 0;
 }
 

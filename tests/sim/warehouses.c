@@ -70,7 +70,9 @@ static Outcome load(const Warehouse *warehouse, const char *options, Database *d
     Outcome outcome = command("request orders --destination %s%s%s%s", warehouse->name, options,
                               has_rows ? " --out " : "", has_rows ? folder : "");
     take_files(folder, outcome.error == NULL && has_rows ? &database->books : NULL);
-    if (outcome.error != NULL && outcome.error->kind == ERROR_INCONSISTENT)
+    /* With so short a `keep`, a setup can be refreshed and trimmed away under a slow init. */
+    if (outcome.error != NULL && outcome.error->kind == ERROR_INCONSISTENT &&
+        !g_str_has_prefix(outcome.error->message, "sim.setup."))
         violation("false alarm", "a request says: %s", outcome.error->message);
     if (outcome.error != NULL)
         return outcome;

@@ -13,7 +13,7 @@
 enum {
     DISKS_MAX = 4,
     /* Deleted keys stay in the memtable and slow the reads, so now and then a database starts afresh. */
-    WRITES_PER_DATABASE = 4000,
+    WRITES_PER_DATABASE = 1000,
 };
 
 struct Disk {
