@@ -188,6 +188,19 @@ def test_images_are_right_after_a_crash_at_every_step_and_after_a_lost_disk(depl
         assert_books_to(site, site.rows(name), shop.rows(name), name)
 
 
+def test_the_images_of_an_aborted_batch_do_not_reach_the_store(deploy):
+    site = deploy(whole_sales(luw_documents=1))
+    site.post_documents([order("A", 1), order("A", 2)])
+    bridge = site.serve(["stall:checkpoint_sent:2"])
+    run = site.start_run()
+    bridge.wait_for_stall("checkpoint_sent")
+    site.kafka.transaction(site.lane_id())
+    bridge.release("checkpoint_sent")
+
+    run.finish()
+    assert [quantity for *_, quantity in changes(site)] == [1, -1, 2]
+
+
 def test_a_store_that_another_node_has_overtaken_catches_up(deploy):
     site, shop = deploy(whole_sales()), Shop()
     for store in ["one", "two", "one", "two"]:
@@ -271,6 +284,16 @@ def test_a_setup_reaches_only_the_documents_that_the_lane_does_not_know(deploy):
     site.run()
     assert changes(site)[-2:] == [("BEFORE", "loaded", 1, -10), ("AFTER", "loaded", 1, 20)]
     assert state()["loaded", 1] == 20
+
+
+def test_a_setup_that_is_older_than_the_memory_of_deletions_is_refused(deploy):
+    site = deploy(whole_sales())
+    site.serve()
+    site.run()
+    site.call("setup", "begin", "sales")
+    load_shop(site, Shop())
+    a_month_on = {"faults": [], "environment": {"DELTAQ_FAULT_CLOCK_SECONDS": str(31 * 24 * 3600)}}
+    assert "may be forgotten" in site.call("setup", "finish", "sales", status=3, **a_month_on).log
 
 
 @pytest.mark.parametrize("lanes", [1, 3])

@@ -90,7 +90,7 @@ def test_a_posting_with_no_key_is_rejected_where_there_are_several_partitions(de
     site.serve()
     site.produce([Message(None, site.messages([step("a", 1)])[0].value)])
     site.run()
-    assert "no key" in site.rejected()[0].header("deltaq.reason")
+    assert ["no key" in message.header("deltaq.reason") for message in site.rejected()] == [True]
     assert site.ask("held", "retry", "memos", "--all")["still_held"] == 1
 
 
@@ -178,6 +178,27 @@ def test_a_stale_store_learns_what_was_held_and_released_meanwhile(deploy):
     site.run()
 
     assert published(site) == [3, 2, 5]
+
+
+def test_a_store_that_was_away_for_longer_than_kafka_keeps_deletions_is_rebuilt(deploy):
+    site, bridge = with_a_hold(deploy)
+    bridge.stop()
+    other = site.serve(store="other")
+    site.call("held", "discard", "memos", "--all", "--force")
+    # Compaction would leave the last checkpoint, and nothing of the holds or their deletion.
+    journal = site.topic("state.memos")
+    settled = site.kafka.ends(journal)
+    site.run()
+    other.stop()
+    site.kafka.alter(journal, {"cleanup.policy": "delete"})
+    site.kafka.expire(journal, settled)
+    site.kafka.alter(journal, {"cleanup.policy": "compact"})
+
+    site.serve([], clock_ahead_s=2 * 24 * 3600)
+    site.post([step("a", 4)])
+    site.run()
+
+    assert published(site) == [3, 2, 4]
 
 
 def test_90000_bad_postings_among_a_million_good_ones(deploy):

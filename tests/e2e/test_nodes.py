@@ -1,6 +1,12 @@
 """Lanes move between nodes."""
 
-from harness import Shop, sales
+import os
+import signal
+
+import pytest
+from harness import Shop, assert_stays, note, notes, sales
+from harness.holds import published
+from harness.requests import publish
 
 QUICK_GROUP = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300}
 
@@ -54,6 +60,41 @@ def test_a_node_that_loses_a_lane_keeps_its_backlog(deploy):
 
     assert site.run()["postings"] == 50
     site.assert_delivered(shop)
+
+
+def test_a_node_that_loses_a_lane_does_not_fence_its_successor(deploy):
+    site = deploy(notes(partitions=2, lanes=2))
+    first = site.serve()
+    wait_for_owners(site, 1)
+    site.serve(store="other").wait_for_log("is ready")
+    recoveries = first.log.count("is ready")
+
+    # An idle lane finds out within 3 s that it is fenced, and would recover a second later.
+    assert_stays(lambda: first.log.count("is ready") == recoveries, 5, "the first node leaves the lane alone")
+
+
+@pytest.mark.parametrize("postings_are", ["kept", "expired"])
+def test_a_node_that_froze_in_recovery_does_not_act_on_the_checkpoint_that_it_read(deploy, postings_are):
+    site = deploy(notes(), properties=QUICK_GROUP)
+    bridge = site.serve()
+    publish(site, [note(1)])
+    bridge.stop()
+    frozen = site.serve(["stall:journal_read:1"])
+    frozen.wait_for_stall("journal_read")
+    os.kill(frozen.pid, signal.SIGSTOP)
+    try:
+        successor = site.serve(store="other")
+        publish(site, [note(2)])
+        successor.stop()
+        if postings_are == "expired":
+            site.kafka.expire(site.posting_topic())
+    finally:
+        os.kill(frozen.pid, signal.SIGCONT)
+    frozen.release("journal_read")
+
+    publish(site, [note(3)])
+    assert published(site) == [1, 2, 3]
+    assert "are lost" not in frozen.log
 
 
 def test_nodes_whose_configurations_disagree_say_so(deploy):

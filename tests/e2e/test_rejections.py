@@ -178,8 +178,9 @@ def test_the_largest_posting_that_the_input_takes_still_fits_the_rejected_topic(
     (sent,) = site.produce([Message(b"0", random.Random(1).randbytes(limit - framing_bytes))])
     site.run()
 
-    (rejected,) = site.rejected()
-    assert_kept_whole(rejected, sent, site.posting_topic())
+    rejected = site.rejected()
+    assert len(rejected) == 1
+    assert_kept_whole(rejected[0], sent, site.posting_topic())
 
 
 def test_a_posting_that_fitted_the_input_only_compressed_is_rejected_in_parts(deploy):

@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from harness import Destination, Shop, sales, warehouses
+from harness import Destination, Message, Shop, assert_stays, note, notes, sales, warehouses
 from harness.requests import anonymous, publish, read_rows, rows_of
 
 
@@ -92,6 +92,22 @@ def test_an_application_comes_at_one_cut_while_postings_flow(deploy):
     book()
     for name, rows in booked.items():
         assert anonymous(rows) == rows_of(site.luws(name))
+
+
+def test_an_open_transaction_on_the_delta_topic_does_not_cut_a_request_short(deploy):
+    site = deploy(notes())
+    site.serve()
+    publish(site, [note(1)])
+    warehouse = Destination(site, "notes").init()
+    bystander = site.kafka.transaction(f"{site.name}.bystander")
+    bystander.produce(site.topic("delta.notes"), [Message(b"bystander", b"")])
+    publish(site, [note(2)])
+
+    request = warehouse.start("--out", "-")
+    assert_stays(lambda: request.running, 3, "the request waits for the second LUW")
+    bystander.abort()
+
+    assert [row["id"] for row in read_rows(request.finish().output.encode())] == [1, 2]
 
 
 def test_of_two_racing_requests_only_one_delivers(stocked):

@@ -4,6 +4,7 @@
  * $DELTAQ_FAULTS is a list of ACTION:POINT:N, with commas: the Nth time that the process passes POINT, it
  * acts.
  *
+ *   journal_read     a lane that recovers has read its checkpoint
  *   staged           postings have reached the store
  *   packages_sent    the broker has a batch's packages
  *   checkpoint_sent  and its checkpoint
@@ -11,12 +12,13 @@
  *   change_decided   a command has read the requests or the catalog, and is about to write to it
  *   change_sent      the broker has that change, and any rows that go with it
  *   change_committed and has committed them
- * any_commit       any transaction has committed
+ *   any_commit       any transaction has committed
  *   deleting         trimming is about to delete
  *
  *   kill       SIGKILL
  *   stall      the thread makes the file POINT in $DELTAQ_FAULT_FLAGS, and waits until it is removed
  *   misreport  at `committed` and `change_committed` only: the commit returns an error
+ *   fail       at `packages_sent` only: the next record is not taken, so the batch must be aborted
  *
  * The disk looks full while $DELTAQ_FAULT_FLAGS has a file `disk_full`, and the time of day is ahead by
  * $DELTAQ_FAULT_CLOCK_SECONDS. */
@@ -41,6 +43,7 @@ typedef struct {
     atomic_int passes;
 } Point;
 
+static Point journal_read = {.name = "journal_read"};
 static Point staged = {.name = "staged"};
 static Point packages_sent = {.name = "packages_sent"};
 static Point checkpoint_sent = {.name = "checkpoint_sent"};
@@ -105,6 +108,7 @@ static const char *topic_of(const rd_kafka_vu_t *parts, size_t count)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+__typeof__(rd_kafka_consume_stop) __real_rd_kafka_consume_stop, __wrap_rd_kafka_consume_stop;
 __typeof__(rd_kafka_begin_transaction) __real_rd_kafka_begin_transaction, __wrap_rd_kafka_begin_transaction;
 __typeof__(rd_kafka_produceva) __real_rd_kafka_produceva, __wrap_rd_kafka_produceva;
 __typeof__(rd_kafka_commit_transaction) __real_rd_kafka_commit_transaction,
@@ -113,6 +117,17 @@ __typeof__(rd_kafka_DeleteRecords) __real_rd_kafka_DeleteRecords, __wrap_rd_kafk
 __typeof__(rocksdb_write) __real_rocksdb_write, __wrap_rocksdb_write;
 __typeof__(statvfs) __real_statvfs, __wrap_statvfs;
 __typeof__(g_get_real_time) __real_g_get_real_time, __wrap_g_get_real_time;
+
+int __wrap_rd_kafka_consume_stop(rd_kafka_topic_t *topic, int32_t partition)
+{
+    /* The thread that trims reads checkpoints too, but only after the catalog. */
+    static _Thread_local bool read_catalog;
+    read_catalog |= g_str_has_suffix(rd_kafka_topic_name(topic), ".catalog");
+    int result = __real_rd_kafka_consume_stop(topic, partition);
+    if (!read_catalog && strstr(rd_kafka_topic_name(topic), ".state.") != NULL)
+        pass_point(&journal_read);
+    return result;
+}
 
 rd_kafka_error_t *__wrap_rd_kafka_begin_transaction(rd_kafka_t *producer)
 {
@@ -127,7 +142,8 @@ rd_kafka_error_t *__wrap_rd_kafka_produceva(rd_kafka_t *producer, const rd_kafka
         progress = HAS_PACKAGES;
     } else if (strstr(topic, ".state.") != NULL && progress == HAS_PACKAGES) {
         progress = HAS_CHECKPOINT;
-        pass_point(&packages_sent);
+        if (planned("fail", &packages_sent, pass_point(&packages_sent)))
+            return rd_kafka_error_new(RD_KAFKA_RESP_ERR__QUEUE_FULL, "a planned failure");
     } else if ((g_str_has_suffix(topic, ".requests") || g_str_has_suffix(topic, ".catalog")) &&
                progress == NO_PACKAGES) {
         progress = HAS_CHANGE;

@@ -89,10 +89,10 @@ class Kafka:
         self._admin.delete_topics([topic])[topic].result()
         wait_until(lambda: not self.partitions(topic), f"{topic} to go")
 
-    def expire(self, topic):
-        """Deletes all that the topic holds, as its retention would."""
-        ends = [TopicPartition(topic, partition, end) for partition, end in self.ends(topic).items()]
-        for future in self._admin.delete_records(ends).values():
+    def expire(self, topic, ends=None):
+        """Deletes all that the topic holds, or all before `ends`, as its retention would."""
+        places = [TopicPartition(topic, *place) for place in (ends or self.ends(topic)).items()]
+        for future in self._admin.delete_records(places).values():
             future.result()
 
     def ends(self, topic):

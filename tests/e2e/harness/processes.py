@@ -1,5 +1,6 @@
 """Running programs. Their output goes to files, so that none ever blocks on a pipe."""
 
+import contextlib
 import json
 import os
 import re
@@ -60,9 +61,11 @@ class Process:
 
     def wait(self):
         """The exit status; a signal's number, negated."""
-        status = self._process.wait(PATIENCE_S)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(PATIENCE_S)
+        assert not self.running, f"gave up waiting for the end of {self}"
         assert not SANITIZER_REPORT.search(self.log), str(self)
-        return status
+        return self._process.returncode
 
     def finish(self, status=0):
         assert self.wait() == status, f"{self}{self.output}"

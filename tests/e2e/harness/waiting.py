@@ -1,7 +1,8 @@
+import os
 import time
 
 # Only a failing test waits this long, so it is generous enough for the sanitizers on a busy machine.
-PATIENCE_S = 60
+PATIENCE_S = int(os.environ.get("DELTAQ_TEST_PATIENCE", "60"))
 
 
 def wait_until(condition, what):

@@ -123,6 +123,7 @@ static const char *const mistakes[][4] = {
     {yaml, "", ":1: the key 'name' is missing", "add it"},
     {"topic:", "topci:", "deltaq.yaml:6: unknown key 'topci'", "did you mean 'topic'?"},
     {"    topic: postings\n", "", ":5: sales: the key 'topic' is missing", "producers"},
+    {"sales:", "nodes:", ":5: an application named 'nodes' would share", "another name"},
     {"kafka:", "name: again\nkafka:", ":2: the key 'name' is repeated", "line 1"},
     {"    topic", "\ttopic", ":6: not valid YAML", "tab"},
     {"postings", "caf\xe9s", ":6: not valid YAML", "UTF-8"},

@@ -66,10 +66,23 @@ static void postings_leave_once_and_in_order_across_markers_and_recoveries(void 
     g_queue_clear_full(&trial.offsets, g_free);
 }
 
+/* No run may come before they expire, and they would then look like lost postings. */
+static void markers_alone_move_the_checkpoint(void **state)
+{
+    g_autoptr(Store) store = store_open(*state, 4 * MIB, NULL);
+    InputMark mark = {.topic = "postings", .queue = 1};
+    Backlog *backlog = backlog_open(store, &mark, NULL);
+    backlog->position = 3;
+    assert_true(backlog_store(backlog, 1, NULL));
+    assert_int_equal(mark.offset, 3);
+    backlog_free(backlog);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(postings_leave_once_and_in_order_across_markers_and_recoveries),
+        scratch_test(markers_alone_move_the_checkpoint),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

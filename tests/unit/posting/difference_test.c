@@ -1,5 +1,6 @@
 #include "posting/difference.h"
 
+#include "any_property.h"
 #include "codec/binary.h"
 #include "config/config.h"
 #include "scratch.h"
@@ -14,12 +15,6 @@ typedef struct {
     int items[ITEMS];
     int quantities[ITEMS];
 } Document;
-
-static bool any_property(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
-                         G_GNUC_UNUSED Error **error)
-{
-    return true;
-}
 
 static int place_of(const Document *document, int item)
 {

@@ -1,5 +1,6 @@
 /* Single quotes in these texts stand for double ones. */
 #include "base/limits.h"
+#include "any_property.h"
 #include "codec/row.h"
 #include "config/config.h"
 #include "posting/change.h"
@@ -16,12 +17,6 @@ static const char schema[] =
 static char *quoted(const char *text)
 {
     return g_strdelimit(g_strdup(text), "'", '"');
-}
-
-static bool any_property(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
-                         G_GNUC_UNUSED Error **error)
-{
-    return true;
 }
 
 /* The encoder itself checks that the bridge reads the same back. */

@@ -1,5 +1,6 @@
 /* Producers' own Avro schemas, resolved by name. Single quotes in these texts stand for double ones. */
 #include "base/limits.h"
+#include "any_property.h"
 #include "codec/avro_tokenizer.h"
 #include "codec/row.h"
 #include "codec/value.h"
@@ -60,12 +61,6 @@ static char **fetch(Registry *registry, G_GNUC_UNUSED const SchemaId *id, Error 
         return NULL;
     }
     return g_memdup2((char *[]){quoted(fake->schema), NULL}, 2 * sizeof(char *));
-}
-
-static bool any_property(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
-                         G_GNUC_UNUSED Error **error)
-{
-    return true;
 }
 
 typedef struct {
