@@ -188,6 +188,16 @@ def test_images_are_right_after_a_crash_at_every_step_and_after_a_lost_disk(depl
         assert_books_to(site, site.rows(name), shop.rows(name), name)
 
 
+def test_images_that_a_kill_takes_from_the_store_are_read_again_from_the_journal(deploy):
+    site = deploy(whole_sales())
+    for quantity in 1, 2:
+        bridge = site.serve()
+        site.post_documents([order("A", quantity)])
+        site.run()
+        bridge.crash()
+    assert [quantity for *_, quantity in changes(site)] == [1, -1, 2]
+
+
 def test_the_images_of_an_aborted_batch_do_not_reach_the_store(deploy):
     site = deploy(whole_sales(luw_documents=1))
     site.post_documents([order("A", 1), order("A", 2)])

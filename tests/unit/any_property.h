@@ -4,7 +4,7 @@
 
 /* For config_load, in tests that do not link librdkafka. */
 static inline bool any_property(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
-                         G_GNUC_UNUSED Error **error)
+                                G_GNUC_UNUSED Error **error)
 {
     return true;
 }

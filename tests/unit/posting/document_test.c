@@ -1,6 +1,6 @@
 /* Single quotes in these texts stand for double ones. */
-#include "base/limits.h"
 #include "any_property.h"
+#include "base/limits.h"
 #include "codec/row.h"
 #include "config/config.h"
 #include "posting/change.h"

@@ -1,6 +1,6 @@
 /* Producers' own Avro schemas, resolved by name. Single quotes in these texts stand for double ones. */
-#include "base/limits.h"
 #include "any_property.h"
+#include "base/limits.h"
 #include "codec/avro_tokenizer.h"
 #include "codec/row.h"
 #include "codec/value.h"
