@@ -1,15 +1,10 @@
-"""Three brokers: nodes that come and go under load, and how many copies the bridge's topics have."""
-
-import contextlib
-import os
-import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
+"""Three brokers: a short fault campaign, and how many copies the bridge's topics have."""
 
 import pytest
-from harness import Broker, Kafka, Shop, note, notes, sales, wait_until
-
-QUICK_GROUP = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300}
+from campaign.campaign import BROKER_SETTINGS, WEIGHTS, campaign
+from campaign.load import summary
+from harness import Broker, Kafka, note, notes, wait_until
+from harness.paths import BUILD
 
 
 def plan(site):
@@ -24,7 +19,7 @@ def replication(site):
 @pytest.fixture(scope="module")
 def three(tmp_path_factory):
     """With Kafka's own defaults, which are not safe."""
-    settings = {"default.replication.factor": 1, "min.insync.replicas": 1}
+    settings = BROKER_SETTINGS | {"default.replication.factor": 1, "min.insync.replicas": 1}
     with Broker(tmp_path_factory.mktemp("kafka"), 3, settings=settings) as broker:
         yield broker
 
@@ -36,61 +31,14 @@ def test_one_broker_gets_one_replica_and_no_warning(deploy):
     assert "warning" not in site.call("topics", "--create").log
 
 
-@contextlib.contextmanager
-def under_load(site, shop):
-    """At most 6,000 postings. Gives the list of their messages so far."""
-    stop, sent = threading.Event(), []
-
-    def post():
-        while len(sent) < 6000 and not stop.wait(0.3):
-            sent.extend(site.post(shop.postings(30)))
-
-    with ThreadPoolExecutor() as pool:
-        producer = pool.submit(post)
-        try:
-            yield sent
-        finally:
-            stop.set()
-    producer.result()
-
-
 @pytest.mark.java
 @pytest.mark.xdist_group("three")
-def test_three_nodes_lose_nothing_through_restarts_a_kill_and_a_freeze(three, deploy):
-    application = sales(partitions=6, lanes=6, luw_documents=5, schedule="every 1s")
-    site, shop = deploy(application, cluster=Kafka(three.address), properties=QUICK_GROUP), Shop()
-    nodes = {store: site.serve(store=store) for store in "abc"}
-
-    def wait_until_publishing(owners):
-        def shared(queues):
-            return len({queue["owner"] for queue in queues} | {None}) == owners + 1
-
-        site.wait_for_queues(lambda queues: shared(queues) and all(q["owner"] for q in queues), "the owners")
-        posted = len(sent)
-        wait_until(lambda: len(sent) > posted or posted >= 6000, "more postings")
-        site.run()
-
-    with under_load(site, shop) as sent:
-        wait_until_publishing(3)
-        for store in "abc":
-            nodes[store].stop()
-            nodes[store] = site.serve(store=store)
-            wait_until_publishing(3)
-        nodes["a"].crash()
-        wait_until_publishing(2)
-        os.kill(nodes["b"].pid, signal.SIGSTOP)
-        try:
-            wait_until_publishing(1)
-        finally:
-            os.kill(nodes["b"].pid, signal.SIGCONT)
-        nodes["a"] = site.serve(store="a")
-        wait_until_publishing(3)
-
-    site.run()
-    site.assert_delivered(shop)
-    runs = site.events("run_ended")
-    assert [event["run"] for event in runs] == list(range(1, len(runs) + 1))
-    assert sum(event["postings"] for event in runs) == len(sent)
+@pytest.mark.skipif(BUILD.name != "release", reason="other builds are too slow for its short timeouts")
+def test_three_nodes_lose_nothing_through_a_fault_of_every_kind(three, tmp_path):
+    figures, violations = campaign(three, tmp_path, seed=1, count=len(WEIGHTS))
+    assert not violations, "\n".join([*summary(violations), f"see {tmp_path}"])
+    assert figures["faults"] == len(WEIGHTS)
+    assert all(figures[name] > 0 for name in ("postings committed", "postings aborted", "LUWs", "loads"))
 
 
 @pytest.mark.java

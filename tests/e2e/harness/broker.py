@@ -21,8 +21,10 @@ def free_port(count=1):
     """The first of `count` in a row.
 
     They are below the ephemeral range, where no outgoing connection takes one while its broker is stopped.
+    $DELTAQ_TEST_PORTS may give another range, as FIRST-LAST.
     """
-    for port in random.sample(range(20000, 30000), 100):
+    first, last = map(int, os.environ.get("DELTAQ_TEST_PORTS", "20000-30000").split("-"))
+    for port in random.choices(range(first, last + 2 - count), k=100):
         if all(_is_free(port + i) for i in range(count)):
             return port
     raise OSError("no free port on loopback")
@@ -65,20 +67,20 @@ class Broker:
     def stop(self):
         self._script("stop")
 
+    def pid(self, node):
+        """None if it is not running."""
+        folder = self.folder.resolve() / f"node-{node}"
+        with contextlib.suppress(OSError):
+            number = int((folder / "pid").read_text())
+            if bytes(folder) in Path(f"/proc/{number}/cmdline").read_bytes():
+                return number
+        return None
+
     def stop_node(self, node, how=signal.SIGTERM):
         """Does nothing to one that is not running."""
-        folder = self.folder.resolve() / f"node-{node}"
-
-        def pid():
-            with contextlib.suppress(OSError):
-                number = int((folder / "pid").read_text())
-                if bytes(folder) in Path(f"/proc/{number}/cmdline").read_bytes():
-                    return number
-            return None
-
-        if running := pid():
+        if running := self.pid(node):
             os.kill(running, how)
-        wait_until(lambda: not pid(), f"broker {node} to end")
+        wait_until(lambda: not self.pid(node), f"broker {node} to end")
 
     def _script(self, action):
         options = [word for option in self._options for word in option.split("=", 1)]

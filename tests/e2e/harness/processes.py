@@ -59,10 +59,10 @@ class Process:
     def running(self):
         return self._process.poll() is None
 
-    def wait(self):
+    def wait(self, seconds=PATIENCE_S):
         """The exit status; a signal's number, negated."""
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(PATIENCE_S)
+            self._process.wait(seconds)
         assert not self.running, f"gave up waiting for the end of {self}"
         assert not SANITIZER_REPORT.search(self.log), str(self)
         return self._process.returncode

@@ -1,0 +1,125 @@
+"""Rounds of faults that overlap. After each round, every lane must publish again."""
+
+import contextlib
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+from . import broker_faults, network_faults, node_faults
+from .checker import Violation
+from .load import Stuck
+from .stage import CHORE_PAUSE_S, Stage
+
+# Kafka notices faults sooner than by default, and moves no leader by itself.
+BROKER_SETTINGS = {
+    "broker.session.timeout.ms": 3000,
+    "replica.lag.time.max.ms": 5000,
+    "replica.fetch.backoff.ms": 200,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+    "auto.leader.rebalance.enable": "false",
+}
+
+# In each 50 faults. The faults of a track follow one another, and the tracks run side by side.
+TRACKS = {
+    "nodes": {node_faults.node_kill: 5, node_faults.node_freeze: 3, node_faults.node_restart: 3},
+    "stores": {node_faults.disk_full: 3, node_faults.store_lost: 3, node_faults.store_damaged: 2},
+    "brokers": {
+        broker_faults.broker_kill: 1,
+        broker_faults.broker_freeze: 1,
+        broker_faults.outage: 1,
+        broker_faults.leader_change: 5,
+    },
+    "commits": {
+        network_faults.end_txn_delayed: 4,
+        network_faults.end_txn_unanswered: 5,
+        network_faults.end_txn_after_retry: 5,
+    },
+    "clients": {network_faults.connections_cut: 6, network_faults.request_kill: 3},
+}
+WEIGHTS = {kind: weight for track in TRACKS.values() for kind, weight in track.items()}
+ROUND_FAULTS_MAX = 30
+# The run ends if so many of one kind in a row have no effect.
+MISSES_MAX = 10
+
+
+def deal(count, weights, dice):
+    """Every kind comes once before any comes again, and each 50 have the weights."""
+    kinds = []
+    while len(kinds) < count:
+        again = [kind for kind, weight in weights.items() for _ in range(weight - 1)]
+        kinds += dice.sample(list(weights), len(weights)) + dice.sample(again, len(again))
+    return dice.sample(kinds[:count], count)
+
+
+class Campaign:
+    def __init__(self, stage, seed, log):
+        self.effective = Counter()
+        self._stage = stage
+        self._dice = random.Random(seed)
+        self._log = log
+        self._misses_in_a_row = Counter()
+
+    def run(self, count):
+        weights = dict(WEIGHTS)
+        if not all(disk.mounted for disk in self._stage.disks.values()):
+            print("no disk_full: this user cannot mount a tmpfs")
+            del weights[node_faults.disk_full]
+        due = deal(count, weights, self._dice)
+        while due:
+            size = self._dice.randint(1, ROUND_FAULTS_MAX) if len(due) > ROUND_FAULTS_MAX else len(due)
+            due = self._round(due[:size]) + due[size:]
+            self._stage.load.wait_for_progress(self._stage.revive_nodes)
+            print(f"{self.effective.total()} of {count} faults")
+            for kind, misses in self._misses_in_a_row.items():
+                if misses >= MISSES_MAX:
+                    raise Stuck(f"{kind.__name__} has no effect")
+
+    def _round(self, kinds):
+        """Gives those that had no effect."""
+        with ThreadPoolExecutor(len(TRACKS)) as pool:
+            tracks = [
+                pool.submit(self._track, name, [k for k in kinds if k in track], self._dice.getrandbits(64))
+                for name, track in TRACKS.items()
+            ]
+            return [kind for track in tracks for kind in track.result()]
+
+    def _track(self, name, kinds, seed):
+        dice, missed = random.Random(seed), []
+        for kind in kinds:
+            time.sleep(dice.uniform(0, 1))
+            began, on_node = time.monotonic(), name in ("nodes", "stores")
+            with self._stage.claim_node(dice.choice("abc")) if on_node else contextlib.nullcontext() as node:
+                self._note(kind, node, "begins")
+                took_effect = kind(self._stage, *[node] * on_node, random.Random(dice.getrandbits(64)))
+            self._note(
+                kind, node, f"{'ends' if took_effect else 'missed'} after {time.monotonic() - began:.1f} s"
+            )
+            self.effective[kind] += bool(took_effect)
+            self._misses_in_a_row[kind] = 0 if took_effect else self._misses_in_a_row[kind] + 1
+            missed += [] if took_effect else [kind]
+        return missed
+
+    def _note(self, kind, node, text):
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        self._log.write(f"{now} {kind.__name__} {f'of {node.name} ' if node else ''}{text}\n")
+
+
+def campaign(broker, folder, seed, count):
+    """Gives the figures and the violations. `broker` has three nodes, and BROKER_SETTINGS."""
+    with contextlib.ExitStack() as stack:
+        stage = Stage(stack, broker, folder, seed)
+        faults = Campaign(stage, seed, stack.enter_context((folder / "faults.log").open("w", buffering=1)))
+        try:
+            stage.load.start(CHORE_PAUSE_S)
+            faults.run(count)
+            stage.load.drain()
+            for node in stage.nodes.values():
+                node.stop()
+            violations = stage.load.violations()
+        except Stuck as stuck:
+            violations = [Violation("stuck", str(stuck))]
+    counts = {kind.__name__: faults.effective[kind] for kind in WEIGHTS}
+    figures = counts | {"faults": faults.effective.total(), **stage.load.figures()}
+    return figures, [*stage.installation.violations, *violations]
