@@ -108,6 +108,10 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
     case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
     case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
         return error_set(error, ERROR_FENCED, "fenced by another producer, or by a timeout: %s", detail);
+    case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID:
+        error_set(error, ERROR_FENCED, "%s", detail);
+        return error_hint(error,
+                          "a node is known by its host's name and its store's path: no two may share both");
     case RD_KAFKA_RESP_ERR__TRANSPORT:
     case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:
@@ -141,15 +145,60 @@ bool client_offsets(Client *client, const char *topic, int32_t partition, Offset
     }
 }
 
-AdminCall admin_call_begin(Kafka *kafka)
+static AdminCall call_begin(Kafka *kafka, rd_kafka_t *handle)
 {
-    rd_kafka_t *handle = kafka->admin.handle;
     /* Nothing else empties this handle's queue of connection errors. */
     rd_kafka_poll(handle, 0);
     rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
     rd_kafka_AdminOptions_set_request_timeout(options, CALL_TIMEOUT_MS, NULL, 0);
     return (AdminCall){
         .kafka = kafka, .handle = handle, .queue = rd_kafka_queue_new(handle), .options = options};
+}
+
+AdminCall admin_call_begin(Kafka *kafka)
+{
+    return call_begin(kafka, kafka->admin.handle);
+}
+
+static void close_handle(void *client)
+{
+    g_clear_pointer(&((Client *)client)->handle, rd_kafka_destroy);
+}
+
+static void group_admin_release(Client *client)
+{
+    g_atomic_rc_box_release_full(client, close_handle);
+}
+
+/* NULL where `admin` has to do. */
+static Client *group_admin_acquire(Kafka *kafka)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->group_lock);
+    if (kafka->group_call_failed && kafka->group_admin == NULL) {
+        kafka->group_admin = g_atomic_rc_box_new0(Client);
+        kafka->group_admin->kafka = kafka;
+        if (!client_open(kafka->group_admin, RD_KAFKA_CONSUMER, client_conf(kafka, RD_KAFKA_CONSUMER), NULL))
+            g_clear_pointer(&kafka->group_admin, group_admin_release);
+    }
+    return kafka->group_admin != NULL ? g_atomic_rc_box_acquire(kafka->group_admin) : NULL;
+}
+
+/* The caller still has its own count, so no handle is closed under the lock. */
+static void group_admin_retire(Kafka *kafka, const Client *used)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->group_lock);
+    kafka->group_call_failed = true;
+    if (kafka->group_admin == used)
+        g_clear_pointer(&kafka->group_admin, group_admin_release);
+}
+
+AdminCall group_call_begin(Kafka *kafka)
+{
+    Client *client = group_admin_acquire(kafka);
+    AdminCall call = call_begin(kafka, client != NULL ? client->handle : kafka->admin.handle);
+    call.group_admin = client;
+    call.doubts_coordinator = true;
+    return call;
 }
 
 static bool connection_failed(Kafka *kafka)
@@ -189,6 +238,9 @@ void admin_call_end(AdminCall *call)
     g_clear_pointer(&call->result, rd_kafka_event_destroy);
     rd_kafka_AdminOptions_destroy(call->options);
     rd_kafka_queue_destroy(call->queue);
+    if (call->doubts_coordinator)
+        group_admin_retire(call->kafka, call->group_admin);
+    g_clear_pointer(&call->group_admin, group_admin_release);
 }
 
 Kafka *kafka_new(GHashTable *properties, Error **error)
@@ -197,6 +249,7 @@ Kafka *kafka_new(GHashTable *properties, Error **error)
     kafka->admin.kafka = kafka;
     kafka->properties = properties;
     g_mutex_init(&kafka->lock);
+    g_mutex_init(&kafka->group_lock);
     rd_kafka_conf_t *conf = client_conf(kafka, RD_KAFKA_CONSUMER);
     client_conf_set(conf, "isolation.level", "read_uncommitted");
     return client_open(&kafka->admin, RD_KAFKA_CONSUMER, conf, error) ? g_steal_pointer(&kafka) : NULL;
@@ -207,6 +260,8 @@ void kafka_free(Kafka *kafka)
     if (kafka == NULL)
         return;
     g_clear_pointer(&kafka->admin.handle, rd_kafka_destroy);
+    g_clear_pointer(&kafka->group_admin, group_admin_release);
+    g_mutex_clear(&kafka->group_lock);
     g_mutex_clear(&kafka->lock);
     g_free(kafka->last_failure);
     g_free(kafka);

@@ -29,6 +29,9 @@ struct Kafka {
     atomic_bool interrupted;
     GMutex lock;
     char *last_failure; /* of any connection */
+    GMutex group_lock;
+    bool group_call_failed; /* ever, so that `admin` serves no more of them */
+    Client *group_admin;    /* which does then; counted, and NULL until it is needed */
 };
 
 /* Our defaults, under the user's properties, under the properties that guarantees rest on. */
@@ -56,9 +59,14 @@ typedef struct {
     rd_kafka_queue_t *queue;
     rd_kafka_AdminOptions_t *options;
     rd_kafka_event_t *result;
+    Client *group_admin;
+    bool doubts_coordinator;
 } AdminCall;
 
 AdminCall admin_call_begin(Kafka *kafka);
+/* For a request to a group's coordinator. A handle that keeps asking never notices that the coordinator has
+ * moved or died, so the next such call gets a new one, unless the caller clears `doubts_coordinator`. */
+AdminCall group_call_begin(Kafka *kafka);
 bool admin_call_wait(AdminCall *call, Error **error);
 void admin_call_end(AdminCall *call);
 

@@ -120,8 +120,10 @@ static const rd_kafka_ConsumerGroupDescription_t *describe_group(AdminCall *call
     const rd_kafka_ConsumerGroupDescription_t *description =
         rd_kafka_DescribeConsumerGroups_result_groups(call->result, &count)[0];
     rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(description));
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) {
+        call->doubts_coordinator = false;
         return description;
+    }
     client_fail(&call->kafka->admin, code, NULL, error);
     error_prefix(error, "group %s", group);
     return NULL;
@@ -129,7 +131,7 @@ static const rd_kafka_ConsumerGroupDescription_t *describe_group(AdminCall *call
 
 GHashTable *kafka_group_members(Kafka *kafka, const char *group, Error **error)
 {
-    g_auto(AdminCall) call = admin_call_begin(kafka);
+    g_auto(AdminCall) call = group_call_begin(kafka);
     const rd_kafka_ConsumerGroupDescription_t *description = describe_group(&call, group, error);
     if (description == NULL)
         return NULL;
@@ -148,7 +150,7 @@ bool kafka_group_owner(Kafka *kafka, const char *group, const char *topic, int32
                        Error **error)
 {
     *member = NULL;
-    g_auto(AdminCall) call = admin_call_begin(kafka);
+    g_auto(AdminCall) call = group_call_begin(kafka);
     const rd_kafka_ConsumerGroupDescription_t *description = describe_group(&call, group, error);
     if (description == NULL)
         return false;
@@ -165,20 +167,22 @@ bool kafka_group_owner(Kafka *kafka, const char *group, const char *topic, int32
 }
 
 /* The first error in the result for one group, its partitions included. */
-static bool check_group_result(Kafka *kafka, const rd_kafka_group_result_t *result, Error **error)
+static bool check_group_result(AdminCall *call, const rd_kafka_group_result_t *result, Error **error)
 {
     rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_group_result_error(result));
     const rd_kafka_topic_partition_list_t *partitions = rd_kafka_group_result_partitions(result);
     for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && partitions != NULL && i < partitions->cnt; i++)
         code = partitions->elems[i].err;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        call->doubts_coordinator = false;
         return true;
+    }
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) {
         error_set(error, ERROR_REFUSED, "the group %s has running members",
                   rd_kafka_group_result_name(result));
         return error_hint(error, "stop its consumers first");
     }
-    client_fail(&kafka->admin, code, NULL, error);
+    client_fail(&call->kafka->admin, code, NULL, error);
     return error_prefix(error, "group %s", rd_kafka_group_result_name(result));
 }
 
@@ -194,7 +198,7 @@ static rd_kafka_topic_partition_list_t *list_of(const Position *positions, size_
 bool kafka_group_offsets(Kafka *kafka, const char *group, Position *positions, size_t count, Error **error)
 {
     g_autoptr(rd_kafka_topic_partition_list_t) partitions = list_of(positions, count);
-    g_auto(AdminCall) call = admin_call_begin(kafka);
+    g_auto(AdminCall) call = group_call_begin(kafka);
     rd_kafka_ListConsumerGroupOffsets_t *asked = rd_kafka_ListConsumerGroupOffsets_new(group, partitions);
     rd_kafka_ListConsumerGroupOffsets(call.handle, &asked, 1, call.options, call.queue);
     rd_kafka_ListConsumerGroupOffsets_destroy(asked);
@@ -203,7 +207,7 @@ bool kafka_group_offsets(Kafka *kafka, const char *group, Position *positions, s
     size_t groups;
     const rd_kafka_group_result_t *result =
         rd_kafka_ListConsumerGroupOffsets_result_groups(call.result, &groups)[0];
-    if (!check_group_result(kafka, result, error))
+    if (!check_group_result(&call, result, error))
         return false;
     for (Position *position = positions; position < positions + count; position++) {
         const rd_kafka_topic_partition_t *committed = rd_kafka_topic_partition_list_find(
@@ -217,11 +221,11 @@ bool kafka_group_set_offsets(Kafka *kafka, const char *group, const Position *po
                              Error **error)
 {
     g_autoptr(rd_kafka_topic_partition_list_t) partitions = list_of(positions, count);
-    g_auto(AdminCall) call = admin_call_begin(kafka);
+    g_auto(AdminCall) call = group_call_begin(kafka);
     rd_kafka_AlterConsumerGroupOffsets_t *asked = rd_kafka_AlterConsumerGroupOffsets_new(group, partitions);
     rd_kafka_AlterConsumerGroupOffsets(call.handle, &asked, 1, call.options, call.queue);
     rd_kafka_AlterConsumerGroupOffsets_destroy(asked);
     return admin_call_wait(&call, error) &&
-           check_group_result(kafka, rd_kafka_AlterConsumerGroupOffsets_result_groups(call.result, &count)[0],
+           check_group_result(&call, rd_kafka_AlterConsumerGroupOffsets_result_groups(call.result, &count)[0],
                               error);
 }

@@ -103,8 +103,12 @@ void tenure_share_positions(Tenure *tenure)
     g_autoptr(Error) error = NULL;
     g_autofree char *group =
         g_strdup_printf("%s.%s", tenure->lane.config->name, tenure->lane.application->name);
-    if (!kafka_group_set_offsets(tenure->lane.kafka, group, positions, inputs->len, &error))
-        log_warning("%s: lag tools will show old positions: %s", tenure->label, error->message);
+    if (kafka_group_set_offsets(tenure->lane.kafka, group, positions, inputs->len, &error))
+        return;
+    log_warning("%s: lag tools will show old positions: %s", tenure->label, error->message);
+    /* A coordinator that has moved is found at the next attempt. */
+    if (error->kind == ERROR_FAILED)
+        tenure->positions_shared = 0;
 }
 
 json_t *tenure_event(const Tenure *tenure, const char *kind)

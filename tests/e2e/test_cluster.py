@@ -1,6 +1,9 @@
 """Three brokers: a short fault campaign, and how many copies the bridge's topics have."""
 
+import itertools
+
 import pytest
+from campaign.broker_faults import elect
 from campaign.campaign import BROKER_SETTINGS, WEIGHTS, campaign
 from campaign.load import summary
 from harness import Broker, Kafka, note, notes, wait_until
@@ -29,6 +32,23 @@ def test_one_broker_gets_one_replica_and_no_warning(deploy):
     site.call("topics", "--create")
     assert replication(site) == {(1, "1")}
     assert "warning" not in site.call("topics", "--create").log
+
+
+@pytest.mark.java
+@pytest.mark.xdist_group("three")
+def test_lag_tools_get_the_positions_wherever_their_coordinator_moves(three, deploy):
+    site = deploy(notes(update_mode="direct"), cluster=Kafka(three.address))
+    site.serve()
+
+    def keeps_up():
+        site.post([note(next(numbers))])
+        return site.kafka.group_offsets(site.topic("memos"), site.posting_topic())[0] > first
+
+    numbers = itertools.count()
+    for coordinator in range(3):
+        elect(three, {("__consumer_offsets", 0): coordinator})
+        first = site.kafka.ends(site.posting_topic())[0]
+        wait_until(keeps_up, "new positions")
 
 
 @pytest.mark.java
