@@ -1,5 +1,6 @@
 #include "node/node.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/limits.h"
@@ -15,6 +16,11 @@
 #include "node/worker.h"
 
 #define POLL_US (100 * MILLISECOND_US)
+/* Before a store that has failed is opened again. Each failure in a row doubles it, up to a minute. */
+#define REOPEN_FIRST_US SECOND_US
+/* A node that is displaced more often, each time within a minute of the last, has a twin and gives up. */
+#define REJOINS_MAX 3
+#define RELEASE_INTERVAL_US (10 * SECOND_US)
 
 /* A lane of the configuration, whether or not this node has it. */
 typedef struct {
@@ -88,6 +94,31 @@ static Membership *join(const Config *config, Kafka *kafka, const GArray *seats,
                            error);
 }
 
+typedef struct {
+    int in_a_row;
+    int64_t at_us;
+} Rejoins;
+
+/* Kafka may give a node's place to the process that had it before: when that one's request comes late, or a
+ * new coordinator has not heard of the change. True if the node should take its place back. */
+static bool may_rejoin(Rejoins *rejoins, const Error *failure)
+{
+    int64_t now_us = g_get_monotonic_time();
+    *rejoins = (Rejoins){now_us - rejoins->at_us < MINUTE_US ? rejoins->in_a_row + 1 : 1, now_us};
+    if (failure->kind != ERROR_FENCED || rejoins->in_a_row > REJOINS_MAX)
+        return false;
+    log_warning("%s; this node joins again", failure->message);
+    return true;
+}
+
+static bool rejoin(const Config *config, Kafka *kafka, const GArray *seats, Membership **membership,
+                   Error **error)
+{
+    membership_leave(*membership);
+    *membership = join(config, kafka, seats, error);
+    return *membership != NULL;
+}
+
 /* Gives each application's Versions. All are judged first, so that a refusal leaves Kafka as it was. */
 static bool prepare(const Config *config, Kafka *kafka, GPtrArray *versions, Error **error)
 {
@@ -140,21 +171,43 @@ static bool compare_configurations(const Config *config, Kafka *kafka, Monitor *
     return true;
 }
 
-static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, Monitor *monitor,
-                        const Shutdown *shutdown, Error **error)
+/* Short-lived threads take glibc's arenas in turn, and each arena would keep the most that it ever held. */
+static void release_free_memory(int64_t *released_at_us)
 {
+    if (g_get_monotonic_time() - *released_at_us < RELEASE_INTERVAL_US)
+        return;
+    malloc_trim(0);
+    *released_at_us = g_get_monotonic_time();
+}
+
+/* Until shutdown, or until the store fails. */
+static bool serve_lanes(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions,
+                        Monitor *monitor, const Shutdown *shutdown, Error **error)
+{
+    g_autoptr(GArray) seats = seats_new(config, kafka, store, versions, config->memory_bytes / 4);
+    log_info("serving %s, with the store %s", config->name, config->store);
     g_autoptr(Membership) membership = join(config, kafka, seats, error);
     bool healthy = membership != NULL;
     g_autofree char *disagreement = NULL;
     int64_t compared = 0; /* the rebalance after which that was found */
-    while (healthy && !shutdown_requested(shutdown)) {
-        healthy = membership_poll(membership, POLL_US, error) || error_prefix(error, "the group of nodes");
+    int64_t released_at_us = g_get_monotonic_time();
+    Rejoins rejoins = {0};
+    while (healthy && !shutdown_requested(shutdown) && !store_has_failed(store)) {
+        g_autoptr(Error) failure = NULL;
+        if (!membership_poll(membership, POLL_US, &failure)) {
+            error_prefix(&failure, "the group of nodes");
+            healthy = may_rejoin(&rejoins, failure) ? rejoin(config, kafka, seats, &membership, error)
+                                                    : error_pass(error, &failure);
+            compared = 0;
+            continue;
+        }
         monitor_set_ready(monitor, membership_settled(membership));
         for (guint i = 0; i < seats->len; i++)
             follow_assignment(&g_array_index(seats, Seat, i), membership);
         if (membership_settled(membership) && compared != membership_rebalances(membership) &&
             compare_configurations(config, kafka, monitor, &disagreement))
             compared = membership_rebalances(membership);
+        release_free_memory(&released_at_us);
     }
     monitor_set_ready(monitor, false);
     for (guint i = 0; i < seats->len; i++) {
@@ -166,6 +219,34 @@ static bool serve_lanes(const Config *config, Kafka *kafka, GArray *seats, Monit
     return healthy;
 }
 
+static Store *open_store(const Config *config, Error **error)
+{
+    /* A quarter each for staging and the lanes; the rest covers images, the program and the allocator. */
+    return store_open(config->store, config->memory_bytes / 4, error);
+}
+
+/* Waits for a disk that fails. `store` stays NULL if a shutdown comes first. Each attempt leaves a file, so a
+ * disk without room gets one only each minute. */
+static bool reopen_store(const Config *config, const Shutdown *shutdown, int64_t *pause_us, Store **store,
+                         Error **error)
+{
+    g_clear_pointer(store, store_close);
+    for (int64_t since_us = g_get_monotonic_time(); *store == NULL && !shutdown_requested(shutdown);) {
+        g_usleep(POLL_US);
+        if (g_get_monotonic_time() - since_us < (store_disk_has_room(config->store) ? *pause_us : MINUTE_US))
+            continue;
+        g_autoptr(Error) failure = NULL;
+        *store = open_store(config, &failure);
+        if (*store == NULL && failure->kind != ERROR_FAILED)
+            return error_pass(error, &failure);
+        if (*store == NULL)
+            log_error(failure);
+        since_us = g_get_monotonic_time();
+        *pause_us = MIN(2 * *pause_us, MINUTE_US);
+    }
+    return true;
+}
+
 bool node_serve(const Config *config, Kafka *kafka, Error **error)
 {
     g_autoptr(Shutdown) shutdown = shutdown_watch(config, kafka);
@@ -174,19 +255,23 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
     g_autoptr(Monitor) monitor = monitor_start(config, error);
     if (monitor == NULL || !kafka_writer_check(kafka, error))
         return false;
-    /* A quarter each for staging and the lanes; the rest covers images, the program and the allocator. */
-    g_autoptr(Store) store = store_open(config->store, config->memory_bytes / 4, error);
+    g_autoptr(Store) store = open_store(config, error);
     g_autoptr(GPtrArray) versions = g_ptr_array_new_with_free_func((GDestroyNotify)versions_free);
     if (store == NULL || !prepare_patiently(config, kafka, versions, shutdown, error))
         return false;
-    if (shutdown_requested(shutdown)) {
-        log_info("stopped");
-        return true;
+    for (int64_t pause_us = REOPEN_FIRST_US; !shutdown_requested(shutdown);) {
+        int64_t since_us = g_get_monotonic_time();
+        if (!serve_lanes(config, kafka, store, versions, monitor, shutdown, error))
+            return false;
+        if (shutdown_requested(shutdown))
+            break;
+        log_warning(
+            "the store's disk has failed, so this node gives up its lanes until the store opens again");
+        if (g_get_monotonic_time() - since_us >= MINUTE_US)
+            pause_us = REOPEN_FIRST_US;
+        if (!reopen_store(config, shutdown, &pause_us, &store, error))
+            return false;
     }
-    g_autoptr(GArray) seats = seats_new(config, kafka, store, versions, config->memory_bytes / 4);
-    log_info("serving %s, with the store %s", config->name, config->store);
-    if (!serve_lanes(config, kafka, seats, monitor, shutdown, error))
-        return false;
     log_info("stopped");
     return true;
 }

@@ -14,6 +14,7 @@
 #pragma once
 
 #include <rocksdb/c.h>
+#include <stdatomic.h>
 
 #include "store/store.h"
 
@@ -29,6 +30,7 @@ struct Store {
     rocksdb_writeoptions_t *unlogged;
     GMutex sequence_lock; /* held from taking a number until its chunk is written */
     uint64_t next_sequence;
+    atomic_bool failed;
 };
 
 typedef struct {
@@ -70,7 +72,7 @@ static inline void batch_put_number(rocksdb_writebatch_t *batch, Key key, uint64
 }
 
 /* Frees RocksDB's `status`, and is true if there was none. */
-bool store_check(const Store *store, char *status, Error **error);
+bool store_check(Store *store, char *status, Error **error);
 bool store_damaged(const Store *store, const char *what, Error **error);
 bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error);
 /* Sets `value`, which is empty if the key is not there. */

@@ -83,7 +83,7 @@ static int64_t read_some(Mirror *mirror, const rocksdb_readoptions_t *options, c
         keys[i] = (const char *)key.data;
         sizes[i] = key.size;
     }
-    const Store *store = mirror->store;
+    Store *store = mirror->store;
     rocksdb_batched_multi_get_cf(store->db, options, store->records, count, keys, sizes, values, statuses,
                                  true);
     int64_t bytes = 0;

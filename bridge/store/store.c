@@ -26,11 +26,12 @@ bool store_damaged(const Store *store, const char *what, Error **error)
                       "folder away and start again to stage anew from the posting topic");
 }
 
-bool store_check(const Store *store, char *status, Error **error)
+bool store_check(Store *store, char *status, Error **error)
 {
     if (status == NULL)
         return true;
     if (g_str_has_prefix(status, "IO error") && strstr(status, "No such file") == NULL) {
+        store->failed = true;
         error_set(error, ERROR_FAILED, "the store %s: %s", store->path, status);
         error_hint(error, strstr(status, "/LOCK")
                               ? "another `deltaq serve` uses this store; each needs its own"
@@ -223,10 +224,20 @@ void store_close(Store *store)
     g_free(store);
 }
 
+bool store_has_failed(const Store *store)
+{
+    return store->failed;
+}
+
 bool store_has_room(const Store *store)
 {
+    return store_disk_has_room(store->path);
+}
+
+bool store_disk_has_room(const char *path)
+{
     struct statvfs disk;
-    if (statvfs(store->path, &disk) != 0)
+    if (statvfs(path, &disk) != 0)
         return false;
     uint64_t reserve_bytes = MIN((uint64_t)DISK_RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 4);
     return disk.f_bavail * disk.f_frsize > reserve_bytes;
