@@ -16,7 +16,7 @@ from .soak import soak
 def parse():
     parser = argparse.ArgumentParser(
         prog="tests/campaign/run",
-        description="Runs deltaq under load on a Kafka of its own, on loopback, and checks all that comes out.",
+        description="Runs deltaq under load on a local Kafka of its own, and checks all that comes out.",
         epilog="$DELTAQ_BUILD may name the folder of the program; otherwise the release preset is built.",
     )
     parser.add_argument("what", nargs="?", choices=["faults", "soak"], default="faults")

@@ -47,7 +47,7 @@ def outage(stage, random):
 
 def leader_change(stage, random):
     """Of some of the bridge's partitions and the producers', and often of a coordinator."""
-    admin = _admin(stage, BROKERS)
+    admin = _admin(stage.broker, BROKERS)
     before = _partitions(stage, admin)
     if not before:
         return False
@@ -60,8 +60,7 @@ def leader_change(stage, random):
     if not wanted:
         return False
     with contextlib.suppress(OSError, KafkaException):
-        _prefer(stage, wanted)
-        admin.elect_leaders(ElectionType.PREFERRED, [TopicPartition(*place) for place in wanted]).result()
+        elect(stage.broker, wanted)
 
     def changed():
         now = _partitions(stage, admin)
@@ -70,7 +69,14 @@ def leader_change(stage, random):
     return stage.load.within(OCCASION_S, changed)
 
 
-def _prefer(stage, leaders):
+def elect(broker, leaders):
+    """`leaders` are by topic and partition."""
+    _prefer(broker, leaders)
+    admin = _admin(broker, BROKERS)
+    admin.elect_leaders(ElectionType.PREFERRED, [TopicPartition(*place) for place in leaders]).result()
+
+
+def _prefer(broker, leaders):
     """Puts each first among its partition's replicas. The Python client lacks this request."""
     request = struct.pack(">hhihBiB", ALTER_PARTITION_REASSIGNMENTS, 0, 1, 0, 0, 30_000, len(leaders) + 1)
     for (topic, partition), leader in leaders.items():
@@ -80,12 +86,12 @@ def _prefer(stage, leaders):
             + topic.encode()
             + struct.pack(">BiB3iBB", 2, partition, 4, *replicas, 0, 0)
         )
-    host, port = stage.broker.address.split(",")[0].split(":")
+    host, port = broker.address.split(",")[0].split(":")
     exchange((host, int(port)), request + b"\0")
 
 
-def _admin(stage, brokers):
-    addresses = stage.broker.address.split(",")
+def _admin(broker, brokers):
+    addresses = broker.address.split(",")
     return AdminClient({"bootstrap.servers": ",".join(addresses[i] for i in brokers), "log_level": 0})
 
 
@@ -103,7 +109,7 @@ def _partitions(stage, admin):
 
 def _leader_among_whole_cluster(stage, random):
     """A second broker must not go before the last one has caught up: that is `outage`."""
-    admin, partitions = _admin(stage, BROKERS), {}
+    admin, partitions = _admin(stage.broker, BROKERS), {}
 
     def whole():
         partitions.update(now := _partitions(stage, admin))
@@ -114,7 +120,7 @@ def _leader_among_whole_cluster(stage, random):
 
 
 def _loses_leadership(stage, victim):
-    admin = _admin(stage, set(BROKERS) - {victim})
+    admin = _admin(stage.broker, set(BROKERS) - {victim})
 
     def replaced():
         leaders = {partition.leader for partition in _partitions(stage, admin).values()}

@@ -39,7 +39,7 @@ TRACKS = {
     "clients": {network_faults.connections_cut: 6, network_faults.request_kill: 3},
 }
 WEIGHTS = {kind: weight for track in TRACKS.values() for kind, weight in track.items()}
-ROUND_FAULTS_MAX = 30
+ROUND_FAULTS = 15, 50
 # The run ends if so many of one kind in a row have no effect.
 MISSES_MAX = 10
 
@@ -68,7 +68,7 @@ class Campaign:
             del weights[node_faults.disk_full]
         due = deal(count, weights, self._dice)
         while due:
-            size = self._dice.randint(1, ROUND_FAULTS_MAX) if len(due) > ROUND_FAULTS_MAX else len(due)
+            size = self._dice.randint(*ROUND_FAULTS)
             due = self._round(due[:size]) + due[size:]
             self._stage.load.wait_for_progress(self._stage.revive_nodes)
             print(f"{self.effective.total()} of {count} faults")
@@ -90,7 +90,7 @@ class Campaign:
         for kind in kinds:
             time.sleep(dice.uniform(0, 1))
             began, on_node = time.monotonic(), name in ("nodes", "stores")
-            with self._stage.claim_node(dice.choice("abc")) if on_node else contextlib.nullcontext() as node:
+            with self._stage.claim_node(dice) if on_node else contextlib.nullcontext() as node:
                 self._note(kind, node, "begins")
                 took_effect = kind(self._stage, *[node] * on_node, random.Random(dice.getrandbits(64)))
             self._note(

@@ -58,7 +58,7 @@ class Installation:
         process.kill()
 
     def expect_end(self, process, *statuses):
-        """Waits for the exit status. Another than these is a violation, unless the process was killed here."""
+        """Gives the exit status. Any other than these is a violation, unless `kill` caused it."""
         try:
             status = process.wait(PATIENCE_S)
         except subprocess.TimeoutExpired:

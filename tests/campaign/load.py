@@ -40,8 +40,13 @@ class Load:
         self.wait_for_progress()
         for destination in self._destinations:
             self.wait(destination.start, "an init")
+        # One at a time, so that `request_kill` knows which command it hits.
         chores = itertools.cycle([*(destination.load for destination in self._destinations), self._settle])
-        self._threads.append(Background(lambda: next(chores)(), chore_pause_s))
+
+        def do_chore():
+            next(chores)()
+
+        self._threads.append(Background(do_chore, chore_pause_s))
 
     def close(self):
         for thread in self._threads:

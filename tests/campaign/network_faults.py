@@ -29,7 +29,7 @@ def connections_cut(stage, random):
         cut.append(stage.proxies[name].cut())
         return request
 
-    return stage.ambush(lambda request: is_request(request, PRODUCE), act, name) and cut[0] > 0
+    return stage.ambush(lambda request: is_request(request, PRODUCE), act, [name]) and cut[0] > 0
 
 
 def end_txn_delayed(stage, random):
@@ -82,7 +82,9 @@ def request_kill(stage, random):
         stage.installation.kill(command)
         return request if arrives else None
 
-    return stage.ambush(lambda request: is_request(request, END_TXN, DESTINATION), act, "commands") and hit[0]
+    return (
+        stage.ambush(lambda request: is_request(request, END_TXN, DESTINATION), act, ["commands"]) and hit[0]
+    )
 
 
 def _lane(random):

@@ -1,11 +1,12 @@
 """Faults of a node and of its store. Each gets a node that runs, leaves it so, and says if it took effect."""
 
 import os
+import re
 import shutil
 import signal
 import time
 
-from harness.proxy import ADD_PARTITIONS_TO_TXN, END_TXN, PRODUCE, is_request
+from harness.proxy import ADD_PARTITIONS_TO_TXN, END_TXN, PRODUCE, is_request, let_pass
 
 from .stage import OCCASION_S, frozen
 
@@ -16,20 +17,21 @@ MOMENTS = [(ADD_PARTITIONS_TO_TXN,), (PRODUCE, ".delta."), (PRODUCE, ".state."),
 
 
 def node_kill(stage, node, random):
-    """In a transaction, whose last request may still arrive. Half of the time the others must take over."""
-    hit = _kill_in_transaction(stage, node, random)
-    if random.random() < 0.5:
-        stage.load.wait_for_progress(stage.revive_nodes)
+    """In a transaction, whose last request may still arrive. Often another node must take the lane over."""
+    lane = _kill_in_transaction(stage, node, random)
+    if lane and random.random() < 0.4:
+        _await_takeover(stage, node, lane)
     node.start()
-    return hit
+    return lane is not None
 
 
 def node_freeze(stage, node, random):
-    """In a transaction, until the others have taken over. It wakes up as a zombie."""
-    if not _await_moment(stage, node, random, lambda: os.kill(node.process.pid, signal.SIGSTOP)):
+    """In a transaction, until another node has taken the lane over. It wakes up as a zombie."""
+    lane = _await_moment(stage, node, random, lambda: os.kill(node.process.pid, signal.SIGSTOP))
+    if lane is None:
         return False
     with frozen(node.process.pid) as stands_still:
-        stage.load.wait_for_progress(stage.revive_nodes)
+        _await_takeover(stage, node, lane)
     return stands_still
 
 
@@ -57,7 +59,7 @@ def disk_full(stage, node, random):
 
 
 def store_lost(stage, node, random):
-    hit = _kill_in_transaction(stage, node, random)
+    hit = _kill_in_transaction(stage, node, random) is not None
     if hit:
         shutil.rmtree(node.store)
     node.start()
@@ -97,18 +99,30 @@ def _scramble(path, random):
 
 
 def _kill_in_transaction(stage, node, random):
-    hit = _await_moment(stage, node, random, node.kill)
-    if not hit:
+    lane = _await_moment(stage, node, random, node.kill)
+    if lane is None:
         node.kill()
-    return hit
+    return lane
 
 
 def _await_moment(stage, node, random, act):
-    """Acts while the proxy holds a request of one of the node's lanes, which then goes on."""
-    moment = random.choice(MOMENTS)
+    """Acts while the proxy holds a request of one of the node's lanes. Gives that lane's id, or None."""
+    moment, lanes = random.choice(MOMENTS), []
 
     def act_and_pass(request, _):
+        lanes.append(re.search(rb"\.lane\.[a-z]+\.\d", request)[0].decode())
         act()
         return request
 
-    return stage.ambush(lambda request: is_request(request, *moment, ".lane."), act_and_pass, node.name)
+    stage.ambush(lambda request: is_request(request, *moment, ".lane."), act_and_pass, [node.name])
+    return lanes[0] if lanes else None
+
+
+def _await_takeover(stage, node, lane):
+    others = stage.nodes.keys() - {node.name}
+
+    def taken_over():
+        stage.revive_nodes()
+        return stage.ambush(lambda request: is_request(request, PRODUCE, lane, ".delta."), let_pass, others)
+
+    stage.load.wait(taken_over, f"another node to publish for {lane}")

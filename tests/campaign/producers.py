@@ -9,7 +9,7 @@ from confluent_kafka import KafkaException, Producer
 from .history import Outcome, Transaction
 from .source import Source
 
-PAUSE_S = 0.5
+PAUSE_S = 1
 TIMEOUT_S = 30
 ABORTED_SHARE = 0.1
 

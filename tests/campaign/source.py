@@ -102,9 +102,9 @@ class Source:
             yield from self._confirm(posting)
 
     def _confirm(self, posting):
-        """A late confirmation holds its posting for a while, and a failed one until an operator retries it."""
+        """A late one holds its posting for a while, and a failed one until an operator retries it."""
         name, at_ms = posting.name
-        status = "failed" if self._random.random() < 0.01 else "ok"
+        status = "failed" if self._random.random() < 0.03 else "ok"
         value = json.dumps({"confirms": f"{name}@{at_ms}", "status": status})
         message = Message("confirmations", posting.partition, name, value)
         if self._random.random() < 0.3:

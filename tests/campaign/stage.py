@@ -1,6 +1,7 @@
 """What faults act on: three brokers, three nodes with a disk and a proxy each, and the load."""
 
 import contextlib
+import itertools
 import os
 import signal
 import threading
@@ -8,9 +9,9 @@ import time
 from pathlib import Path
 
 from harness import Kafka, Proxy
+from harness.disk import Disk
 
 from .application import Application
-from .disk import Disk
 from .installation import Installation, Node
 from .load import Load
 
@@ -37,7 +38,7 @@ class Stage:
         """`stack` is the ExitStack that ends all of it."""
         self.broker = broker
         self.proxies = {name: stack.enter_context(Proxy(broker.address)) for name in [*"abc", "commands"]}
-        self.disks = {name: stack.enter_context(contextlib.closing(Disk(folder / name))) for name in "abc"}
+        self.disks = {name: stack.enter_context(Disk(folder / name)) for name in "abc"}
         self._ambushes = []
         for name, proxy in self.proxies.items():
             proxy.filter = lambda request, broker, name=name: self._filter(name, request, broker)
@@ -59,18 +60,22 @@ class Stage:
                 node.claim.release()
 
     @contextlib.contextmanager
-    def claim_node(self, name):
-        node = self.nodes[name]
-        with node.claim:
+    def claim_node(self, random):
+        """One that no other fault has."""
+        nodes = itertools.cycle(random.sample(list(self.nodes.values()), len(self.nodes)))
+        node = next(node for node in nodes if node.claim.acquire(timeout=0.01))
+        try:
             node.revive()
             yield node
+        finally:
+            node.claim.release()
 
-    def ambush(self, matches, act, proxy=None):
+    def ambush(self, matches, act, proxies=None):
         """Waits for a request that `matches`, and holds it while `act` runs. False if none came.
 
         `act` gets the request and its broker's address, and gives what to send on. None cuts the connection.
         """
-        ambush = Ambush(matches, act, proxy)
+        ambush = Ambush(matches, act, proxies or self.proxies)
         self._ambushes.append(ambush)
         try:
             return ambush.wait()
@@ -85,14 +90,14 @@ class Stage:
 
 
 class Ambush:
-    def __init__(self, matches, act, proxy):
-        self._matches, self._act, self._proxy = matches, act, proxy
+    def __init__(self, matches, act, proxies):
+        self._matches, self._act, self._proxies = matches, act, proxies
         self._once = threading.Lock()
         self._done = threading.Event()
         self._failure = None
 
     def springs(self, proxy, request):
-        return self._proxy in (None, proxy) and self._matches(request) and self._once.acquire(blocking=False)
+        return proxy in self._proxies and self._matches(request) and self._once.acquire(blocking=False)
 
     def act(self, request, broker):
         try:
