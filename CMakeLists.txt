@@ -17,7 +17,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 $<$<BOOL:${DELTAQ_WERROR}>
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SYSTEM REQUIRED IMPORTED_TARGET glib-2.0 jansson yaml-0.1 libmicrohttpd)
-find_library(AVRO_LIBRARY avro REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(libraries INTERFACE)
@@ -28,8 +27,8 @@ if(DELTAQ_PREFIX)
   target_link_directories(libraries INTERFACE ${DELTAQ_PREFIX}/lib)
   target_link_options(libraries INTERFACE LINKER:--disable-new-dtags)
 endif()
-target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${AVRO_LIBRARY} ${CSV_LIBRARY} rdkafka rocksdb simdjson
-                      curl Threads::Threads m)
+target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${CSV_LIBRARY} rdkafka rocksdb simdjson curl z snappy
+                      Threads::Threads m)
 if(DELTAQ_ODBC)
   find_library(ODBC_LIBRARY odbc)
   if(NOT ODBC_LIBRARY)

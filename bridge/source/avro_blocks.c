@@ -1,8 +1,8 @@
 #include "source/avro_blocks.h"
 
-#include <avro.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <snappy-c.h>
+#include <zlib.h>
 
 #include "base/limits.h"
 #include "codec/text.h"
@@ -11,8 +11,7 @@
 
 enum {
     SNAPPY_CHECKSUM_BYTES = 4,
-    PIECE_BYTES = 4096,
-    PIECE_SHRINK = 16,
+    PIECE_BYTES = 64 * KIB,
 };
 
 void avro_blocks_release(AvroBlocks *blocks)
@@ -44,7 +43,7 @@ static void take_metadata(AvroBlocks *blocks, Cursor *cursor)
 
 bool avro_blocks_open(AvroBlocks *blocks, Error **error)
 {
-    static const char *const codecs[] = {"null", "deflate", "snappy", "lzma", NULL};
+    static const char *const codecs[] = {"null", "deflate", "snappy", NULL};
     Slice head;
     if (!input_peek(blocks->input, SCHEMA_SOURCE_BYTES_MAX, &head, error))
         return false;
@@ -64,39 +63,6 @@ bool avro_blocks_open(AvroBlocks *blocks, Error **error)
     return true;
 }
 
-/* Avro C offers its codecs only through files, so each block becomes one, of endless opaque values. */
-static void put_lone_block(const AvroBlocks *blocks, Slice packed, Buffer *out)
-{
-    const char *metadata[] = {"avro.schema", "\"bytes\"", "avro.codec", blocks->codec};
-    buffer_append_text(out, MAGIC);
-    binary_put_long(out, G_N_ELEMENTS(metadata) / 2);
-    for (size_t i = 0; i < G_N_ELEMENTS(metadata); i++)
-        binary_put_bytes(out, slice_of_text(metadata[i]));
-    binary_put_long(out, 0);
-    container_put_block_end(out);
-    container_put_block_start(out, INT64_MAX, packed.size);
-    buffer_append(out, packed);
-    container_put_block_end(out);
-}
-
-/* A read that finds too few bytes takes none, and leaves them for smaller pieces. */
-static void take_pieces(avro_file_reader_t reader, int64_t piece_bytes, Buffer *out)
-{
-    avro_schema_t schema = avro_schema_fixed("piece", piece_bytes);
-    avro_value_iface_t *class = avro_generic_class_from_schema(schema);
-    avro_value_t value;
-    avro_generic_value_new(class, &value);
-    while (out->size <= AVRO_BLOCK_BYTES_MAX && avro_file_reader_read_value(reader, &value) == 0) {
-        const void *data = NULL;
-        size_t size = 0;
-        avro_value_get_fixed(&value, &data, &size);
-        buffer_append(out, slice_of(data, size));
-    }
-    avro_value_decref(&value);
-    avro_value_iface_decref(class);
-    avro_schema_decref(schema);
-}
-
 static bool refuse_size(Error **error)
 {
     error_set(error, ERROR_FAILED, "a block is damaged, or larger than %" PRId64 " bytes",
@@ -104,22 +70,44 @@ static bool refuse_size(Error **error)
     return error_hint(error, "write the file with smaller blocks");
 }
 
+/* It stops once `out` is too large. Some writers leave bytes after the stream's end, or never mark it. */
+static bool unpack_deflate(Slice packed, Buffer *out)
+{
+    z_stream stream = {.next_in = (Bytef *)packed.data, .avail_in = (uInt)packed.size};
+    int status = inflateInit2(&stream, -MAX_WBITS);
+    while (status == Z_OK && out->size <= AVRO_BLOCK_BYTES_MAX) {
+        stream.next_out = buffer_reserve(out, PIECE_BYTES);
+        stream.avail_out = PIECE_BYTES;
+        status = inflate(&stream, Z_NO_FLUSH);
+        out->size = stream.total_out;
+    }
+    inflateEnd(&stream);
+    return status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;
+}
+
+/* Snappy's bytes are followed by the CRC-32 of what they unpack to. */
+static bool unpack_snappy(Slice packed, Buffer *out)
+{
+    if (packed.size <= SNAPPY_CHECKSUM_BYTES)
+        return false;
+    const char *data = (const char *)packed.data;
+    size_t size = packed.size - SNAPPY_CHECKSUM_BYTES, unpacked = 0;
+    if (snappy_uncompressed_length(data, size, &unpacked) != SNAPPY_OK || unpacked > AVRO_BLOCK_BYTES_MAX ||
+        snappy_uncompress(data, size, (char *)buffer_reserve(out, unpacked), &unpacked) != SNAPPY_OK)
+        return false;
+    out->size = unpacked;
+    uint32_t checksum = GUINT32_TO_BE((uint32_t)crc32(0, out->data, (uInt)unpacked));
+    return memcmp(data + size, &checksum, sizeof checksum) == 0;
+}
+
 static bool unpack(AvroBlocks *blocks, Slice *bytes, Error **error)
 {
-    if (strcmp(blocks->codec, "snappy") == 0 && bytes->size <= SNAPPY_CHECKSUM_BYTES)
-        return error_set(error, ERROR_FAILED, "a block is damaged");
-    g_auto(Buffer) file = {0};
-    put_lone_block(blocks, *bytes, &file);
-    avro_file_reader_t reader = NULL;
-    if (avro_file_reader_fp(fmemopen(file.data, file.size, "r"), "block", true, &reader) != 0)
-        return error_set(error, ERROR_FAILED, "a block cannot be unpacked with %s", blocks->codec);
-    blocks->unpacked.size = 0;
-    buffer_reserve(&blocks->unpacked, 0);
-    for (int64_t piece_bytes = PIECE_BYTES; piece_bytes > 0; piece_bytes /= PIECE_SHRINK)
-        take_pieces(reader, piece_bytes, &blocks->unpacked);
-    avro_file_reader_close(reader);
-    *bytes = buffer_slice(&blocks->unpacked);
-    return bytes->size <= AVRO_BLOCK_BYTES_MAX || refuse_size(error);
+    Buffer *out = &blocks->unpacked;
+    out->size = 0;
+    bool sound =
+        strcmp(blocks->codec, "snappy") == 0 ? unpack_snappy(*bytes, out) : unpack_deflate(*bytes, out);
+    *bytes = buffer_slice(out);
+    return (sound && out->size <= AVRO_BLOCK_BYTES_MAX) || refuse_size(error);
 }
 
 bool avro_blocks_next(AvroBlocks *blocks, int64_t *rows, Slice *bytes, Error **error)

@@ -1,5 +1,4 @@
-/* The blocks of anyone's Avro object container file. Avro C unpacks them. It believes every length that it
- * reads, so the frames round them are checked here, and it is never shown a row. */
+/* The blocks of anyone's Avro object container file, unpacked within AVRO_BLOCK_BYTES_MAX. */
 #pragma once
 
 #include "codec/container.h"

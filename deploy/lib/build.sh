@@ -3,11 +3,12 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev libyaml-dev libavro-dev libcsv-dev
-    libmicrohttpd-dev libcmocka-dev)
+    libmicrohttpd-dev zlib1g-dev libcmocka-dev)
 [[ ${DELTAQ_ODBC-} == OFF ]] || build_packages+=(unixodbc-dev)
 # The same libraries, from either source. A process can have only one libcurl, and conda's librdkafka brings its own.
+# Its RocksDB likewise brings Snappy.
 conda_libraries=(librdkafka=2.14.1 'rocksdb=11.8.1=*default*' simdjson=4.6.11)
-distribution_libraries=(librdkafka-dev librocksdb-dev libsimdjson-dev libcurl4-openssl-dev)
+distribution_libraries=(librdkafka-dev librocksdb-dev libsimdjson-dev libsnappy-dev libcurl4-openssl-dev)
 
 # need_libraries PRESET: sets $prefix to the conda prefix, or to nothing for the distribution's libraries.
 need_libraries() {

@@ -56,7 +56,7 @@ def test_nothing_leads_back_to_the_build(prefix):
 
 def test_the_deb_depends_on_what_it_does_not_carry(deb):
     depends = output("dpkg-deb", "--field", *BUILD.glob("packages/*.deb"), "Depends")
-    assert "libavro" in depends
+    assert "libjansson" in depends
     assert ("librdkafka" in depends) != (deb / "lib/deltaq/librdkafka.so.1").exists()
 
 
@@ -67,7 +67,7 @@ def test_the_tarball_needs_only_the_c_library(tarball):
 
 def test_bundled_libraries_have_their_licences(tarball):
     folders = [path for path in (tarball / "share/doc/deltaq/licences").iterdir() if path.is_dir()]
-    for word in ("rdkafka", "rocksdb", "simdjson", "glib", "avro", "microhttpd", "stdc"):
+    for word in ("rdkafka", "rocksdb", "simdjson", "glib", "jansson", "microhttpd", "stdc"):
         assert any(word in folder.name for folder in folders), word
     for folder in folders:
         assert {path.name for path in folder.iterdir()} > {"ORIGIN"}
