@@ -20,10 +20,18 @@
 #define SCHEMA_BYTES_MAX (64 * KIB)
 /* A schema whose text is longer, blanks included, is refused unread. */
 #define SCHEMA_SOURCE_BYTES_MAX (4 * MIB)
+/* So is one with more JSON values, each of which takes far more memory than text. */
+#define SCHEMA_VALUES_MAX 200000
+/* A type with a longer name, its namespace included, is an error: each type within repeats the namespace. */
+#define TYPE_NAME_BYTES_MAX 500
 /* A posting in Avro that is resolved by name is rejected if it has more values, at all levels together. */
 #define AVRO_VALUES_MAX 1000000
 /* So is one with a longer decimal, even in a field that no datasource has. */
 #define WRITTEN_DIGITS_MAX 1000
+/* And one whose values take more as text, with the names and symbols that its schema gives each of them. */
+#define AVRO_TEXT_BYTES_MAX (64 * MIB)
+/* A document is rejected if its rows read more of it, a value counting each time that one reads it. */
+#define MAPPED_BYTES_MAX (64 * MIB)
 /* A reader that has compiled so much of writers' schemas, by their text, forgets them and starts anew. */
 #define SCHEMA_CACHE_BYTES_MAX (2 * MIB)
 /* A posting is rejected if its schema in the registry refers to more others, directly or not. */

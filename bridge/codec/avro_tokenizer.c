@@ -13,6 +13,7 @@ typedef struct {
     Buffer *texts;
     Cursor cursor;
     int64_t values_left;
+    int64_t text_left;
     GString *path; /* to the damage; it grows on the way out */
     Error **error;
 } Walk;
@@ -27,6 +28,7 @@ static inline Token *add(Walk *walk, TokenKind kind, Slice text)
     Token *token = (Token *)buffer_reserve(walk->tokens, sizeof(Token));
     *token = (Token){text.data, (uint32_t)text.size, .kind = kind};
     walk->tokens->size += sizeof(Token);
+    walk->text_left -= (int64_t)text.size;
     return token;
 }
 
@@ -49,6 +51,12 @@ G_GNUC_PRINTF(2, 3) static bool blame(Walk *walk, const char *format, ...)
     va_end(arguments);
     walk->path = g_string_prepend(walk->path ? walk->path : g_string_new(NULL), step);
     return false;
+}
+
+static bool blame_member(Walk *walk, Slice name)
+{
+    g_autofree char *excerpt = text_excerpt(name);
+    return blame(walk, ".%s", excerpt);
 }
 
 static bool read_string(Walk *walk, Slice *text)
@@ -118,7 +126,7 @@ static bool read_fields(Walk *walk, const Plan *plan, int depth)
     for (size_t i = 0; i < plan->count; i++) {
         add(walk, TOKEN_STRING, plan->names[i]);
         if (!read_value(walk, plan->parts[i], depth))
-            return blame(walk, ".%.*s", SLICE_ARGS(plan->names[i]));
+            return blame_member(walk, plan->names[i]);
     }
     return true;
 }
@@ -132,8 +140,7 @@ static bool read_item(Walk *walk, const Plan *plan, int64_t index, int depth)
         return true;
     if (plan->kind == PLAN_ARRAY)
         return blame(walk, "[%" PRId64 "]", index);
-    g_autofree char *excerpt = text_excerpt(name);
-    return blame(walk, ".%s", excerpt);
+    return blame_member(walk, name);
 }
 
 /* They come in blocks. A negative count is followed by the block's size in bytes. */
@@ -169,6 +176,10 @@ static bool read_value(Walk *walk, const Plan *plan, int depth)
     /* A null or an empty record takes no bytes, so the size of the data does not bound their number. */
     if (G_UNLIKELY(walk->values_left-- == 0))
         return error_set(walk->error, ERROR_FAILED, "the data has more than %d values", AVRO_VALUES_MAX);
+    /* Nor does it bound their text, since names and symbols come from the schema. */
+    if (G_UNLIKELY(walk->text_left < 0))
+        return error_set(walk->error, ERROR_FAILED, "the data takes more than %" PRId64 " bytes as text",
+                         AVRO_TEXT_BYTES_MAX);
     if (plan->kind == PLAN_SCALAR || plan->kind == PLAN_DECIMAL)
         return read_scalar(walk, plan);
     if (G_UNLIKELY(depth == NESTING_MAX))
@@ -188,7 +199,13 @@ const Token *avro_tokenize(AvroTokenizer *tokenizer, const Plan *plan, Slice dat
     if (tokenizer->tokens.capacity + tokenizer->texts.capacity > SCRATCH_BYTES_MAX)
         avro_tokenizer_release(tokenizer);
     tokenizer->tokens.size = tokenizer->texts.size = 0;
-    Walk walk = {&tokenizer->tokens, &tokenizer->texts, cursor_of(data), AVRO_VALUES_MAX, NULL, error};
+    Walk walk = {&tokenizer->tokens,
+                 &tokenizer->texts,
+                 cursor_of(data),
+                 AVRO_VALUES_MAX,
+                 AVRO_TEXT_BYTES_MAX,
+                 NULL,
+                 error};
     if (!read_value(&walk, plan, 0)) {
         g_autoptr(GString) path = walk.path;
         if (path != NULL)

@@ -68,8 +68,14 @@ const Slice *resolver_read(Resolver *resolver, Cursor *cursor, Error **error)
 {
     if (G_LIKELY(resolver->conversion == NULL))
         return row_split(resolver->to, cursor, resolver->values, error) ? resolver->values : NULL;
+    const uint8_t *start = cursor->at;
     if (!row_split(resolver->from, cursor, resolver->written, error))
         return NULL;
+    /* Otherwise a count alone could stand for any number of rows. */
+    if (G_UNLIKELY(cursor->at == start)) {
+        error_set(error, ERROR_INCONSISTENT, "a row takes no bytes, since all its fields are of type null");
+        return NULL;
+    }
     conversion_apply(resolver->conversion, resolver->written, resolver->values, &resolver->scratch);
     return resolver->values;
 }

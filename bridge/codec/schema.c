@@ -3,21 +3,29 @@
 #include "base/limits.h"
 #include "codec/text.h"
 
-// NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it
-static bool nests_within(json_t *json, int levels)
+/* On the text, since the tree would take up to a hundred times its size. */
+static bool check_shape(Slice text, int64_t *values_left, Error **error)
 {
-    if (levels == 0)
-        return !json_is_array(json) && !json_is_object(json);
-    for (size_t i = 0; i < json_array_size(json); i++)
-        if (!nests_within(json_array_get(json, i), levels - 1))
-            return false;
-    for (void *at = json_object_iter(json); at != NULL; at = json_object_iter_next(json, at))
-        if (!nests_within(json_object_iter_value(at), levels - 1))
-            return false;
+    bool quoted = false;
+    int64_t depth = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        quoted ^= byte == '"';
+        if (quoted) {
+            i += byte == '\\';
+            continue;
+        }
+        bool opens = byte == '[' || byte == '{';
+        depth += opens - (byte == ']' || byte == '}');
+        if (depth > NESTING_MAX)
+            return error_set(error, ERROR_USAGE, "the schema nests deeper than %d levels", NESTING_MAX);
+        if ((opens || byte == ',') && --*values_left < 0)
+            return error_set(error, ERROR_USAGE, "the schema has more than %d values", SCHEMA_VALUES_MAX);
+    }
     return true;
 }
 
-json_t *schema_load(Slice text, Error **error)
+json_t *schema_load_part(Slice text, int64_t *values_left, Error **error)
 {
     if (text.size > SCHEMA_SOURCE_BYTES_MAX) {
         error_set(error, ERROR_USAGE, "the schema is larger than %" G_GINT64_FORMAT " bytes",
@@ -25,16 +33,19 @@ json_t *schema_load(Slice text, Error **error)
         return NULL;
     }
     text = text_without_bom(text);
+    if (!check_shape(text, values_left, error))
+        return NULL;
     json_error_t fault;
-    json_auto_t *schema = json_loadb(text.size > 0 ? (const char *)text.data : "", text.size,
-                                     JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
-    if (schema == NULL && json_error_code(&fault) != json_error_stack_overflow)
+    json_t *schema = json_loadb(text.size > 0 ? (const char *)text.data : "", text.size,
+                                JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
+    if (schema == NULL)
         error_set(error, ERROR_USAGE, "the schema is not valid JSON: line %d: %s", fault.line, fault.text);
-    else if (schema == NULL || !nests_within(schema, NESTING_MAX))
-        error_set(error, ERROR_USAGE, "the schema nests deeper than %d levels", NESTING_MAX);
-    else
-        return json_incref(schema);
-    return NULL;
+    return schema;
+}
+
+json_t *schema_load(Slice text, Error **error)
+{
+    return schema_load_part(text, &(int64_t){SCHEMA_VALUES_MAX}, error);
 }
 
 char *schema_dump(const json_t *schema)

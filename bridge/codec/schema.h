@@ -6,8 +6,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Refuses text that is too long or nests too deep. Errors are ERROR_USAGE. */
+/* Refuses text that is too long, has too many values or nests too deep. Errors are ERROR_USAGE. */
 json_t *schema_load(Slice text, Error **error);
+/* The same for one of several texts that share SCHEMA_VALUES_MAX. */
+json_t *schema_load_part(Slice text, int64_t *values_left, Error **error);
 /* Compact JSON. The caller frees it with g_free. */
 char *schema_dump(const json_t *schema);
 

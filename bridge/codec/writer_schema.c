@@ -42,6 +42,10 @@ static const char *define(WriterSchema *schema, Plan *plan, const char *enclosin
         return NULL;
     }
     g_ptr_array_add(schema->owned, name);
+    if (strlen(name) > TYPE_NAME_BYTES_MAX) {
+        error_set(error, ERROR_USAGE, "a type's full name is longer than %d bytes", TYPE_NAME_BYTES_MAX);
+        return NULL;
+    }
     g_hash_table_insert(schema->named, name, plan);
     json_object_set_new(plan->json, "name", json_string(name));
     json_object_del(plan->json, "namespace");
@@ -106,6 +110,14 @@ static json_t *in_full(const Plan *part, json_t *json)
     return part->height > 0 && part->height <= NESTING_MAX ? part->json : json;
 }
 
+/* Connectors write names that Avro forbids, but none that would grow as JSON. */
+static bool needs_no_escapes(const char *name)
+{
+    while ((uint8_t)*name >= ' ' && *name != '"' && *name != '\\')
+        name++;
+    return *name == '\0';
+}
+
 // NOLINTBEGIN(misc-no-recursion): schema_load bounds the depth
 
 static const Plan *compile(WriterSchema *schema, json_t *json, const char *enclosing, Error **error);
@@ -133,7 +145,7 @@ static const Plan *compile_record(WriterSchema *schema, json_t *json, const char
         json_t *field = json_array_get(fields, i);
         const char *name = schema_member(field, "name");
         plan->names[i] = slice_of_text(name);
-        valid = name != NULL;
+        valid = name != NULL && needs_no_escapes(name);
         if (valid && (plan->parts[i] = compile_member(schema, field, "type", record, error)) == NULL) {
             error_prefix(error, "field %s", name);
             return NULL;
@@ -185,8 +197,8 @@ WriterSchema *writer_schema_new(const char *const *texts, Error **error)
     g_autoptr(WriterSchema) schema = g_new(WriterSchema, 1);
     *schema = (WriterSchema){json_array(), g_ptr_array_new_with_free_func(g_free),
                              g_hash_table_new(g_str_hash, g_str_equal), NULL};
-    for (; *texts != NULL; texts++) {
-        json_t *json = schema_load(slice_of_text(*texts), error);
+    for (int64_t values_left = SCHEMA_VALUES_MAX; *texts != NULL; texts++) {
+        json_t *json = schema_load_part(slice_of_text(*texts), &values_left, error);
         if (json == NULL)
             return NULL;
         json_array_append_new(schema->sources, json);

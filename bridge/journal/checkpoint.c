@@ -131,8 +131,7 @@ static void checkpoint_wire(Wire *wire, void *record)
     status_wire(wire, &checkpoint->status);
 }
 
-static RecordType checkpoint_type = {
-    .name = "checkpoint", .schema = checkpoint_avsc, .wire = checkpoint_wire};
+RecordType checkpoint_type = {.name = "checkpoint", .schema = checkpoint_avsc, .wire = checkpoint_wire};
 
 Checkpoint *checkpoint_new(void)
 {

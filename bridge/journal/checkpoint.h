@@ -112,6 +112,8 @@ typedef struct {
     LaneStatus status;
 } Checkpoint;
 
+extern RecordType checkpoint_type;
+
 Checkpoint *checkpoint_new(void);
 void checkpoint_free(Checkpoint *checkpoint);
 

@@ -4,7 +4,7 @@
 
 #include "codec/token.h"
 
-extern const char held_avsc[];
+extern const char held_avsc[], confirmation_avsc[];
 
 JournalKey held_key(const char *prefix, int64_t number)
 {
@@ -42,6 +42,16 @@ static void held_wire(Wire *wire, void *record)
 }
 
 RecordType held_type = {.name = "held posting", .schema = held_avsc, .wire = held_wire};
+
+static void confirmation_wire(Wire *wire, void *record)
+{
+    Confirmation *confirmation = record;
+    wire_bool(wire, &confirmation->failed);
+    wire_long(wire, &confirmation->at_us);
+}
+
+RecordType confirmation_type = {
+    .name = "confirmation", .schema = confirmation_avsc, .wire = confirmation_wire};
 
 void held_filter_wire(Wire *wire, HeldFilter *filter)
 {

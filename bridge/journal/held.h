@@ -49,6 +49,14 @@ typedef struct {
 
 extern RecordType held_type;
 
+/* One that came before its posting. */
+typedef struct {
+    bool failed;
+    int64_t at_us;
+} Confirmation;
+
+extern RecordType confirmation_type;
+
 /* How the reason ends for which a row's event waits for its image. */
 #define VALUE_LACKING "Debezium left the value out as unchanged, but the row has no stored image"
 

@@ -80,7 +80,7 @@ static void seed_wire(Wire *wire, void *record)
     buffer_wire(wire, &command->value);
 }
 
-static RecordType types[] = {
+RecordType lane_command_types[] = {
     [COMMAND_RUN] = {.name = "run", .schema = run_avsc, .wire = run_wire},
     [COMMAND_PUBLISH] = {.name = "publish", .schema = publish_avsc, .wire = publish_wire},
     [COMMAND_REPORT] = {.name = "report", .schema = report_avsc, .wire = report_wire},
@@ -114,17 +114,17 @@ void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t parti
 bool lane_command_send(KafkaWriter *writer, Journal to, int32_t sender, const LaneCommand *command,
                        Error **error)
 {
-    RecordType *type = &types[command->kind];
+    RecordType *type = &lane_command_types[command->kind];
     g_autofree char *key = g_strdup_printf("%s/%d", type->name, sender);
     return journal_append(writer, to, key, type, command, NULL, error);
 }
 
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)
 {
-    for (size_t kind = 0; kind < G_N_ELEMENTS(types); kind++) {
-        if (record_is(&types[kind], bytes)) {
+    for (size_t kind = 0; kind < G_N_ELEMENTS(lane_command_types); kind++) {
+        if (record_is(&lane_command_types[kind], bytes)) {
             command->kind = (CommandKind)kind;
-            return record_decode(&types[kind], bytes, command, error);
+            return record_decode(&lane_command_types[kind], bytes, command, error);
         }
     }
     return error_set(error, ERROR_REFUSED, "it is no command that this deltaq knows");

@@ -38,6 +38,9 @@ typedef struct {
     Buffer layout;
 } LaneCommand;
 
+/* By CommandKind. */
+extern RecordType lane_command_types[];
+
 void lane_command_clear(LaneCommand *command);
 void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t partition, int64_t offset);
 

@@ -1,9 +1,12 @@
 #include "journal/pointer.h"
 
+#include "base/limits.h"
 #include "codec/fingerprint.h"
 
 #define TEXT_FAMILY "dq"
 #define TEXT_PREFIX TEXT_FAMILY "1."
+/* Beyond any lane's reach, and so low that sums over lanes and datasources cannot overflow. */
+#define LUW_NUMBER_MAX ((int64_t)1 << 48)
 
 static void edge_wire(Wire *wire, void *record)
 {
@@ -11,7 +14,7 @@ static void edge_wire(Wire *wire, void *record)
     wire_long(wire, &edge->luw);
     wire_long(wire, &edge->tid);
     wire_long(wire, &edge->end);
-    if (edge->luw < 0 || edge->end < 0)
+    if (edge->luw < 0 || edge->luw > LUW_NUMBER_MAX || edge->end < 0)
         cursor_break(&wire->in);
 }
 
@@ -23,6 +26,8 @@ static void fields_wire(Wire *wire, void *record)
     wire_text(wire, &pointer->datasource);
     wire_text(wire, &pointer->topic_id);
     wire_list(wire, &pointer->edges, &edge_item);
+    if (pointer->edges->len > LANES_MAX)
+        cursor_break(&wire->in);
 }
 
 const WireItem pointer_item = {sizeof(Pointer), fields_wire, (GDestroyNotify)pointer_free};

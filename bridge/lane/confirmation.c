@@ -4,23 +4,6 @@
 
 #define SWEEP_INTERVAL_US HOUR_US
 
-extern const char confirmation_avsc[];
-
-typedef struct {
-    bool failed;
-    int64_t at_us;
-} Confirmation;
-
-static void confirmation_wire(Wire *wire, void *record)
-{
-    Confirmation *confirmation = record;
-    wire_bool(wire, &confirmation->failed);
-    wire_long(wire, &confirmation->at_us);
-}
-
-static RecordType confirmation_type = {
-    .name = "confirmation", .schema = confirmation_avsc, .wire = confirmation_wire};
-
 static Slice key_of(Slice id, Buffer *key)
 {
     buffer_append_text(key, CONFIRMATION_KEY);

@@ -95,7 +95,10 @@ void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *he
 Staged staged_get(Cursor *chunk)
 {
     Staged staged;
-    staged.kind = (StagedKind)cursor_long(chunk);
+    uint64_t kind = (uint64_t)cursor_long(chunk);
+    if (kind > STAGED_END)
+        cursor_break(chunk);
+    staged.kind = chunk->broken ? STAGED_ROWS : (StagedKind)kind;
     staged.offset = cursor_long(chunk);
     staged.timestamp_ms = cursor_long(chunk);
     staged.posted_at_us = cursor_long(chunk);

@@ -6,6 +6,9 @@
 #include "journal/ledger.h"
 #include "luw/delta_queue.h"
 
+/* Its record is a `Pointer *`. */
+extern RecordType floor_type;
+
 /* At the start if there is none, or it belongs to an earlier topic of that name. */
 Pointer *floor_get(const Ledger *requests, const DeltaQueue *queue, Error **error);
 /* The first edge that is neither trimmed away nor about to be. */

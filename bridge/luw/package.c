@@ -22,42 +22,48 @@ static int64_t number_of(Slice text)
     return number;
 }
 
-static Slice header_value(const GArray *headers, const char *name)
+static Slice header_value(const Message *message, const char *name)
 {
-    for (guint i = 0; i < headers->len; i++) {
-        const MessageHeader *header = &g_array_index(headers, MessageHeader, i);
-        if (g_str_equal(header->name, name))
-            return header->value;
+    for (size_t i = 0; i < message->header_count; i++) {
+        if (g_str_equal(message->headers[i].name, name))
+            return message->headers[i].value;
     }
     return (Slice){0};
 }
 
-static int64_t header_number(const GArray *headers, const char *name)
+static int64_t header_number(const Message *message, const char *name)
 {
-    return number_of(header_value(headers, name));
+    return number_of(header_value(message, name));
 }
 
-bool package_parse(const Fetched *fetched, Package *package, Error **error)
+bool package_of_message(const Message *message, Package *package, Error **error)
 {
-    const Message *message = &fetched->message;
-    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
-    kafka_fetched_headers(fetched, headers);
     *package = (Package){
         .offset = message->offset,
-        .published_at_us = message->timestamp_ms * MILLISECOND_US,
+        .published_at_us = CLAMP(message->timestamp_ms, -1, INT64_MAX / MILLISECOND_US) * MILLISECOND_US,
         .bytes = message->value.size,
-        .luw = header_number(headers, HEADER_LUW),
-        .number = header_number(headers, HEADER_PACKAGE),
-        .run = header_number(headers, HEADER_RUN),
-        .luw_documents = header_number(headers, HEADER_DOCUMENTS),
-        .luw_rows = header_number(headers, HEADER_ROWS),
-        .sizes = header_value(headers, HEADER_SIZES),
+        .luw = header_number(message, HEADER_LUW),
+        .number = header_number(message, HEADER_PACKAGE),
+        .run = header_number(message, HEADER_RUN),
+        .luw_documents = header_number(message, HEADER_DOCUMENTS),
+        .luw_rows = header_number(message, HEADER_ROWS),
+        .sizes = header_value(message, HEADER_SIZES),
     };
     bool parsed = package->luw < 1 || package->number < 1
                       ? error_set(error, ERROR_INCONSISTENT, "it lacks the headers of a package")
                       : container_parse(message->value, &package->container, error);
     return parsed || error_prefix(error, "the message at offset %" PRId64 " of %s partition %d",
                                   message->offset, message->topic, message->partition);
+}
+
+bool package_parse(const Fetched *fetched, Package *package, Error **error)
+{
+    g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
+    kafka_fetched_headers(fetched, headers);
+    Message message = fetched->message;
+    message.headers = (const void *)headers->data;
+    message.header_count = headers->len;
+    return package_of_message(&message, package, error);
 }
 
 bool package_is_foreign(const Fetched *fetched)

@@ -28,6 +28,8 @@ typedef struct {
 
 /* Borrows from the message. One that is not a package is ERROR_INCONSISTENT; its headers are set even so. */
 bool package_parse(const Fetched *fetched, Package *package, Error **error);
+/* The same for a message that has its headers with it. */
+bool package_of_message(const Message *message, Package *package, Error **error);
 
 /* Whether it has none of deltaq's headers: then it is another producer's message, not a damaged package. */
 bool package_is_foreign(const Fetched *fetched);

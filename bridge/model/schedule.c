@@ -3,6 +3,8 @@
 #include "model/cron.h"
 
 #define DAY_MINUTES (DAY_US / MINUTE_US)
+/* The end of the year 9999. Nothing is due after it, which keeps the sums below from overflowing. */
+#define LAST_INSTANT_US (2932897 * DAY_US)
 
 typedef enum {
     SCHEDULE_MANUAL,
@@ -49,7 +51,9 @@ static bool parse_period(Schedule *schedule, const char *text, Error **error)
 static bool parse_words(Schedule *schedule, Error **error)
 {
     g_autofree char *trimmed = g_strstrip(g_strdup(schedule->text));
-    g_auto(GStrv) words = g_regex_split_simple("\\s+", trimmed, 0, 0);
+    g_autoptr(GRegex) blanks = g_regex_new("\\s+", 0, 0, NULL);
+    /* Each match checks all the rest for UTF-8, so splitting stops at one word too many. */
+    g_auto(GStrv) words = g_regex_split_full(blanks, trimmed, -1, 0, 0, 6, NULL);
     unsigned count = g_strv_length(words);
     if (count == 1 && strcmp(words[0], "manual") == 0) {
         schedule->kind = SCHEDULE_MANUAL;
@@ -144,7 +148,7 @@ static int64_t next_hourly(const Schedule *schedule, int64_t after)
 
 int64_t schedule_next(const Schedule *schedule, int64_t after_us)
 {
-    if (schedule->kind == SCHEDULE_MANUAL || after_us == INSTANT_NEVER)
+    if (schedule->kind == SCHEDULE_MANUAL || after_us > LAST_INSTANT_US)
         return INSTANT_NEVER;
     /* Counted from 1970, so that restarts do not put the next run off. */
     if (schedule->kind == SCHEDULE_EVERY)

@@ -121,6 +121,16 @@ static json_t *scalar_json(const Plan *plan, GHashTable *defined)
                                                                          : plan->json);
 }
 
+/* They take no bytes, so only a reading by value bounds their number. */
+static bool has_bare_nulls(const Plan *row)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        if (is_scalar(row->parts[i], "null"))
+            return true;
+    }
+    return false;
+}
+
 static Structure *structure_of(const Plan *row)
 {
     g_autoptr(GHashTable) defined = g_hash_table_new(NULL, NULL);
@@ -172,7 +182,7 @@ static bool add_sections(Dialect *dialect, const Application *application, const
     for (size_t i = 0; i < changes->count; i++) {
         const Plan *row = row_of(changes->parts[i]);
         guint slot = 0;
-        if (!is_record(row) ||
+        if (!is_record(row) || has_bare_nulls(row) ||
             !g_ptr_array_find_with_equal_func(members, changes->names[i].data, g_str_equal, &slot))
             return false;
         ((char *)members->pdata[slot])[0] = '.'; /* no second field may match it */

@@ -5,6 +5,11 @@
 /* A row must leave room for the added fields, its document's name among them. */
 #define ROW_ROOM_BYTES (ROW_BYTES_MAX - 2 * KIB)
 
+typedef struct {
+    const Path *path;
+    const Token *token;
+} Found;
+
 struct Mapper {
     Members members;
     Slice *names;
@@ -12,6 +17,8 @@ struct Mapper {
     const Token **in_row;
     const Token **in_last_row;
     int64_t index; /* of the row; 0 if there is none */
+    GArray *found; /* of Found: what paths lead to in the document, so that not each row searches it */
+    int64_t bytes_left;
     Buffer text;
     Buffer value;
 };
@@ -22,7 +29,8 @@ Mapper *mapper_new(const GPtrArray *names, const char *path, Strangers *stranger
     *mapper = (Mapper){.names = g_new(Slice, names->len),
                        .in_document = g_new0(const Token *, names->len),
                        .in_row = g_new0(const Token *, names->len),
-                       .in_last_row = g_new0(const Token *, names->len)};
+                       .in_last_row = g_new0(const Token *, names->len),
+                       .found = g_array_new(false, false, sizeof(Found))};
     for (guint i = 0; i < names->len; i++)
         mapper->names[i] = slice_of_text(names->pdata[i]);
     mapper->members = (Members){mapper->names, names->len, path, strangers};
@@ -35,6 +43,7 @@ void mapper_free(Mapper *mapper)
     g_free((void *)mapper->in_document);
     g_free((void *)mapper->in_row);
     g_free((void *)mapper->in_last_row);
+    g_array_unref(mapper->found);
     buffer_release(&mapper->text);
     buffer_release(&mapper->value);
     g_free(mapper);
@@ -43,6 +52,9 @@ void mapper_free(Mapper *mapper)
 bool mapper_enter_document(Mapper *mapper, const Token *object, Error **error)
 {
     mapper->index = 0;
+    mapper->bytes_left = MAPPED_BYTES_MAX;
+    if (mapper->found->len > 0)
+        g_array_set_size(mapper->found, 0);
     return members_match(&mapper->members, object, mapper->in_document, error);
 }
 
@@ -80,6 +92,19 @@ static inline const Token *descend(const Token *token, const Path *path)
     return token;
 }
 
+static const Token *descend_document(const Mapper *mapper, const Path *path)
+{
+    if (mapper->index == 0 || path->steps[1] == NULL)
+        return descend(mapper->in_document[path->slot], path);
+    for (guint i = 0; i < mapper->found->len; i++) {
+        if (g_array_index(mapper->found, Found, i).path == path)
+            return g_array_index(mapper->found, Found, i).token;
+    }
+    Found found = {path, descend(mapper->in_document[path->slot], path)};
+    g_array_append_val(mapper->found, found);
+    return found.token;
+}
+
 const Token *mapper_find(const Mapper *mapper, const Path *path)
 {
     for (; path != NULL; path = path->otherwise) {
@@ -88,7 +113,7 @@ const Token *mapper_find(const Mapper *mapper, const Path *path)
             return in_row;
         if (mapper->index > 0 && path->start == START_ROW_ONLY)
             continue;
-        const Token *in_document = descend(mapper->in_document[path->slot], path);
+        const Token *in_document = descend_document(mapper, path);
         if (in_document != NULL || in_row != NULL)
             return in_document ? in_document : in_row;
     }
@@ -106,13 +131,17 @@ static inline const Token *find_name(const Mapper *mapper, size_t slot)
                                                              : mapper->in_document[slot];
 }
 
-static inline bool find_value(const Mapper *mapper, const MapperOptions *options, const Path *path,
+/* A numeral may be long though its value is short, so the size of the rows does not bound the reading. */
+static inline bool find_value(Mapper *mapper, const MapperOptions *options, const Path *path,
                               const Field *field, const Token **token, Error **error)
 {
     if (options->find != NULL)
         return options->find(options->context, path, field, token, error);
     *token = is_plain(path) ? find_name(mapper, path->slot) : mapper_find(mapper, path);
-    return true;
+    mapper->bytes_left -= *token ? (*token)->size : 0;
+    return G_LIKELY(mapper->bytes_left >= 0) ||
+           error_set(error, ERROR_FAILED,
+                     "the rows read more than %" G_GINT64_FORMAT " bytes of the document", MAPPED_BYTES_MAX);
 }
 
 static bool put_missing(const Field *field, const Path *path, Buffer *out, Error **error)

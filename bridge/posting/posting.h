@@ -17,7 +17,7 @@ typedef struct {
     Slice document;
     Slice id; /* absent if the posting has none */
     int64_t posted_at_us;
-    const RowGroup *groups; /* a datasource's groups are adjacent and in order; none is empty */
+    const RowGroup *groups; /* a datasource's groups are adjacent and in order; only a State's may be empty */
     size_t group_count;
     const State *state; /* NULL unless images are derived */
 } Posting;

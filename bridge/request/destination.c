@@ -78,9 +78,8 @@ static void request_wire(Wire *wire, void *record)
         cursor_break(&wire->in);
 }
 
-static RecordType destination_type = {
-    .name = "destination", .schema = destination_avsc, .wire = destination_wire};
-static RecordType request_type = {.name = "request", .schema = request_avsc, .wire = request_wire};
+RecordType destination_type = {.name = "destination", .schema = destination_avsc, .wire = destination_wire};
+RecordType request_type = {.name = "request", .schema = request_avsc, .wire = request_wire};
 
 Ledger *requests_open(const Bridge *bridge, Error **error)
 {

@@ -62,6 +62,9 @@ typedef struct {
     char *runner; /* "HOST:PID" until an init has delivered; then NULL */
 } Request;
 
+extern RecordType destination_type;
+extern RecordType request_type;
+
 /* The ledger with the keys `destination/NAME`, `request/ID` and `floor/DATASOURCE`. */
 Ledger *requests_open(const Bridge *bridge, Error **error);
 /* The same, after ending any transaction that is open for this destination. `timeout_us` is its changes'. */

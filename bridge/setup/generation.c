@@ -15,15 +15,15 @@ static void setup_wire(Wire *wire, void *record)
 {
     Setup *setup = record;
     wire_long(wire, &setup->last_number);
-    wire_long(wire, &setup->loaded_at_us);
     wire_long(wire, &setup->last_begun);
     wire_long(wire, &setup->last_finished);
+    wire_long(wire, &setup->loaded_at_us);
     generation_wire(wire, &setup->current);
     generation_wire(wire, &setup->previous);
     generation_wire(wire, &setup->open);
 }
 
-static RecordType setup_type = {.name = "setup", .schema = setup_avsc, .wire = setup_wire};
+RecordType setup_type = {.name = "setup", .schema = setup_avsc, .wire = setup_wire};
 
 void generation_init(Generation *generation)
 {

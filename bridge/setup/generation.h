@@ -22,6 +22,8 @@ typedef struct {
     Generation open;     /* being loaded: a part for each load, and the cut before the first */
 } Setup;
 
+extern RecordType setup_type;
+
 /* An empty one if the catalog has none. */
 Setup *setup_get(const Ledger *catalog, const Application *application, Error **error);
 void setup_free(Setup *setup);

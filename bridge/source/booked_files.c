@@ -15,7 +15,7 @@ static void file_wire(Wire *wire, void *record)
     wire_long(wire, &file->at_us);
 }
 
-static RecordType file_type = {.name = "file", .schema = file_avsc, .wire = file_wire};
+RecordType booked_file_type = {.name = "file", .schema = file_avsc, .wire = file_wire};
 
 /* Values count as text, and defaults not at all, so that a compatible change of structure keeps the digest.
  */
@@ -69,7 +69,7 @@ bool booked_file_find(const Ledger *catalog, const Datasource *datasource, const
     g_autofree char *key = key_of(datasource, digest);
     Slice bytes = ledger_get(catalog, key);
     *file = (BookedFile){0};
-    return bytes.data == NULL || record_decode(&file_type, bytes, file, error);
+    return bytes.data == NULL || record_decode(&booked_file_type, bytes, file, error);
 }
 
 bool booked_file_note(Sender *sender, const Ledger *catalog, const Datasource *datasource, const char *digest,
@@ -83,8 +83,8 @@ bool booked_file_note(Sender *sender, const Ledger *catalog, const Datasource *d
         g_free(earlier.name);
         g_autofree char *old_key = key_of(datasource, digests->pdata[i]);
         if (!read || (file->at_us - earlier.at_us > FILE_MEMORY_US &&
-                      !sender_note(sender, old_key, &file_type, NULL, error)))
+                      !sender_note(sender, old_key, &booked_file_type, NULL, error)))
             return false;
     }
-    return sender_note(sender, key, &file_type, file, error);
+    return sender_note(sender, key, &booked_file_type, file, error);
 }

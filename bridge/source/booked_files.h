@@ -22,6 +22,8 @@ typedef struct {
     int64_t at_us;
 } BookedFile;
 
+extern RecordType booked_file_type;
+
 /* Leaves `file` as all zeroes if there is none. The caller frees its name. */
 bool booked_file_find(const Ledger *catalog, const Datasource *datasource, const char *digest,
                       BookedFile *file, Error **error);
