@@ -90,11 +90,22 @@ static bool may_accept(const Tenure *tenure, const LaneCommand *command)
            g_strcmp0(command->problem, tenure->checkpoint->status.problem) == 0;
 }
 
+/* What is given up is on record even if another problem stops the lane again at once. */
+static bool announce_given_up(Tenure *tenure, const char *facts, Error **error)
+{
+    json_t *event = tenure_event(tenure, "lane_resumed");
+    json_object_set_new(event, "problem", json_string(facts));
+    return event_append(tenure->writer, tenure->lane.config, event, error);
+}
+
 static bool accept_stop(Tenure *tenure, const LaneCommand *command, Error **error)
 {
     g_autoptr(Error) remaining = NULL;
+    g_autoptr(GString) given_up = g_string_new(NULL);
     bool allowed = may_accept(tenure, command);
-    if (allowed && !survey_accept(tenure, &remaining, error))
+    if (allowed && !survey_accept(tenure, given_up, &remaining, error))
+        return false;
+    if (remaining != NULL && given_up->len > 0 && !announce_given_up(tenure, given_up->str, error))
         return false;
     const Error *refusal = allowed ? remaining : tenure->stop;
     const Error *problem = refusal ? refusal : tenure->stop;

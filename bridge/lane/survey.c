@@ -12,8 +12,8 @@
 typedef struct {
     Tenure *tenure;
     Kafka *kafka;
-    bool accepting;
-    bool grew; /* the lane has new inputs */
+    GString *given_up; /* NULL unless an operator accepts the stop */
+    bool grew;         /* the lane has new inputs */
     Error *problem;
 } Survey;
 
@@ -21,12 +21,15 @@ typedef struct {
  * operator must see all that accepting gives up. */
 G_GNUC_PRINTF(3, 4) static bool accepted(Survey *survey, const char *consequence, const char *format, ...)
 {
-    if (survey->accepting)
-        return true;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *fact = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    /* More may have expired since the stop was named, or come to light only now. */
+    if (survey->given_up != NULL && strstr(survey->tenure->stop->message, fact) != NULL) {
+        g_string_append_printf(survey->given_up, "%s%s", survey->given_up->len > 0 ? "; " : "", fact);
+        return true;
+    }
     if (survey->problem != NULL) {
         g_autofree char *earlier = survey->problem->message;
         survey->problem->message = g_strconcat(earlier, "; ", fact, NULL);
@@ -355,22 +358,22 @@ static bool survey_all(Survey *survey, StopCause *cause, Error **error)
     return survey->problem != NULL || survey_inputs(survey, error);
 }
 
-static Survey survey_of(Tenure *tenure, bool accepting)
+static Survey survey_of(Tenure *tenure, GString *given_up)
 {
-    return (Survey){.tenure = tenure, .kafka = tenure->lane.kafka, .accepting = accepting};
+    return (Survey){.tenure = tenure, .kafka = tenure->lane.kafka, .given_up = given_up};
 }
 
 bool survey_topics(Tenure *tenure, Error **error)
 {
-    Survey survey = survey_of(tenure, false);
+    Survey survey = survey_of(tenure, NULL);
     bool surveyed = survey_all(&survey, &tenure->stop_cause, error);
     tenure->stop = survey.problem;
     return surveyed;
 }
 
-bool survey_accept(Tenure *tenure, Error **problem, Error **error)
+bool survey_accept(Tenure *tenure, GString *given_up, Error **problem, Error **error)
 {
-    Survey survey = survey_of(tenure, true);
+    Survey survey = survey_of(tenure, given_up);
     bool surveyed =
         tenure->stop_cause == STOP_AT_INPUTS ? survey_inputs(&survey, error) : survey_outputs(&survey, error);
     *problem = survey.problem;
@@ -395,7 +398,7 @@ bool survey_again(Tenure *tenure, Error **error)
         tenure->surveyed_at_us = tenure->now_us;
         return true;
     }
-    Survey survey = survey_of(tenure, false);
+    Survey survey = survey_of(tenure, NULL);
     StopCause cause;
     bool surveyed = survey_all(&survey, &cause, error);
     /* What this survey changed is then not committed: recovery will find the same, and act on it. */

@@ -138,9 +138,9 @@ bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error
 bool survey_topics(Tenure *tenure, Error **error);
 /* A survey by a lane at work. If anything has changed, it ends the tenure. */
 bool survey_again(Tenure *tenure, Error **error);
-/* Moves the checkpoint past the cause of the stop, or sets `problem` to what cannot be accepted. For a stop
- * at the inputs, nothing may be staged. */
-bool survey_accept(Tenure *tenure, Error **problem, Error **error);
+/* Moves the checkpoint past the facts that the stop names, and lists them in `given_up`. Anything else
+ * becomes `problem`. For a stop at the inputs, nothing may be staged. */
+bool survey_accept(Tenure *tenure, GString *given_up, Error **problem, Error **error);
 
 /* staging.c */
 
