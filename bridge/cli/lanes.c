@@ -97,7 +97,8 @@ static bool set_lanes(Invocation *call, Error **error)
     const char *number = invocation_argument(call, "[LANES]");
     if (number != NULL && !g_ascii_string_to_signed(number, 10, 1, LANES_MAX, &lanes, NULL))
         return invocation_misused(call, "LANES is a number from 1 to " G_STRINGIFY(LANES_MAX), error);
-    GrowthOptions options = {(int32_t)lanes, (Partitioner)partitioner, invocation_flag(call, "force"), check_no_open_setup};
+    GrowthOptions options = {(int32_t)lanes, (Partitioner)partitioner, invocation_flag(call, "force"),
+                             check_no_open_setup};
     const Bridge *bridge = invocation_bridge(call, error);
     int64_t moved = 0;
     if (bridge == NULL || !growth_run(bridge, application, &options, &moved, error))

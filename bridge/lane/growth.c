@@ -335,7 +335,22 @@ static bool count_lanes(Job *job, Error **error)
         open_writer(job, error) ? checkpoint_read_all(job->bridge, job->application, error) : NULL;
     for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++)
         job->lanes = MAX(job->lanes, ((const Checkpoint *)checkpoints->pdata[lane])->lanes);
+    job->lanes = job->lanes > 0 ? job->lanes : job->journals;
     return checkpoints != NULL;
+}
+
+static bool none_has_started(const Job *job)
+{
+    for (guint lane = 0; lane < job->parked->len; lane++) {
+        if (((const Checkpoint *)job->parked->pdata[lane])->lanes != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool may_stay_parked(Error **error)
+{
+    return error_prefix(error, "the lanes may stay parked until `deltaq lanes set` is run again");
 }
 
 bool growth_run(const Bridge *bridge, const Application *application, const GrowthOptions *options,
@@ -349,18 +364,20 @@ bool growth_run(const Bridge *bridge, const Application *application, const Grow
                        .planned = g_ptr_array_new_with_free_func((GDestroyNotify)checkpoint_free)};
     if (!check_partitioned_alike(&job, error) || !count_lanes(&job, error))
         return false;
-    if (job.lanes == 0)
-        return grow_topics(&job, error);
+    if (!park(&job, error))
+        return may_stay_parked(error);
+    if (none_has_started(&job))
+        return (grow_topics(&job, error) && write_all(&job, job.parked, GROWTH_NONE, error)) ||
+               may_stay_parked(error);
     Rehousing rehousing = {bridge, application, job.planned, job.journals,
                            .partitioner = options->partitioner};
-    bool planned = park(&job, error) && plan(&job, &rehousing, error);
-    if (!planned && (int32_t)job.parked->len == job.lanes &&
-        ((const Checkpoint *)job.parked->pdata[0])->growth == GROWTH_PARKED &&
+    bool planned = plan(&job, &rehousing, error);
+    if (!planned && ((const Checkpoint *)job.parked->pdata[0])->growth == GROWTH_PARKED &&
         write_all(&job, job.parked, GROWTH_NONE, NULL))
         return false;
     if (planned && write_all(&job, job.parked, GROWTH_MOVING, error) && grow_topics(&job, error) &&
         reopen_writer(&job, error) && rehousing_move(&rehousing, job.writer, moved, error) &&
         announce(&job, error) && write_all(&job, job.planned, GROWTH_NONE, error))
         return true;
-    return error_prefix(error, "the lanes may stay parked until `deltaq lanes set` is run again");
+    return may_stay_parked(error);
 }

@@ -20,6 +20,35 @@ static bool fence(Tenure *tenure, Error **error)
     return tenure->writer != NULL;
 }
 
+/* A journal may be empty because `lanes set` has added it, and has yet to hand it its inputs. The first
+ * lane's journal shows that, and the same commit ends it in both. */
+static bool check_not_being_added(const Tenure *tenure, KafkaReader *reader, OffsetRange own, Error **error)
+{
+    Kafka *kafka = tenure->lane.kafka;
+    OffsetRange range;
+    if (!kafka_offsets(kafka, tenure->state_topic, 0, &range, error))
+        return false;
+    g_autoptr(Checkpoint) first = checkpoint_read(reader, (Journal){tenure->state_topic, 0}, range, error);
+    if (first == NULL || !kafka_offsets(kafka, tenure->state_topic, tenure->lane.number, &range, error))
+        return false;
+    if (first->growth != GROWTH_NONE)
+        return error_set(error, ERROR_REFUSED, GROWTH_PROBLEM);
+    return range.end == own.end || error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
+}
+
+/* The journals are counted after fencing: `lanes set` may have added some since this node started. */
+static bool begin_journal(Tenure *tenure, KafkaReader *reader, OffsetRange range, Error **error)
+{
+    TopicInfo journals;
+    if (!topic_require_own(tenure->lane.kafka, tenure->state_topic, &journals, error) ||
+        (tenure->lane.number > 0 && !check_not_being_added(tenure, reader, range, error)))
+        return false;
+    tenure->checkpoint->lanes = journals.partitions;
+    tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
+    tenure->checkpoint->mirror = new_store_id();
+    return true;
+}
+
 /* To the high watermark after fencing: the stable offset may hide the newest checkpoint. */
 static bool read_journal(Tenure *tenure, bool with_records, Error **error)
 {
@@ -35,11 +64,8 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
         return false;
     if (tenure->checkpoint->growth != GROWTH_NONE)
         return error_set(error, ERROR_REFUSED, GROWTH_PROBLEM);
-    if (tenure->checkpoint->lanes == 0) {
-        tenure->checkpoint->lanes = lane->application->lanes;
-        tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
-        tenure->checkpoint->mirror = new_store_id();
-    }
+    if (tenure->checkpoint->lanes == 0 && !begin_journal(tenure, reader, range, error))
+        return false;
     if (tenure->checkpoint->lanes != lane->application->lanes) {
         error_set(error, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
                   tenure->checkpoint->lanes, lane->application->lanes);

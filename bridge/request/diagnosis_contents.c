@@ -135,7 +135,8 @@ bool contents_count(Contents *contents, const Package *package, Tid tid, Totals 
 /* A source transaction is one posting of many messages, and a setup sends many postings of none. */
 bool contents_fit_documents(const Contents *contents, const Totals *totals, int64_t documents)
 {
-    int64_t least = contents->datasource->input == INPUT_DEBEZIUM ? MIN(totals->documents, 1) : totals->documents;
+    int64_t least =
+        contents->datasource->input == INPUT_DEBEZIUM ? MIN(totals->documents, 1) : totals->documents;
     return documents >= least && documents <= totals->documents + totals->loaded_rows;
 }
 

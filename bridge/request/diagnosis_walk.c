@@ -67,8 +67,8 @@ static void open_luw(Walk *walk, const Package *package)
 
 static void check_totals(const Walk *walk, const Package *last)
 {
-    if (!walk->whole ||
-        (last->luw_rows == walk->totals.rows && contents_fit_documents(walk->exam->contents, &walk->totals, last->luw_documents)))
+    if (!walk->whole || (last->luw_rows == walk->totals.rows &&
+                         contents_fit_documents(walk->exam->contents, &walk->totals, last->luw_documents)))
         return;
     g_autofree char *what = g_strdup_printf(
         "has the totals rows=%" PRId64 " and documents=%" PRId64 ", but holds %" PRId64 " and %" PRId64,
