@@ -6,9 +6,10 @@
 
 Line line_of(RecordMode mode, const int64_t *fields)
 {
-    if (fields[0] < 0 || fields[0] >= plan.documents || fields[1] < 0 || fields[1] >= SLOTS || mode > MODE_DELETE)
-        violation("wrong row", "nobody posted a row %" PRId64 "/%" PRId64 " with mode %d", fields[0], fields[1],
-                  mode);
+    if (fields[0] < 0 || fields[0] >= plan.documents || fields[1] < 0 || fields[1] >= SLOTS ||
+        mode > MODE_DELETE)
+        violation("wrong row", "nobody posted a row %" PRId64 "/%" PRId64 " with mode %d", fields[0],
+                  fields[1], mode);
     return (Line){mode, (int)fields[0], (int)fields[1], {fields[2], fields[3], fields[4]}};
 }
 
@@ -69,8 +70,8 @@ void books_compare(const Books *books, const Books *truth, const char *whose)
                 violation("wrong state", "%s has row %d/%d as of posting %" PRId64 ", not %" PRId64, whose,
                           document, slot, row.stamp, true_row.stamp);
             if (plan_adds_up() && sum != true_sum)
-                violation("wrong totals", "%s sums row %d/%d to %" PRId64 ", not %" PRId64, whose, document, slot,
-                          sum, true_sum);
+                violation("wrong totals", "%s sums row %d/%d to %" PRId64 ", not %" PRId64, whose, document,
+                          slot, sum, true_sum);
         }
     }
 }

@@ -103,9 +103,10 @@ static void take_package(const Message *message)
         (unfinished->packages > 1 && message->offset != unfinished->next_offset))
         violation("torn", "the packages of LUW %" PRId64 " of %s are not adjacent", luw, message->topic);
     unfinished->next_offset = message->offset + 1;
-    unfinished->rows += take_rows(
-        message->value,
-        (Published){.table = table, .lane = message->partition, .luw = luw, .transaction = deltas.transactions});
+    unfinished->rows += take_rows(message->value, (Published){.table = table,
+                                                              .lane = message->partition,
+                                                              .luw = luw,
+                                                              .transaction = deltas.transactions});
     if (rows < 0)
         return;
     if (rows != unfinished->rows)
@@ -155,7 +156,8 @@ Books deltas_books_at(const Cut *cut)
     const Published *first = (const Published *)deltas.published->data;
     for (guint i = 0; i < deltas.published->len; i++) {
         const Published *next = &first[i];
-        if (i > 0 && next->transaction == next[-1].transaction && is_within(cut, next) != is_within(cut, next - 1))
+        if (i > 0 && next->transaction == next[-1].transaction &&
+            is_within(cut, next) != is_within(cut, next - 1))
             violation("torn", "a request's cut goes through the batch of LUW %" PRId64 " of %s", next->luw,
                       table_names[next->table]);
         if (is_within(cut, next))

@@ -22,9 +22,11 @@ static int64_t number_in(const GMatchInfo *match, int group)
 
 static void note_losses(const char *problem)
 {
-    g_autoptr(GRegex) loss = g_regex_new("offsets (\\d+)\\.\\.(\\d+) of (\\S+) partition (\\d+) are lost", 0, 0, NULL);
+    g_autoptr(GRegex) loss =
+        g_regex_new("offsets (\\d+)\\.\\.(\\d+) of (\\S+) partition (\\d+) are lost", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(loss, problem, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match(loss, problem, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_autofree char *topic = g_match_info_fetch(match, 3);
         postings_note_loss(topic, (int32_t)number_in(match, 4), number_in(match, 1), number_in(match, 2));
     }
@@ -34,7 +36,8 @@ static void check_run(json_int_t run)
 {
     /* A run that `lanes set` interrupts has no event. */
     if (run <= events.run || (run > events.run + 1 && !plan.grows))
-        violation(run <= events.run ? "doubled" : "lost", "run %d ends after run %d", (int)run, (int)events.run);
+        violation(run <= events.run ? "doubled" : "lost", "run %d ends after run %d", (int)run,
+                  (int)events.run);
     events.run = run;
 }
 

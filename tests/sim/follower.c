@@ -20,7 +20,8 @@ void follower_read(const Message *message)
 {
     Line line = line_of_json(message->value);
     Row held = follower.books.orders[line.document].slots[line.slot];
-    bool fits = line.mode == MODE_NEW ? held.stamp == 0 : !line_retracts(&line) || held.stamp == line.row.stamp;
+    bool fits =
+        line.mode == MODE_NEW ? held.stamp == 0 : !line_retracts(&line) || held.stamp == line.row.stamp;
     if (!fits && plan_adds_up() && !plan_overtakes())
         violation("misordered", "the topic gets %s of row %d/%d as of posting %" PRId64 ", and has %" PRId64,
                   record_mode_name(line.mode), line.document, line.slot, line.row.stamp, held.stamp);
@@ -29,10 +30,12 @@ void follower_read(const Message *message)
 
 static bool initialise(void)
 {
-    g_auto(Outcome) outcome = plan.mode == UPDATE_UNSERIALIZED
-                                  ? command("request orders --destination follower --mode init-no-data --from earliest")
-                                  : command(REQUEST " --mode init");
-    /* A killed init cannot go on under a newer setup. The topic is emptied only when no rival writes to it. */
+    g_auto(Outcome) outcome =
+        plan.mode == UPDATE_UNSERIALIZED
+            ? command("request orders --destination follower --mode init-no-data --from earliest")
+            : command(REQUEST " --mode init");
+    /* A killed init cannot go on under a newer setup. The topic is emptied only when no rival writes to it.
+     */
     if (!storm_lasts() && outcome_is_refusal(&outcome) && outcome.error->hint != NULL &&
         g_str_has_prefix(outcome.error->hint, "the killed init cannot go on") &&
         command_succeeds("fail %s", member_text(outcome.output, "id")))

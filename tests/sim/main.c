@@ -44,7 +44,8 @@ static void keep_acting(void *context)
 void actor_start(void (*act)(void *), void *context, int64_t pause_max_us)
 {
     actors++;
-    thread_start(process_sheltered(), keep_acting, g_memdup2(&(Actor){act, context, pause_max_us}, sizeof(Actor)));
+    thread_start(process_sheltered(), keep_acting,
+                 g_memdup2(&(Actor){act, context, pause_max_us}, sizeof(Actor)));
 }
 
 static void observe(const GPtrArray *entries, bool transactional)
@@ -92,7 +93,8 @@ static void insist(bool (*catch_up)(void), const char *who)
     }
 }
 
-/* A bridge that is well loses nothing to retention, whatever its schedule, even if all disks go afterwards. */
+/* A bridge that is well loses nothing to retention, whatever its schedule, even if all disks go afterwards.
+ */
 static void outlast_retention(void)
 {
     happened("a retention period with no run asked for");
@@ -166,14 +168,16 @@ int main(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"seeds", 0, 0, G_OPTION_ARG_STRING, &seeds, "the seeds to run", "FIRST[..LAST]"},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &aloud, "tell all that happens", NULL},
-        {"twice", 0, 0, G_OPTION_ARG_NONE, &twice, "check that a seed writes the same bytes at the same times again",
-         NULL},
+        {"twice", 0, 0, G_OPTION_ARG_NONE, &twice,
+         "check that a seed writes the same bytes at the same times again", NULL},
         {0},
     };
-    g_autoptr(GOptionContext) options = g_option_context_new("- runs the bridge on a fake Kafka, under faults");
+    g_autoptr(GOptionContext) options =
+        g_option_context_new("- runs the bridge on a fake Kafka, under faults");
     g_option_context_add_main_entries(options, entries, NULL);
     uint64_t first, last;
-    if (!g_option_context_parse(options, &argc, &argv, NULL) || argc > 1 || !read_seeds(seeds, &first, &last)) {
+    if (!g_option_context_parse(options, &argc, &argv, NULL) || argc > 1 ||
+        !read_seeds(seeds, &first, &last)) {
         g_autofree char *help = g_option_context_get_help(options, true, NULL);
         fputs(help, stderr);
         return 2;
@@ -188,6 +192,6 @@ int main(int argc, char **argv)
     disks_close();
     temp_folder_free(folder);
     g_tree_foreach(happenings(), print_count, NULL);
-    printf("%" PRIu64 " seeds, no violation\n", last - first + 1);
+    printf("%" PRIu64 " seeds without a violation\n", last - first + 1);
     return 0;
 }

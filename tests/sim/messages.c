@@ -6,10 +6,9 @@
 
 static void put_fields(GString *text, int document, int slot, Row row, bool spoiled)
 {
-    g_string_append_printf(text,
-                           "\"doc\":%d,\"item\":%d,\"region\":%" PRId64 ",\"stamp\":%" PRId64
-                           ",\"amount\":%" PRId64 "%s",
-                           document, slot, row.region, row.stamp, row.amount, spoiled ? ".5" : "");
+    g_string_append_printf(
+        text, "\"doc\":%d,\"item\":%d,\"region\":%" PRId64 ",\"stamp\":%" PRId64 ",\"amount\":%" PRId64 "%s",
+        document, slot, row.region, row.stamp, row.amount, spoiled ? ".5" : "");
 }
 
 static void put_row(GString *text, int document, int slot, Row row, bool spoiled)
@@ -78,11 +77,14 @@ static void put_event(GString *text, const Posting *posting, int slot, int spoil
     g_string_append_printf(text,
                            "{\"op\":\"%c\",\"source\":{\"ts_ms\":%" PRId64
                            ",\"schema\":\"public\",\"table\":\"%s\",\"lsn\":%d}",
-                           after.stamp == 0 ? 'd' : before.stamp == 0 ? 'c' : 'u', SOURCE_MS + posting->number,
-                           table_names[table_of(slot)], position);
+                           after.stamp == 0    ? 'd'
+                           : before.stamp == 0 ? 'c'
+                                               : 'u',
+                           SOURCE_MS + posting->number, table_names[table_of(slot)], position);
     if (plan.source_transactions)
-        g_string_append_printf(text, ",\"transaction\":{\"id\":\"%d:%d\",\"total_order\":%d}", posting->number,
-                               position, __builtin_popcount(posting->changed & ((2U << slot) - 1)));
+        g_string_append_printf(text, ",\"transaction\":{\"id\":\"%d:%d\",\"total_order\":%d}",
+                               posting->number, position,
+                               __builtin_popcount(posting->changed & ((2U << slot) - 1)));
     if (after.stamp == 0)
         g_string_append_printf(text, ",\"after\":null,\"before\":{\"doc\":%d,\"item\":%d}", posting->document,
                                slot);
@@ -116,10 +118,11 @@ char *message_transaction_end(const Posting *posting)
     int events = __builtin_popcount(posting->changed);
     g_autofree char *items =
         g_strdup_printf(",{\"data_collection\":\"public.item\",\"event_count\":%d}", events - 1);
-    return g_strdup_printf("{\"status\":\"END\",\"id\":\"%d:%d\",\"ts_ms\":%" PRId64 ",\"event_count\":%d,"
-                           "\"data_collections\":[{\"data_collection\":\"public.head\",\"event_count\":1}%s]}",
-                           posting->number, posting->number * 10 + SLOTS, SOURCE_MS + posting->number, events,
-                           events > 1 ? items : "");
+    return g_strdup_printf(
+        "{\"status\":\"END\",\"id\":\"%d:%d\",\"ts_ms\":%" PRId64 ",\"event_count\":%d,"
+        "\"data_collections\":[{\"data_collection\":\"public.head\",\"event_count\":1}%s]}",
+        posting->number, posting->number * 10 + SLOTS, SOURCE_MS + posting->number, events,
+        events > 1 ? items : "");
 }
 
 char *message_confirmation(const Posting *posting, bool ok)

@@ -72,7 +72,8 @@ static void expire_partition(Partition *partition, bool everything)
     }
     if (end <= partition->start)
         return;
-    partition_delete_before(partition, everything || dice_chance(0.5) ? end : dice_between(partition->start, end));
+    partition_delete_before(partition,
+                            everything || dice_chance(0.5) ? end : dice_between(partition->start, end));
     trace("%s/%d starts at %d", partition->topic->name, partition->number, (int)partition->start);
     happened("an expiry of postings");
 }
@@ -111,11 +112,12 @@ void nemesis_start(void)
     weather.failed_write = perhaps(5000);
     weather.latency_max_us = dice_skewed(MILLISECOND_US, 200 * MILLISECOND_US);
     weather.marker_delay_max_us = dice_skewed(MILLISECOND_US, SECOND_US);
-    void (*const faults[])(void *) = {kill_node, kill_node,  restart_node,  freeze_node,
+    void (*const faults[])(void *) = {kill_node, kill_node, restart_node, freeze_node,
                                       rebalance, fill_disk, cut_off_kafka};
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
         if (dice_chance(0.5))
-            actor_start(faults[i], NULL, faults[i] == cut_off_kafka ? 2 * plan.duration_us : plan.duration_us / 2);
+            actor_start(faults[i], NULL,
+                        faults[i] == cut_off_kafka ? 2 * plan.duration_us : plan.duration_us / 2);
     }
     if (plan.time_skips)
         actor_start(skip_time, NULL, plan.duration_us / 2);

@@ -105,8 +105,8 @@ static void serve(void *context)
         return;
     }
     for (int lane = 0; lane < application->lanes; lane++)
-        node->seats[lane] = (Seat){.options = {config, application, lane, kafka, disk_store(node->disk), NULL,
-                                               16 * MIB, versions}};
+        node->seats[lane] = (Seat){
+            .options = {config, application, lane, kafka, disk_store(node->disk), NULL, 16 * MIB, versions}};
     while (nodes.running && !node->stopping && !node->process->dead) {
         poll_group((int)(node - nodes.all), application->lanes);
         thread_sleep(dice_between(100 * MILLISECOND_US, POLL_MAX_US));

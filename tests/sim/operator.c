@@ -2,6 +2,7 @@
 #include "actors.h"
 #include "checker.h"
 #include "command.h"
+#include "fake/cluster.h"
 #include "messages.h"
 #include "nodes.h"
 #include "world/dice.h"
@@ -10,6 +11,7 @@
 #define TIMEOUT "--timeout 20s"
 
 static int wanted_lanes; /* 0 unless a `lanes set` may be half done */
+static int earlier_lanes;
 
 /* Those up to it had all their messages committed. */
 static int last_sent_posting(void)
@@ -83,8 +85,9 @@ static void trim(G_GNUC_UNUSED void *unused)
         happened("a trim that deletes LUWs");
 }
 
-static void restart_all(void)
+static void restart_with(int lanes)
 {
+    plan.lanes = lanes;
     plan_configure();
     for (int node = 0; node < plan.nodes; node++)
         node_restart(node);
@@ -96,18 +99,28 @@ static void add_lanes(void)
     g_auto(Outcome) outcome = command("lanes set orders %d --partitioner murmur2", wanted_lanes);
     if (outcome.error == NULL) {
         happened("more lanes");
-        plan.lanes = wanted_lanes;
-        restart_all();
-    }
-    if (outcome.error == NULL ||
-        (outcome_is_refusal(&outcome) && strstr(outcome.error->message, "may stay parked") == NULL))
+        restart_with(wanted_lanes);
         wanted_lanes = 0;
+    } else if (outcome_is_refusal(&outcome) && strstr(outcome.error->message, "may stay parked") == NULL) {
+        if (plan.lanes != earlier_lanes)
+            restart_with(earlier_lanes);
+        wanted_lanes = 0;
+    }
 }
 
 static void grow(G_GNUC_UNUSED void *unused)
 {
-    if (wanted_lanes == 0 && plan.lanes < plan.partitions && (plan.input != INPUT_DEBEZIUM || setups_are_ready()))
+    if (wanted_lanes == 0 && plan.lanes < plan.partitions &&
+        (plan.input != INPUT_DEBEZIUM || setups_are_ready())) {
+        earlier_lanes = plan.lanes;
         wanted_lanes = (int)dice_between(plan.lanes + 1, plan.partitions);
+    }
+    /* The catalog's first entry shows that a node has made all topics. */
+    const Partition *catalog = cluster_partition("sim.catalog", 0);
+    if (wanted_lanes > plan.lanes && catalog != NULL && catalog->end > 0 && dice_chance(0.4)) {
+        happened("nodes that are given more lanes before `lanes set`");
+        restart_with(wanted_lanes);
+    }
     if (wanted_lanes > 0)
         add_lanes();
 }

@@ -40,7 +40,9 @@ bool plan_adds_up(void)
 
 const char *plan_topic_of(Table table)
 {
-    return plan.input != INPUT_DEBEZIUM ? POSTINGS_TOPIC : table == HEAD ? "db.public.head" : "db.public.item";
+    return plan.input != INPUT_DEBEZIUM ? POSTINGS_TOPIC
+           : table == HEAD              ? "db.public.head"
+                                        : "db.public.item";
 }
 
 char *plan_path(const char *name)
@@ -74,9 +76,10 @@ void plan_configure(void)
     g_string_append_printf(yaml,
                            "    input: %s\n    update_mode: %s\n    lanes: %d\n    luw_documents: %d\n"
                            "    max_held: %d\n    on_error: %s\n",
-                           inputs[plan.input], modes[plan.mode], plan.lanes, plan.luw_documents, plan.max_held,
-                           plan.stop_on_error ? "stop" : "hold");
-    g_string_append_printf(yaml, plan.schedule_seconds ? "    schedule: every %ds\n" : "    schedule: manual\n",
+                           inputs[plan.input], modes[plan.mode], plan.lanes, plan.luw_documents,
+                           plan.max_held, plan.stop_on_error ? "stop" : "hold");
+    g_string_append_printf(yaml,
+                           plan.schedule_seconds ? "    schedule: every %ds\n" : "    schedule: manual\n",
                            plan.schedule_seconds);
     if (plan.input != INPUT_DEBEZIUM)
         g_string_append(yaml, "    topic: " POSTINGS_TOPIC "\n");
@@ -129,7 +132,8 @@ static void throw_workload(void)
     plan.spoiled = dice_chance(0.4);
     plan.time_skips = dice_chance(0.3);
     plan.grows = !plan.source_transactions && plan.partitions > plan.lanes && dice_chance(0.25);
-    /* An echo would stand in for a posting that is lost, spoiled or unconfirmed, or be too old to be known. */
+    /* An echo would stand in for a posting that is lost, spoiled or unconfirmed, or be too old to be known.
+     */
     plan.echoes = (plan.input == INPUT_DOCUMENTS || (plan.source_transactions && !plan.time_skips)) &&
                   !plan.lossy && !plan.spoiled && !plan.confirmations;
 }

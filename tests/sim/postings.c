@@ -6,8 +6,8 @@
 #include "world/trace.h"
 
 static struct {
-    Books books;                       /* of the LUWs alone */
-    int last[DOCUMENTS_MAX][SLOTS];    /* the highest posting that each row has had */
+    Books books;                    /* of the LUWs alone */
+    int last[DOCUMENTS_MAX][SLOTS]; /* the highest posting that each row has had */
 } published;
 
 void postings_open(void)
@@ -28,15 +28,16 @@ static void check_turn(const Line *line, Posting *posting)
 {
     unsigned bit = 1U << line->slot, *seen = line_retracts(line) ? &posting->retracted : &posting->asserted;
     if (!posting->committed)
-        violation("aborted write", "posting %d is published, but its transaction did not commit", posting->number);
+        violation("aborted write", "posting %d is published, but its transaction did not commit",
+                  posting->number);
     if (!posting->may_flow)
         violation("unconfirmed", "posting %d is published without a confirmation", posting->number);
     if (*seen & bit)
         violation("doubled", "posting %d gives row %d/%d again", posting->number, line->document, line->slot);
     int *last = &published.last[line->document][line->slot];
     if ((posting->asserted & bit) || (posting->number < *last && !plan_overtakes()))
-        violation("misordered", "posting %d gives row %d/%d after posting %d did", posting->number, line->document,
-                  line->slot, *last);
+        violation("misordered", "posting %d gives row %d/%d after posting %d did", posting->number,
+                  line->document, line->slot, *last);
     *seen |= bit;
     *last = MAX(*last, posting->number);
 }
@@ -47,7 +48,8 @@ static void check_values(const Line *line, const Posting *posting)
     Row expected = (line_retracts(line) ? base : &posting->after)->slots[line->slot];
     if (line->mode == MODE_BEFORE || line->mode == MODE_REVERSE)
         expected.amount = -expected.amount;
-    bool replaces_unretracted = line->mode == MODE_NEW && plan_derives() && base->slots[line->slot].stamp != 0;
+    bool replaces_unretracted =
+        line->mode == MODE_NEW && plan_derives() && base->slots[line->slot].stamp != 0;
     if (line->document != posting->document || expected.stamp == 0 || replaces_unretracted ||
         (line->mode != MODE_DELETE && !row_equal(line->row, expected)))
         violation("wrong row", "posting %d gives %s of row %d/%d as of posting %" PRId64 ", not %" PRId64,
@@ -80,7 +82,8 @@ static bool is_moot(const Posting *posting, int slot)
 static bool is_published(const Posting *posting, int slot)
 {
     bool asserts = posting->after.slots[slot].stamp != 0;
-    bool retracts = posting->before.slots[slot].stamp != 0 && (!asserts || !(plan_derives() || plan.after_images));
+    bool retracts =
+        posting->before.slots[slot].stamp != 0 && (!asserts || !(plan_derives() || plan.after_images));
     return (!asserts || (posting->asserted & 1U << slot)) &&
            (!retracts || (posting->retracted & 1U << slot) || is_moot(posting, slot));
 }
@@ -100,7 +103,8 @@ void postings_check_whole(void)
 void postings_note_loss(const char *topic, int32_t partition, int64_t first, int64_t last)
 {
     if (last >= cluster_partition(topic, partition)->start)
-        violation("false loss", "offset %" PRId64 " of %s partition %d is still there", last, topic, partition);
+        violation("false loss", "offset %" PRId64 " of %s partition %d is still there", last, topic,
+                  partition);
     for (int64_t offset = first; offset <= last; offset++) {
         const Sent *sent = source_sent_at(topic, partition, offset);
         if (sent == NULL || sent->echo)
@@ -139,7 +143,8 @@ static bool is_owed(const Posting *posting, unsigned slots, bool maybe_supersede
 bool postings_is_settled(const Sent *sent)
 {
     const Posting *posting = sent->posting;
-    return !posting->committed || (((posting->asserted | posting->retracted) & sent->slots) != 0 && !sent->echo);
+    return !posting->committed ||
+           (((posting->asserted | posting->retracted) & sent->slots) != 0 && !sent->echo);
 }
 
 const Posting *postings_first_owed(int last_number)

@@ -11,7 +11,7 @@
 typedef struct {
     Order legacy;
     Order order;
-    bool locked;            /* by a producer's open transaction */
+    bool locked;             /* by a producer's open transaction */
     Posting *newest, *older; /* the last two that are no deletions */
 } Document;
 
@@ -81,7 +81,7 @@ static Posting *posting_new(int document)
 {
     Posting *posting = g_new(Posting, 1);
     Order order = source.documents[document].order;
-    *posting = (Posting){(int)source.postings->len + 1, document, order, order, .spoiled_slot = -1,
+    *posting = (Posting){(int)source.postings->len + 1,  document, order, order, .spoiled_slot = -1,
                          .may_flow = !plan.confirmations};
     g_ptr_array_add(source.postings, posting);
     change(posting);
@@ -265,7 +265,8 @@ const Sent *source_sent_at(const char *topic, int32_t partition, int64_t offset)
     for (guint i = 0; i < source.sent->len; i++) {
         const Sent *sent = &g_array_index(source.sent, Sent, i);
         const Message *message = sent->message;
-        if (message->offset == offset && message->partition == partition && g_str_equal(message->topic, topic))
+        if (message->offset == offset && message->partition == partition &&
+            g_str_equal(message->topic, topic))
             return sent;
     }
     return NULL;

@@ -52,7 +52,8 @@ static void take_files(const char *folder, Books *books)
         g_autofree char *path = g_strdup_printf("%s/%s.jsonl", folder, table_names[table]), *text = NULL;
         if (books != NULL && !g_file_get_contents(path, &text, NULL, NULL))
             violation("lost", "a request has succeeded, but %s is not there", path);
-        for (const char *line = text, *end; text != NULL && (end = strchr(line, '\n')) != NULL; line = end + 1) {
+        for (const char *line = text, *end; text != NULL && (end = strchr(line, '\n')) != NULL;
+             line = end + 1) {
             Line row = line_of_json(slice_of(line, (size_t)(end - line)));
             books_enter(books, &row);
         }
@@ -112,7 +113,8 @@ static char *init_options(Database *database, bool selects)
 {
     if (plan.mode == UPDATE_UNSERIALIZED || !selects) {
         database->regions = ALL_REGIONS;
-        return g_strdup(plan.mode == UPDATE_UNSERIALIZED ? " --mode init-no-data --from earliest" : " --mode init");
+        return g_strdup(plan.mode == UPDATE_UNSERIALIZED ? " --mode init-no-data --from earliest"
+                                                         : " --mode init");
     }
     int region = g_bit_nth_lsf(~database->regions, -1);
     database->regions |= 1U << region;
@@ -121,7 +123,8 @@ static char *init_options(Database *database, bool selects)
 
 static char *next_options(const Warehouse *warehouse, Database *next)
 {
-    bool may_fold = storm_lasts() && !warehouse->repeat && !warehouse->adrift && plan.mode != UPDATE_UNSERIALIZED;
+    bool may_fold =
+        storm_lasts() && !warehouse->repeat && !warehouse->adrift && plan.mode != UPDATE_UNSERIALIZED;
     if (next->regions == 0)
         return init_options(next, plan_adds_up() && dice_chance(0.5));
     if (may_fold && next->regions != ALL_REGIONS && dice_chance(0.3))
@@ -214,5 +217,6 @@ bool warehouses_catch_up(void)
     if (by_pointer.wanted && by_pointer.now.regions == 0)
         load_by_status(&by_pointer);
     return (!by_status.wanted || (load_by_status(&by_status) && has_all(&by_status))) &&
-           (!by_pointer.wanted || (by_pointer.now.regions != 0 && load_by_pointer(&by_pointer) && has_all(&by_pointer)));
+           (!by_pointer.wanted ||
+            (by_pointer.now.regions != 0 && load_by_pointer(&by_pointer) && has_all(&by_pointer)));
 }

@@ -22,16 +22,27 @@ static int64_t first_young_offset(const Partition *partition, const char *settin
     return age_ms < 0 ? partition->start : stable_end;
 }
 
+/* A tombstone's time runs from the cleaning that first sees it, which drops all that it replaces. */
+static bool is_forgotten(const Partition *partition, Entry *entry)
+{
+    if (entry->message.value.data != NULL)
+        return false;
+    int64_t kept_ms = kafka_setting_number(partition->topic->settings, "delete.retention.ms", 0);
+    if (entry->horizon_us != 0)
+        return entry->horizon_us <= clock_instant();
+    entry->horizon_us = clock_instant() + kept_ms * MILLISECOND_US;
+    return false;
+}
+
 static void compact(Partition *partition, int64_t end)
 {
-    int64_t forgotten_end = first_young_offset(partition, "delete.retention.ms");
     g_autoptr(GHashTable) later_keys = slice_set_new(NULL);
     guint before = partition->entries->len;
     for (guint i = partition_seek(partition, end); i-- > 0;) {
         Entry *entry = partition->entries->pdata[i];
         bool aborted = entry->transaction != NULL && entry->transaction->state == TRANSACTION_ABORTED;
         bool superseded = !aborted && !g_hash_table_add(later_keys, &entry->message.key);
-        bool forgotten = entry->message.value.data == NULL && entry->message.offset < forgotten_end;
+        bool forgotten = is_forgotten(partition, entry);
         if (forgotten && !aborted && !superseded)
             happened("a tombstone that compaction drops");
         if (aborted || superseded || forgotten)

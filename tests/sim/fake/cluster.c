@@ -168,15 +168,15 @@ static Slice keep(Slice bytes)
 
 static Entry *entry_new(const Partition *partition, const Record *record, int64_t instant_us)
 {
-    Entry *entry = g_malloc(sizeof *entry + record->header_count * sizeof(MessageHeader));
+    Entry *entry = g_malloc0(sizeof *entry + record->header_count * sizeof(MessageHeader));
     MessageHeader *headers = (MessageHeader *)(entry + 1);
     for (size_t i = 0; i < record->header_count; i++) {
         headers[i].name = g_intern_string(record->headers[i].name);
         headers[i].value = keep(record->headers[i].value);
     }
-    entry->message = (Message){partition->topic->name, partition->number, partition->end,
-                               instant_us / MILLISECOND_US, .headers = headers,
-                               .header_count = record->header_count};
+    entry->message =
+        (Message){partition->topic->name,      partition->number,  partition->end,
+                  instant_us / MILLISECOND_US, .headers = headers, .header_count = record->header_count};
     entry->message.key = keep(record->key);
     entry->message.value = keep(record->value);
     g_ptr_array_add(cluster.entries, entry);
@@ -242,8 +242,8 @@ static void write_markers(void *context)
     Transaction *transaction = context;
     while (transaction->unmarked->len > 0) {
         thread_sleep(dice_skewed(50, MAX(weather.marker_delay_max_us, MILLISECOND_US)));
-        Partition *partition = g_ptr_array_steal_index(transaction->unmarked,
-                                                       (guint)dice_between(0, transaction->unmarked->len - 1));
+        Partition *partition = g_ptr_array_steal_index(
+            transaction->unmarked, (guint)dice_between(0, transaction->unmarked->len - 1));
         guint i = 0;
         while (g_array_index(partition->unmarked, Unmarked, i).transaction != transaction)
             i++;

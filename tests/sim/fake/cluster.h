@@ -10,6 +10,7 @@ typedef struct Transaction Transaction;
 typedef struct {
     Message message;
     const Transaction *transaction; /* NULL for none */
+    int64_t horizon_us;             /* from when a tombstone may be dropped; 0 until the first cleaning */
 } Entry;
 
 /* A transaction's marker takes an offset, but has no entry. */
@@ -19,7 +20,7 @@ typedef struct {
     int64_t start;
     int64_t end;
     GPtrArray *entries;
-    GArray *unmarked; /* of the transactions that lack their marker here, oldest first */
+    GArray *unmarked;   /* of the transactions that lack their marker here, oldest first */
     GPtrArray *readers; /* the threads to wake */
 } Partition;
 

@@ -51,7 +51,8 @@ static void empty(Disk *disk)
     rocksdb_column_family_handle_t *families[] = {store->index, store->chunks, store->records};
     g_autoptr(rocksdb_writebatch_t) batch = rocksdb_writebatch_create();
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-        g_autoptr(rocksdb_iterator_t) each = rocksdb_create_iterator_cf(store->db, store->reading, families[i]);
+        g_autoptr(rocksdb_iterator_t) each =
+            rocksdb_create_iterator_cf(store->db, store->reading, families[i]);
         for (rocksdb_iter_seek_to_first(each); rocksdb_iter_valid(each); rocksdb_iter_next(each)) {
             size_t size;
             const char *key = rocksdb_iter_key(each, &size);
@@ -165,8 +166,8 @@ void __wrap_rocksdb_write(rocksdb_t *db, const rocksdb_writeoptions_t *options, 
                     rocksdb_writebatch_create_from(bytes, size));
 }
 
-void __wrap_rocksdb_put(rocksdb_t *db, const rocksdb_writeoptions_t *options, const char *key, size_t key_size,
-                        const char *value, size_t value_size, char **status)
+void __wrap_rocksdb_put(rocksdb_t *db, const rocksdb_writeoptions_t *options, const char *key,
+                        size_t key_size, const char *value, size_t value_size, char **status)
 {
     if (disk_of(db) == NULL) {
         __real_rocksdb_put(db, options, key, key_size, value, value_size, status);
@@ -178,8 +179,8 @@ void __wrap_rocksdb_put(rocksdb_t *db, const rocksdb_writeoptions_t *options, co
 }
 
 void __wrap_rocksdb_delete_range_cf(rocksdb_t *db, const rocksdb_writeoptions_t *options,
-                                    rocksdb_column_family_handle_t *family, const char *first, size_t first_size,
-                                    const char *end, size_t end_size, char **status)
+                                    rocksdb_column_family_handle_t *family, const char *first,
+                                    size_t first_size, const char *end, size_t end_size, char **status)
 {
     g_autoptr(rocksdb_writebatch_t) batch = rocksdb_writebatch_create();
     rocksdb_writebatch_delete_range_cf(batch, family, first, first_size, end, end_size);
@@ -197,7 +198,8 @@ void __wrap_rocksdb_flush_wal(rocksdb_t *db, unsigned char sync, char **status)
 
 /* The bridge does not wait for this flush, so it makes nothing sure. */
 void __wrap_rocksdb_flush_cf(G_GNUC_UNUSED rocksdb_t *db, G_GNUC_UNUSED const rocksdb_flushoptions_t *options,
-                             G_GNUC_UNUSED rocksdb_column_family_handle_t *family, G_GNUC_UNUSED char **status)
+                             G_GNUC_UNUSED rocksdb_column_family_handle_t *family,
+                             G_GNUC_UNUSED char **status)
 {
 }
 

@@ -20,8 +20,8 @@ static void name_the_seed(int cause)
 
 void trace_begin(uint64_t seed, bool aloud)
 {
-    g_snprintf(replay, sizeof replay, "seed %" PRIu64 " fails; to watch it: --seeds %" PRIu64 " --trace\n", seed,
-               seed);
+    g_snprintf(replay, sizeof replay, "seed %" PRIu64 " fails; to watch it: --seeds %" PRIu64 " --trace\n",
+               seed, seed);
     told_aloud = aloud;
     digest = 0;
     struct sigaction once = {.sa_handler = name_the_seed, .sa_flags = SA_RESETHAND};
