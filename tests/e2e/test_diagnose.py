@@ -10,8 +10,10 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient
 from harness import Message, Shop, note, notes, sales
+from harness.applications import whole_sales
+from harness.change_events import Database, Feed, Tables, note_row
 from harness.encoding import record_codec
-from harness.setups import load
+from harness.setups import load, set_up
 
 NO_BLOCK = {"luws": 0, "rows": 0, "low": None, "high": None, "low_at": None, "high_at": None}
 
@@ -209,6 +211,24 @@ def test_crashes_and_running_lanes_give_no_finding(deploy):
     for lane in report["lanes"]:
         tids = [luw.tid for luw in luws if luw.lane == lane["lane"]]
         assert span(lane["recorded"]) == (len(tids), tids[0], tids[-1])
+
+
+def test_a_source_transaction_counts_as_one_document(deploy):
+    site, database = deploy(Tables()), Database()
+    feed = Feed(site)
+    site.serve()
+    feed.run(database.commit(*(database.insert("notes", note_row(number)) for number in range(3))))
+    assert [len(luw.rows) for luw in site.luws("notes")] == [3]
+    assert diagnose(site)["findings"] == []
+
+
+def test_the_documents_of_a_setup_count_though_they_have_no_source(deploy):
+    site, shop = deploy(whole_sales()), Shop()
+    site.serve()
+    shop.documents(10)
+    set_up(site, shop)
+    assert any(luw.documents > 1 for luw in site.luws("orders"))
+    assert diagnose(site, datasource="orders")["findings"] == []
 
 
 def test_each_structure_is_listed_and_a_document_may_span_packages(forgery):

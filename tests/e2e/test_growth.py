@@ -190,6 +190,50 @@ def test_a_growth_that_is_killed_at_each_commit_in_turn_ends_all_the_same(deploy
     assert_state(site, published(site)[0], shop)
 
 
+def test_an_added_lane_does_not_start_before_the_growth_has_ended(deploy):
+    site, shop = deploy(whole_sales(partitions=4, lanes=2)), Shop()
+    bridge = site.serve()
+    post_documents(site, shop, 80, JAVA)
+    site.run()
+    bridge.stop()
+    # After two lanes are parked, both are marked as moving, and the images have moved.
+    site.start("lanes", "set", "sales", 4, faults=["kill:any_commit:4"]).wait_for_crash()
+    site.change_settings(lanes=4)
+    bridge = site.serve()
+    for lane in range(4):
+        bridge.wait_for_log(f"lane {lane} will recover: `deltaq lanes set` has parked the lane")
+    site.call("lanes", "set", "sales")
+    post_documents(site, shop, 80, JAVA)
+    assert site.run()["postings"] == 80
+    assert_state(site, published(site)[0], shop)
+
+
+def test_lanes_grow_before_any_has_started(deploy):
+    site, shop = deploy(whole_sales(partitions=4)), Shop()
+    site.call("topics", "--create")
+    post_documents(site, shop, 80, JAVA)
+    for lanes in 2, 3:
+        assert site.ask("lanes", "set", "sales", lanes)["moved"] == 0
+    site.change_settings(lanes=3)
+    site.serve()
+    site.run()
+    rows, used = published(site)
+    assert used == {0, 1, 2}
+    assert_state(site, rows, shop)
+
+
+def test_a_setup_that_begins_after_a_killed_growth_does_not_leave_the_lanes_parked(deploy):
+    site, shop = deploy(whole_sales(partitions=2)), Shop()
+    site.serve()
+    post_documents(site, shop, 10, JAVA)
+    site.run()
+    site.start("lanes", "set", "sales", 2, faults=["kill:any_commit:1"]).wait_for_crash()
+    site.call("setup", "begin", "sales")
+    assert "is begun, and not finished" in site.call("lanes", "set", "sales", 2, status=3).log
+    post_documents(site, shop, 10, JAVA)
+    assert site.run()["postings"] == 10
+
+
 def test_a_debezium_row_follows_the_key_of_its_events(deploy):
     site, database = deploy(Tables(transactions=False)), Database()
     feed = Feed(site)

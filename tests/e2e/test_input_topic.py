@@ -133,6 +133,27 @@ def test_with_several_lanes_added_partitions_stop_them(deploy):
     site.assert_delivered(shop)
 
 
+def test_a_loss_that_comes_to_light_while_another_stop_is_accepted_is_named_first(deploy):
+    site = deploy(notes(partitions=2, lanes=2))
+    bridge = site.serve()
+    site.wait_for_state("idle")
+    bridge.stop()
+    site.kafka.grow_topic(site.posting_topic(), 3)
+    site.post([note(0)], partition=2)
+    site.kafka.expire(site.posting_topic())
+    site.post([note(1)], partition=2)
+    assert_stopped(site, site.serve(), "grew from 2 to 3 partitions")
+
+    lost = f"offsets 0..0 of {site.posting_topic()} partition 2 are lost"
+    assert lost in site.call("lanes", "accept", "memos", status=3).log
+    (resumed,) = site.events("lane_resumed")
+    assert resumed["problem"].endswith("which moves keys between lanes")
+    site.wait_for_queues(lambda queues: lost in (queues[0]["problem"] or ""), "the loss")
+    assert lost in site.ask("lanes", "accept", "memos")["accepted"][0]["problem"]
+    site.run()
+    assert ids(site) == [1]
+
+
 def test_a_stop_names_the_loss_of_every_partition_and_only_that_loss_is_accepted(deploy):
     site = deploy(notes(partitions=2))
 
