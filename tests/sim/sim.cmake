@@ -17,3 +17,15 @@ target_link_options(deltaq-sim PRIVATE LINKER:--wrap=structure_parse LINKER:--wr
 set_target_properties(deltaq-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME sim/seeds COMMAND deltaq-sim --seeds 1..300)
 add_test(NAME sim/repeats COMMAND deltaq-sim --seeds 301..320 --twice)
+
+# One contract, on the fake here and on a real broker in e2e/test_contract.py.
+add_library(contract OBJECT sim/contract/contract.c sim/contract/steps.c)
+target_include_directories(contract PRIVATE unit)
+target_link_libraries(contract PUBLIC deltaq_kafka PkgConfig::CMOCKA)
+add_executable(contract-fake sim/contract/fake_stage.c)
+target_link_libraries(contract-fake PRIVATE contract fake_kafka deltaq_store)
+add_test(NAME sim/contract COMMAND contract-fake)
+add_executable(contract-real sim/contract/real_stage.c)
+target_link_libraries(contract-real PRIVATE contract)
+target_link_options(contract-real PRIVATE -fno-lto)
+set_target_properties(contract-fake contract-real PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
