@@ -68,8 +68,8 @@ bool kafka_replication(G_GNUC_UNUSED Kafka *kafka, const char *topic, Replicatio
     return reach(topic, 0, EXPOSURE_ASKING, error) != NULL;
 }
 
-bool kafka_create_topic(G_GNUC_UNUSED Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
-                        Error **error)
+bool kafka_create_topic(G_GNUC_UNUSED Kafka *kafka, const char *topic, int32_t partitions,
+                        GHashTable *settings, Error **error)
 {
     if (!network_send(EXPOSURE_WRITING, error))
         return false;
@@ -122,6 +122,11 @@ bool kafka_offset_at(G_GNUC_UNUSED Kafka *kafka, const char *topic, int32_t part
         if (message->timestamp_ms >= instant_us / MILLISECOND_US)
             *offset = message->offset;
     }
+    for (guint i = 0; log != NULL && i < log->markers->len; i++) {
+        const Marker *marker = &g_array_index(log->markers, Marker, i);
+        if (marker->offset >= log->start && marker->timestamp_ms >= instant_us / MILLISECOND_US)
+            *offset = MIN(*offset, marker->offset);
+    }
     return log != NULL;
 }
 
@@ -131,6 +136,8 @@ bool kafka_delete_before(G_GNUC_UNUSED Kafka *kafka, const char *topic, int32_t 
     Partition *log = reach(topic, partition, EXPOSURE_WRITING, error);
     if (log == NULL)
         return false;
+    if (topic_compacts(log->topic))
+        return error_set(error, ERROR_FAILED, "topic %s: policy violation", topic);
     if (offset > log->end)
         return error_set(error, ERROR_FAILED, "topic %s: offset out of range", topic);
     partition_delete_before(log, offset);
@@ -149,7 +156,8 @@ bool kafka_group_offsets(G_GNUC_UNUSED Kafka *kafka, const char *group, Position
         return false;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *key = position_key(group, &positions[i]);
-        positions[i].offset = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(cluster_group_offsets(), key)) - 1;
+        positions[i].offset =
+            (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(cluster_group_offsets(), key)) - 1;
     }
     return true;
 }

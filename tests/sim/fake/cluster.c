@@ -26,6 +26,7 @@ static void partition_free(void *item)
 {
     Partition *partition = item;
     g_ptr_array_unref(partition->entries);
+    g_array_unref(partition->markers);
     g_array_unref(partition->unmarked);
     g_ptr_array_unref(partition->readers);
     g_free(partition);
@@ -143,7 +144,10 @@ void topic_grow(Topic *topic, int32_t partitions)
 {
     while ((int32_t)topic->partitions->len < partitions) {
         Partition *partition = g_new(Partition, 1);
-        *partition = (Partition){topic, (int32_t)topic->partitions->len, .entries = g_ptr_array_new(),
+        *partition = (Partition){topic,
+                                 (int32_t)topic->partitions->len,
+                                 .entries = g_ptr_array_new(),
+                                 .markers = g_array_new(false, false, sizeof(Marker)),
                                  .unmarked = g_array_new(false, false, sizeof(Unmarked)),
                                  .readers = g_ptr_array_new()};
         g_ptr_array_add(topic->partitions, partition);
@@ -153,6 +157,11 @@ void topic_grow(Topic *topic, int32_t partitions)
 void topic_set(Topic *topic, const char *name, const char *value)
 {
     g_hash_table_insert(topic->settings, g_strdup(name), g_strdup(value));
+}
+
+bool topic_compacts(const Topic *topic)
+{
+    return g_str_equal(g_hash_table_lookup(topic->settings, "cleanup.policy"), "compact");
 }
 
 GHashTable *cluster_group_offsets(void)
@@ -248,7 +257,8 @@ static void write_markers(void *context)
         while (g_array_index(partition->unmarked, Unmarked, i).transaction != transaction)
             i++;
         g_array_remove_index(partition->unmarked, i);
-        partition->end++;
+        Marker marker = {partition->end++, clock_instant() / MILLISECOND_US};
+        g_array_append_val(partition->markers, marker);
         wake_readers(partition);
     }
 }

@@ -1,5 +1,5 @@
 /* The fake Kafka from the inside: logs, transactions and their coordinator. Nothing here takes time or fails;
- * the port's functions in this folder add the network. tests/sim/contract_test.c holds it to the real one. */
+ * the port's functions in this folder add the network. tests/sim/contract holds it to the real one. */
 #pragma once
 
 #include "kafka/writer.h"
@@ -13,13 +13,19 @@ typedef struct {
     int64_t horizon_us;             /* from when a tombstone may be dropped; 0 until the first cleaning */
 } Entry;
 
-/* A transaction's marker takes an offset, but has no entry. */
+/* A transaction's marker takes an offset and has a time, but no entry. */
+typedef struct {
+    int64_t offset;
+    int64_t timestamp_ms;
+} Marker;
+
 typedef struct {
     struct Topic *topic;
     int32_t number;
     int64_t start;
     int64_t end;
     GPtrArray *entries;
+    GArray *markers;    /* also those before the start */
     GArray *unmarked;   /* of the transactions that lack their marker here, oldest first */
     GPtrArray *readers; /* the threads to wake */
 } Partition;
@@ -69,6 +75,7 @@ Partition *cluster_partition(const char *topic, int32_t number);
 Topic *cluster_create_topic(const char *name, int32_t partitions);
 void topic_grow(Topic *topic, int32_t partitions);
 void topic_set(Topic *topic, const char *name, const char *value);
+bool topic_compacts(const Topic *topic);
 /* "GROUP TOPIC PARTITION" to the committed offset plus one. */
 GHashTable *cluster_group_offsets(void);
 

@@ -12,7 +12,9 @@ enum {
 };
 
 typedef struct {
-    Partition *partition;
+    const char *topic;
+    int32_t number;
+    Partition *partition; /* NULL until there is one */
     int64_t position;
     int64_t reported_end; /* the same end is told only once */
     void *tag;
@@ -45,8 +47,11 @@ static void release_messages(KafkaReader *reader)
 void kafka_reader_clear(KafkaReader *reader)
 {
     release_messages(reader);
-    for (guint i = 0; i < reader->sources->len; i++)
-        g_ptr_array_remove(g_array_index(reader->sources, Source, i).partition->readers, reader->thread);
+    for (guint i = 0; i < reader->sources->len; i++) {
+        const Partition *partition = g_array_index(reader->sources, Source, i).partition;
+        if (partition != NULL)
+            g_ptr_array_remove(partition->readers, reader->thread);
+    }
     g_array_set_size(reader->sources, 0);
 }
 
@@ -59,13 +64,23 @@ void kafka_reader_free(KafkaReader *reader)
     g_free(reader);
 }
 
+static bool attach(const KafkaReader *reader, Source *source)
+{
+    if (source->partition != NULL)
+        return true;
+    source->partition = cluster_partition(source->topic, source->number);
+    if (source->partition != NULL)
+        g_ptr_array_add(source->partition->readers, reader->thread);
+    return source->partition != NULL;
+}
+
+/* librdkafka may report a missing partition, or wait for it in silence. */
 bool kafka_reader_add(KafkaReader *reader, const char *topic, int32_t partition, int64_t offset, void *tag,
                       Error **error)
 {
-    Source source = {cluster_partition(topic, partition), offset, -1, tag};
-    if (source.partition == NULL)
+    Source source = {g_intern_string(topic), partition, NULL, offset, -1, tag};
+    if (!attach(reader, &source) && dice_chance(0.5))
         return error_set(error, ERROR_FAILED, "%s has no partition %d", topic, partition);
-    g_ptr_array_add(source.partition->readers, reader->thread);
     g_array_append_val(reader->sources, source);
     return true;
 }
@@ -86,7 +101,7 @@ static Source *source_with_news(const KafkaReader *reader)
     guint count = reader->sources->len, first = count > 1 ? (guint)dice_between(0, count - 1) : 0;
     for (guint i = 0; i < count; i++) {
         Source *source = &g_array_index(reader->sources, Source, (first + i) % count);
-        if (has_news(source))
+        if (attach(reader, source) && has_news(source))
             return source;
     }
     return NULL;
@@ -119,8 +134,8 @@ static void take_messages(KafkaReader *reader, Source *source)
     if (reader->count == wanted)
         return;
     source->position = source->reported_end = end;
-    reader->fetched[reader->count++] =
-        (Fetched){{partition->topic->name, partition->number, .offset = end}, .at_end = true, .tag = source->tag};
+    reader->fetched[reader->count++] = (Fetched){
+        {partition->topic->name, partition->number, .offset = end}, .at_end = true, .tag = source->tag};
 }
 
 bool kafka_reader_fetch(KafkaReader *reader, int64_t wait_us, const Fetched **fetched, size_t *count,

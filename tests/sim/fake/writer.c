@@ -1,5 +1,5 @@
-/* writer.h, on the fake cluster. Like librdkafka it speaks the protocol from before KIP-890, in which an EndTxn
- * does not say which transaction it means. */
+/* writer.h, on the fake cluster. Like librdkafka it speaks the protocol from before KIP-890, in which an
+ * EndTxn does not say which transaction it means. */
 #include "base/arena.h"
 #include "fake/cluster.h"
 #include "fake/network.h"
@@ -8,6 +8,9 @@
 
 #define TIMEOUT_US MINUTE_US
 #define LATE_MAX_US (5 * SECOND_US)
+#define BATCH_HEAD_BYTES 61
+/* A byte each for attributes, time, offset and the count of headers. */
+#define RECORD_HEAD_BYTES 4
 
 typedef struct {
     Partition *partition;
@@ -105,12 +108,29 @@ void kafka_writer_free(KafkaWriter *writer)
     g_free(writer);
 }
 
+/* With its length before it, as a zigzag varint. */
+static size_t counted_bytes(size_t size)
+{
+    return (g_bit_storage(2 * size) + 6) / 7 + size;
+}
+
+/* Of a batch that holds only this record, uncompressed. */
+static int64_t batch_bytes(const Record *record)
+{
+    size_t bytes = RECORD_HEAD_BYTES + counted_bytes(record->key.size) + counted_bytes(record->value.size);
+    for (size_t i = 0; i < record->header_count; i++)
+        bytes +=
+            counted_bytes(strlen(record->headers[i].name)) + counted_bytes(record->headers[i].value.size);
+    return (int64_t)(BATCH_HEAD_BYTES + counted_bytes(bytes));
+}
+
 static bool land(KafkaWriter *writer, const Unsent *unsent, Error **error)
 {
     const Topic *topic = unsent->partition->topic;
-    if ((int64_t)(unsent->record.key.size + unsent->record.value.size) >
-        kafka_setting_number(topic->settings, "max.message.bytes", INT64_MAX))
+    if (batch_bytes(&unsent->record) > kafka_setting_number(topic->settings, "max.message.bytes", INT64_MAX))
         return error_set(error, ERROR_FAILED, "writing to %s: message size too large", topic->name);
+    if (unsent->record.key.data == NULL && topic_compacts(topic))
+        return error_set(error, ERROR_FAILED, "writing to %s: a compacted topic needs keys", topic->name);
     Producer *producer = writer->producer;
     if (producer != NULL && !producer_in_transaction(producer))
         producer->last = transaction_begin();
@@ -167,11 +187,11 @@ bool kafka_writer_append(KafkaWriter *writer, const Record *record, Landing *lan
     for (size_t i = 0; i < record->header_count; i++)
         headers[i] =
             (MessageHeader){g_intern_string(record->headers[i].name), keep(writer, record->headers[i].value)};
-    Unsent unsent = {cluster_partition(record->topic, number),
-                     {NULL, number, keep(writer, record->key), keep(writer, record->value), headers,
-                      record->header_count},
-                     landing,
-                     g_get_real_time()};
+    Unsent unsent = {
+        cluster_partition(record->topic, number),
+        {NULL, number, keep(writer, record->key), keep(writer, record->value), headers, record->header_count},
+        landing,
+        g_get_real_time()};
     if (unsent.partition == NULL)
         return error_set(error, ERROR_FAILED, "%s has no partition %d", record->topic, number);
     g_array_append_val(writer->unsent, unsent);
