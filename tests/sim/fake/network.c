@@ -38,6 +38,7 @@ bool network_send(Exposure exposure, Error **error)
 
 bool network_answer(Exposure exposure, Error **error)
 {
-    return travel(exposure, exposure == EXPOSURE_COMMITTING ? "a commit in doubt that took effect" : "a lost answer",
+    return travel(exposure,
+                  exposure == EXPOSURE_COMMITTING ? "a commit in doubt that took effect" : "a lost answer",
                   error);
 }
