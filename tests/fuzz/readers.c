@@ -47,7 +47,7 @@ bool read_avro_posting(uint8_t letter, Slice schema, Slice value, Posting *posti
     g_autofree char *text = text_from(schema);
     registered = text;
     uint8_t guid[17] = {1};
-    memcpy(guid + 1, &(uint64_t){fingerprint_of_bytes(schema)}, sizeof(uint64_t));
+    memcpy(guid + 9, &(uint64_t){fingerprint_of_bytes(schema)}, sizeof(uint64_t));
     Message message = {site_application_by_letter(letter)->topics->pdata[0],
                        .timestamp_ms = 5,
                        .key = slice_of_text("{\"id\":7}"),

@@ -11,7 +11,6 @@
 #define TIMEOUT "--timeout 20s"
 
 static int wanted_lanes; /* 0 unless a `lanes set` may be half done */
-static int earlier_lanes;
 
 /* Those up to it had all their messages committed. */
 static int last_sent_posting(void)
@@ -102,8 +101,10 @@ static void add_lanes(void)
         restart_with(wanted_lanes);
         wanted_lanes = 0;
     } else if (outcome_is_refusal(&outcome) && strstr(outcome.error->message, "may stay parked") == NULL) {
-        if (plan.lanes != earlier_lanes)
-            restart_with(earlier_lanes);
+        /* An earlier attempt that seemed to fail may have added them. */
+        const Topic *journals = cluster_topic("sim.state.orders");
+        if (journals != NULL && (int)journals->partitions->len != plan.lanes)
+            restart_with((int)journals->partitions->len);
         wanted_lanes = 0;
     }
 }
@@ -111,10 +112,8 @@ static void add_lanes(void)
 static void grow(G_GNUC_UNUSED void *unused)
 {
     if (wanted_lanes == 0 && plan.lanes < plan.partitions &&
-        (plan.input != INPUT_DEBEZIUM || setups_are_ready())) {
-        earlier_lanes = plan.lanes;
+        (plan.input != INPUT_DEBEZIUM || setups_are_ready()))
         wanted_lanes = (int)dice_between(plan.lanes + 1, plan.partitions);
-    }
     /* The catalog's first entry shows that a node has made all topics. */
     const Partition *catalog = cluster_partition("sim.catalog", 0);
     if (wanted_lanes > plan.lanes && catalog != NULL && catalog->end > 0 && dice_chance(0.4)) {

@@ -7,7 +7,7 @@ static GPtrArray *two_pointers(void)
     GPtrArray *pointers = wire_list_new(&pointer_item);
     Pointer *items = pointer_new("sales_item", "q1Zl-2aXTe");
     pointer_set_edge(items, 0, (Edge){3, 40, 42});
-    pointer_set_edge(items, 2, (Edge){INT64_MAX / 2, INT64_MAX - 1, INT64_MAX});
+    pointer_set_edge(items, 2, (Edge){(int64_t)1 << 48, INT64_MAX - 1, INT64_MAX});
     g_ptr_array_add(pointers, items);
     g_ptr_array_add(pointers, pointer_new("sales_header", ""));
     return pointers;
