@@ -225,6 +225,7 @@ def test_a_source_transaction_counts_as_one_document(deploy):
 def test_the_documents_of_a_setup_count_though_they_have_no_source(deploy):
     site, shop = deploy(whole_sales()), Shop()
     site.serve()
+    site.wait_for_state("idle")
     shop.documents(10)
     set_up(site, shop)
     assert any(luw.documents > 1 for luw in site.luws("orders"))

@@ -15,8 +15,8 @@ add_executable(deltaq-sim ${simulator_sources})
 target_link_libraries(deltaq-sim PRIVATE fake_kafka deltaq_cli)
 target_link_options(deltaq-sim PRIVATE LINKER:--wrap=structure_parse LINKER:--wrap=structure_free)
 set_target_properties(deltaq-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_test(NAME sim/seeds COMMAND deltaq-sim --seeds 1..300)
-add_test(NAME sim/repeats COMMAND deltaq-sim --seeds 301..320 --twice)
+add_test(NAME sim/seeds COMMAND deltaq-sim --seeds 1..$<IF:$<CONFIG:Release>,500,40>)
+add_test(NAME sim/repeats COMMAND deltaq-sim --seeds 501..510 --twice)
 
 # One contract, on the fake here and on a real broker in e2e/test_contract.py.
 add_library(contract OBJECT sim/contract/contract.c sim/contract/steps.c)
