@@ -1,9 +1,9 @@
-/* The first byte says what follows:
+/* The first byte says what follows.
  *
- *   p            a schema, a NUL, and a value
- *   c, s, d, z   the same, as a posting of that application through a registry. A byte 1 ends a schema that
- * the next refers to. With no schema, it is a whole message in the single-object encoding f            an
- * object container file of rows */
+ * - p: a schema, a NUL, and a value.
+ * - c, s, d, z: the same, as a posting of that application through a registry. A byte 1 ends a schema that
+ *   the next refers to. With no schema, it is a whole message in the single-object encoding.
+ * - f: an object container file of rows. */
 #include "codec/avro_tokenizer.h"
 #include "codec/container.h"
 #include "codec/fingerprint.h"

@@ -1,8 +1,9 @@
-/* The first line says what the others are:
+/* The first line says what the others are.
  *
- *   c, s, d, z   messages of the application changes, strict, documents or debezium: a value, and after tabs
- * a key and a header of Debezium's e            messages of Debezium's transaction topic j, v         a file
- * of rows in JSON Lines or CSV; the line's next characters pick the options */
+ * - c, s, d, z: messages of the application changes, strict, documents or debezium. Each has a value, and
+ *   after tabs a key and a header of Debezium's.
+ * - e: messages of Debezium's transaction topic.
+ * - j, v: a file of rows in JSON Lines or CSV. The line's next characters pick the options. */
 #include "codec/fingerprint.h"
 #include "codec/token.h"
 #include "posting/change.h"
