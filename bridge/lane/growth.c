@@ -336,6 +336,7 @@ static bool count_lanes(Job *job, Error **error)
     for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++)
         job->lanes = MAX(job->lanes, ((const Checkpoint *)checkpoints->pdata[lane])->lanes);
     job->lanes = job->lanes > 0 ? job->lanes : job->journals;
+    g_assert(job->lanes > 0);
     return checkpoints != NULL;
 }
 

@@ -59,10 +59,3 @@ char *text_from(Slice bytes)
 {
     return g_strndup(bytes.size > 0 ? (const char *)bytes.data : "", bytes.size);
 }
-
-bool explained(bool done, Error **error)
-{
-    g_assert(done ? *error == NULL : *error != NULL && (*error)->message[0] != '\0');
-    error_clear(error);
-    return done;
-}

@@ -31,4 +31,9 @@ Slice part_at(const GPtrArray *parts, guint index);
 char *text_from(Slice bytes);
 
 /* A call fails if and only if it says why. Clears the error, and returns `done`. */
-bool explained(bool done, Error **error);
+static inline bool explained(bool done, Error **error)
+{
+    g_assert(done ? *error == NULL : *error != NULL && (*error)->message[0] != '\0');
+    error_clear(error);
+    return done;
+}

@@ -54,6 +54,7 @@ void events_check(const Message *message)
     /* Without `commands`, which would make it the answer to an operator. */
     if (g_str_equal(kind, "lane_stopped") && json_object_get(event, "commands") == NULL) {
         events.stops++;
+        g_assert(problem != NULL);
         if (strstr(problem, "are lost") == NULL && strstr(problem, "held") == NULL)
             violation("false alarm", "a lane stops: %s", problem);
     }

@@ -30,7 +30,7 @@ static void convert(Layouts *layouts, RowGroup group)
 
 static bool same_optional(Slice a, Slice b)
 {
-    return (a.data == NULL) == (b.data == NULL) && slice_equal(a, b);
+    return a.data == NULL || b.data == NULL ? a.data == b.data : slice_equal(a, b);
 }
 
 static void check_same_head(const Staged *a, const Staged *b)

@@ -1,5 +1,6 @@
 #include "world/disk.h"
 
+#include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include "base/limits.h"
@@ -213,3 +214,11 @@ int __wrap_statvfs(const char *path, struct statvfs *space)
     return 0;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* In place of the C library's. RocksDB reserves megabytes for each log, which takes a tenth of a seed's time.
+ */
+int fallocate(G_GNUC_UNUSED int fd, G_GNUC_UNUSED int mode, G_GNUC_UNUSED off_t offset,
+              G_GNUC_UNUSED off_t len)
+{
+    return 0;
+}
