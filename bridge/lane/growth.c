@@ -110,6 +110,7 @@ static bool refuse(const Job *job, const char *problem, const char *command, Err
 /* Under a partitioner that divides a hash, no key then changes between the lanes of before. */
 static bool keeps_keys_apart(const Job *job, const TopicMark *topic, int32_t partitions)
 {
+    g_assert(job->lanes > 0);
     bool apart = topic->grouped_partitions % job->lanes == 0 && partitions % job->lanes == 0;
     for (int32_t partition = 0; apart && partition < partitions; partition++)
         apart = checkpoint_lane_of(job->parked->pdata[0], partition) == partition % job->lanes;
@@ -270,17 +271,24 @@ static bool plan(Job *job, Rehousing *rehousing, Error **error)
     return error_hint(error, "add partitions to the posting topic first, with Kafka's tools");
 }
 
-static bool grow_topics(const Job *job, Error **error)
+/* Those with a partition for each lane. */
+static GPtrArray *topics_to_grow(const Job *job)
 {
     const Config *config = job->bridge->config;
     const Application *application = job->application;
-    g_autoptr(GPtrArray) topics = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *topics = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < application->datasources->len; i++)
         g_ptr_array_add(topics, topic_delta(config, datasource_at(application, i)->name));
     g_ptr_array_add(topics, topic_rejected(config, application));
     g_ptr_array_add(topics, topic_commands(config, application));
     /* Last, since readers count the lanes by it. */
     g_ptr_array_add(topics, topic_state(config, application));
+    return topics;
+}
+
+static bool grow_topics(const Job *job, Error **error)
+{
+    g_autoptr(GPtrArray) topics = topics_to_grow(job);
     for (guint i = 0; i < topics->len; i++) {
         if (!kafka_grow_topic(job->bridge->kafka, topics->pdata[i], job->options->lanes, error))
             return false;
@@ -319,10 +327,14 @@ static bool announce(const Job *job, Error **error)
 
 static bool count_lanes(Job *job, Error **error)
 {
-    TopicInfo info;
-    if (!topic_require_own(job->bridge->kafka, job->state_topic, &info, error))
-        return false;
-    job->journals = info.partitions;
+    /* Once some have grown, no node would create the others. */
+    g_autoptr(GPtrArray) topics = topics_to_grow(job);
+    for (guint i = 0; i < topics->len; i++) {
+        TopicInfo info;
+        if (!topic_require_own(job->bridge->kafka, topics->pdata[i], &info, error))
+            return false;
+        job->journals = info.partitions;
+    }
     if (job->options->lanes < job->journals) {
         error_set(error, ERROR_REFUSED, "%s has %d lanes, and they can only grow: each has LUWs of its own",
                   job->application->name, job->journals);
@@ -336,7 +348,6 @@ static bool count_lanes(Job *job, Error **error)
     for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++)
         job->lanes = MAX(job->lanes, ((const Checkpoint *)checkpoints->pdata[lane])->lanes);
     job->lanes = job->lanes > 0 ? job->lanes : job->journals;
-    g_assert(job->lanes > 0);
     return checkpoints != NULL;
 }
 

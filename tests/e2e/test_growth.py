@@ -222,6 +222,15 @@ def test_lanes_grow_before_any_has_started(deploy):
     assert_state(site, rows, shop)
 
 
+def test_no_topic_grows_while_one_is_missing(deploy):
+    site = deploy(sales(partitions=2))
+    site.call("topics", "--create")
+    site.kafka.delete_topic(site.topic("commands.sales"))
+    assert "commands.sales does not exist" in site.call("lanes", "set", "sales", 2, status=1).log
+    site.serve()
+    site.wait_for_state("idle")
+
+
 def test_a_setup_that_begins_after_a_killed_growth_does_not_leave_the_lanes_parked(deploy):
     site, shop = deploy(whole_sales(partitions=2)), Shop()
     site.serve()
