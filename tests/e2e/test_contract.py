@@ -19,7 +19,7 @@ def test_real_kafka_keeps_the_contract_that_the_fake_is_held_to(tmp_path):
     with Broker(tmp_path / "kafka", settings=PROMPT) as broker:
         command = [BUILD / "contract-real", broker.address, "contract"]
         run = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600, check=False
         )
     assert run.returncode == 0, run.stdout
     written = re.findall(

@@ -9,7 +9,7 @@
 
 extern Kafka *kafka;
 
-void steps_begin(const Stage *stage);
+void steps_begin(const Stage *given);
 void steps_end(void);
 
 #define succeeds(function, ...)                                                                              \
