@@ -5,14 +5,13 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-SIMULATOR = "deltaq-sim"
-
 
 @dataclass
 class Rule:
     name: str
     test: str
     edits: list  # of [path, text, replacement]
+    seeds: str | None = None
 
     def mutate(self, root):
         """The new text of each file that changes, by its path. Raises ValueError if an edit does not fit."""
@@ -43,8 +42,6 @@ def problems(rule, root):
 
 def _exists(test, root):
     """A test's parameters are checked only by running it."""
-    if test.startswith(SIMULATOR):
-        return (root / "tests" / "sim").is_dir()
     file, _, name = test.partition("::")
     if file.endswith(".py"):
         return f"\ndef {name.partition('[')[0]}(" in _read(root / "tests" / "e2e" / file)

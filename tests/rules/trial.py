@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from rule_table import SIMULATOR
-
+SIMULATOR = "deltaq-sim"
 TEST_S_MAX = 600
 # How pytest begins, and cmocka ends, the report of an assertion. A crash or an exception has neither.
 ASSERTION = re.compile(r"\A(AssertionError|assert )|error: Failure!")
+VIOLATION = re.compile(r"violation: (.*?)\n(seed \d+) fails", re.DOTALL)
 
 
 class End(enum.Enum):
@@ -29,6 +29,10 @@ class Outcome:
     end: End
     reason: str
     output: str = ""
+
+
+def simulation(seeds):
+    return f"{SIMULATOR} --seeds {seeds}"
 
 
 def programs_of(test):
@@ -52,9 +56,7 @@ def _run(test, tree, scratch):
     file, _, name = test.partition("::")
     program, report = tree / "build" / programs_of(test)[0], scratch / "report.xml"
     if test.startswith(SIMULATOR):
-        call = _call([program, *test.split()[1:]], tree)
-        end = {0: End.PASSED, 1: End.ASSERTED}.get(call.returncode, End.BROKEN)
-        return Outcome(end, call.stdout.strip().partition("\n")[0], call.stdout)
+        return _simulate([program, *test.split()[1:]], tree)
     if file.endswith(".py"):
         options = ["-q", "-p", "no:cacheprovider", f"--junit-xml={report}", f"--basetemp={scratch / 'tmp'}"]
         command = [sys.executable, "-m", "pytest", *options, f"tests/e2e/{test}"]
@@ -62,6 +64,17 @@ def _run(test, tree, scratch):
     else:
         call = _call([program], tree, CMOCKA_MESSAGE_OUTPUT="xml", CMOCKA_XML_FILE=report)
     return Outcome(*_read_report(report, name), call.stdout)
+
+
+def _simulate(command, tree):
+    """Only the checker's verdict counts, not a crash. A violation leaves the simulator's files behind."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as disks:
+        call = _call(command, tree, TMPDIR=disks)
+    if call.returncode == 0:
+        return Outcome(End.PASSED, "")
+    if found := VIOLATION.search(call.stdout):
+        return Outcome(End.ASSERTED, f"{found[2]}: {' '.join(found[1].split())}", call.stdout)
+    return Outcome(End.BROKEN, "", call.stdout)
 
 
 def _call(command, tree, **variables):
