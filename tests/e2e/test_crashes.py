@@ -3,8 +3,10 @@
 import pytest
 from harness import Message, Shop, assert_stays, note, notes, retail, sales, wait_until
 from harness.luws import origin_of
+from harness.proxy import is_request
 
 BATCH_STEPS = ["packages_sent", "checkpoint_sent", "committed"]
+LIST_OFFSETS, INIT_PRODUCER_ID = 2, 22
 
 
 def test_a_kill_after_staging_loses_and_repeats_nothing(deploy):
@@ -90,19 +92,29 @@ def test_sigterm_in_mid_run_ends_cleanly_and_the_run_goes_on_after_a_restart(dep
     site.assert_delivered(shop)
 
 
-def test_an_open_transaction_on_the_journal_does_not_hide_the_newest_checkpoint(deploy):
-    site = deploy(notes())
+def test_an_open_transaction_on_the_journal_does_not_hide_the_newest_checkpoint(proxy, deploy):
+    site = deploy(notes(), properties={"bootstrap.servers": proxy.address})
     bridge = site.serve(["kill:committed:1"])
     site.post([note(1)])
     site.wait_for_staged(1)
     bystander = site.kafka.transaction(f"{site.name}.bystander")
     bystander.produce(site.topic("state.memos"), [Message(b"bystander", b"", partition=0)])
-    site.start_run()
+    caller = site.start_run()
     bridge.wait_for_crash()
+    caller.kill()
     wait_until(lambda: site.luws("notes", settled=False), "the LUW")
 
-    site.serve()
+    awaited = [(INIT_PRODUCER_ID, site.lane_id()), (LIST_OFFSETS, site.topic("state.memos"))]
+
+    def watch(request, _):
+        if awaited and is_request(request, *awaited[0]):
+            del awaited[:1]
+        return request
+
+    proxy.filter = watch
     ends = site.kafka.ends(site.topic("delta.notes"))
+    site.serve()
+    wait_until(lambda: not awaited, "the lane to fence, and to ask where its journal ends")
     assert_stays(lambda: site.kafka.ends(site.topic("delta.notes")) == ends, 3, "nothing is published again")
     bystander.abort()
     site.post([note(2)])

@@ -1,10 +1,11 @@
 """Lanes move between nodes."""
 
 import os
+import re
 import signal
 
 import pytest
-from harness import Shop, assert_stays, note, notes, sales
+from harness import Shop, note, notes, sales, wait_until
 from harness.holds import published
 from harness.requests import publish
 
@@ -66,11 +67,15 @@ def test_a_node_that_loses_a_lane_does_not_fence_its_successor(deploy):
     site = deploy(notes(partitions=2, lanes=2))
     first = site.serve()
     wait_for_owners(site, 1)
-    site.serve(store="other").wait_for_log("is ready")
-    recoveries = first.log.count("is ready")
+    second = site.serve(store="other")
+    second.wait_for_log("is ready")
+    (lane,) = set(re.findall(r"(lane \d) is ready", second.log))
 
-    # An idle lane finds out within 3 s that it is fenced, and would recover a second later.
-    assert_stays(lambda: first.log.count("is ready") == recoveries, 5, "the first node leaves the lane alone")
+    def recoveries():
+        return first.log.count(f"{lane} is ready")
+
+    wait_until(lambda: f"{lane} has moved" in first.log or recoveries() > 1, "the first node to react")
+    assert recoveries() == 1
 
 
 @pytest.mark.parametrize("postings_are", ["kept", "expired"])

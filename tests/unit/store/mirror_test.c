@@ -48,6 +48,40 @@ static void records_and_mark_outlive_the_process_and_stay_with_their_mirror(void
     }
 }
 
+static void copy_files(const char *from, void **to)
+{
+    g_autoptr(GDir) entries = g_dir_open(from, 0, NULL);
+    for (const char *name = g_dir_read_name(entries); name != NULL; name = g_dir_read_name(entries)) {
+        g_autofree char *source = g_build_filename(from, name, NULL), *bytes = NULL;
+        g_autofree char *target = g_build_filename(*to, name, NULL);
+        gsize size;
+        assert_true(g_file_get_contents(source, &bytes, &size, NULL));
+        assert_true(g_file_set_contents(target, bytes, (gssize)size, NULL));
+    }
+}
+
+/* The files of an open store are what a kill would leave. */
+static void a_kill_leaves_records_and_mark_together_or_neither(void **state)
+{
+    g_autoptr(Store) store = open_store(state);
+    Mirror *mirror = open_mirror(store, 1, 0);
+    commit(mirror, "a", "one", 1);
+    assert_true(store_sync(store, NULL));
+    void *remains;
+    assert_int_equal(scratch_setup(&remains), 0);
+    copy_files(*state, &remains);
+    mirror_free(mirror);
+
+    Store *recovered = open_store(&remains);
+    MirrorMark mark;
+    mirror = mirror_open(recovered, 1, &mark, NULL);
+    assert_non_null(mirror);
+    assert_has(mirror, "a", mark.offset == 1 ? "one" : "");
+    mirror_free(mirror);
+    store_close(recovered);
+    assert_int_equal(scratch_teardown(&remains), 0);
+}
+
 static void what_was_read_ahead_gives_way_to_a_commit(void **state)
 {
     g_autoptr(Store) store = open_store(state);
@@ -174,6 +208,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(records_and_mark_outlive_the_process_and_stay_with_their_mirror),
+        scratch_test(a_kill_leaves_records_and_mark_together_or_neither),
         scratch_test(what_was_read_ahead_gives_way_to_a_commit),
         scratch_test(the_last_put_of_a_key_wins),
         scratch_test(reading_ahead_changes_no_answer),
