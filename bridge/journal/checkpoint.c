@@ -164,11 +164,25 @@ void checkpoint_free(Checkpoint *checkpoint)
     g_free(checkpoint);
 }
 
+/* While the lane goes on, compaction may take all checkpoints of the range in favour of a later one. */
+static bool find_checkpoint(KafkaReader *reader, Journal journal, OffsetRange range, Buffer *value,
+                            Error **error)
+{
+    for (int64_t searched = 0; range.end > searched;) {
+        searched = range.end;
+        if (!journal_find_last(reader, journal, range, CHECKPOINT_KEY, value, error) ||
+            (value->size == 0 &&
+             !kafka_reader_stable_offsets(reader, journal.topic, journal.partition, &range, error)))
+            return false;
+    }
+    return true;
+}
+
 Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error)
 {
     g_auto(Buffer) value = {0};
     g_autoptr(Checkpoint) checkpoint = checkpoint_new();
-    if (!journal_find_last(reader, journal, range, CHECKPOINT_KEY, &value, error))
+    if (!find_checkpoint(reader, journal, range, &value, error))
         return NULL;
     if (value.size > 0 && !record_decode(&checkpoint_type, buffer_slice(&value), checkpoint, error)) {
         error_prefix(error, "%s partition %d", journal.topic, journal.partition);

@@ -80,11 +80,8 @@ static void take_record(Ledger *ledger, const Message *message)
                        g_bytes_new(message->value.data, message->value.size));
 }
 
-bool ledger_refresh(Ledger *ledger, Error **error)
+static bool read_range(Ledger *ledger, OffsetRange range, Error **error)
 {
-    OffsetRange range;
-    if (!kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error))
-        return false;
     range.start = MAX(range.start, ledger->position);
     Scan scan = scan_of(ledger->reader, ledger->topic, 0, range);
     for (const Fetched *record; scan_next(&scan, &record, error);) {
@@ -93,6 +90,19 @@ bool ledger_refresh(Ledger *ledger, Error **error)
             return true;
         }
         take_record(ledger, &record->message);
+    }
+    return false;
+}
+
+/* A record may be compacted away before it is read, in favour of one beyond the range. So the reading ends
+ * only at an end that has stayed. */
+bool ledger_refresh(Ledger *ledger, Error **error)
+{
+    for (OffsetRange range; kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error);) {
+        if (range.end <= ledger->position)
+            return true;
+        if (!read_range(ledger, range, error))
+            break;
     }
     return false;
 }

@@ -29,3 +29,10 @@ add_executable(contract-real sim/contract/real_stage.c)
 target_link_libraries(contract-real PRIVATE contract)
 target_link_options(contract-real PRIVATE -fno-lto)
 set_target_properties(contract-fake contract-real PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Races that few seeds meet, arranged on the fake.
+add_executable(compaction_test sim/races/compaction_test.c)
+target_include_directories(compaction_test PRIVATE unit)
+target_link_libraries(compaction_test PRIVATE fake_kafka deltaq_journal deltaq_store PkgConfig::CMOCKA)
+target_link_options(compaction_test PRIVATE LINKER:--wrap=kafka_reader_clear)
+add_test(NAME sim/compaction COMMAND compaction_test)
