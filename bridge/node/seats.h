@@ -1,0 +1,18 @@
+/* A seat for each lane of the configuration, with a worker while the group gives the lane to this node. */
+#pragma once
+
+#include "config/config.h"
+#include "kafka/group.h"
+#include "store/store.h"
+
+typedef struct Seats Seats;
+
+/* It borrows all four. `versions` has each application's Versions. */
+Seats *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions);
+/* Waits for each lane to end its batch. */
+void seats_free(Seats *seats);
+
+/* Starts and dismisses workers, without waiting for any. */
+void seats_follow(Seats *seats, const Membership *membership);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Seats, seats_free)
