@@ -4,7 +4,7 @@ import contextlib
 import random
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import UTC, datetime
 
 from . import broker_faults, network_faults, node_faults
@@ -60,6 +60,7 @@ class Campaign:
         self._dice = random.Random(seed)
         self._log = log
         self._misses_in_a_row = Counter()
+        self._given_up = False
 
     def run(self, count):
         weights = dict(WEIGHTS)
@@ -83,11 +84,17 @@ class Campaign:
                 pool.submit(self._track, name, [k for k in kinds if k in track], self._dice.getrandbits(64))
                 for name, track in TRACKS.items()
             ]
-            return [kind for track in tracks for kind in track.result()]
+            try:
+                return [kind for track in as_completed(tracks) for kind in track.result()]
+            except BaseException:
+                self._given_up = True
+                raise
 
     def _track(self, name, kinds, seed):
         dice, missed = random.Random(seed), []
         for kind in kinds:
+            if self._given_up:
+                break
             time.sleep(dice.uniform(0, 1))
             began, on_node = time.monotonic(), name in ("nodes", "stores")
             with self._stage.claim_node(dice) if on_node else contextlib.nullcontext() as node:

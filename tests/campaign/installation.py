@@ -49,7 +49,8 @@ class Installation:
         with self._lock:
             assert not self._closed, "the run is over"
             stem = self.folder / "logs" / f"{next(self._numbers)}-{label}"
-            process = Process(stem, arguments, environment=environment)
+            # Linux shares the CPU by session. In ours, a node that starts would hold up the proxies.
+            process = Process(stem, arguments, environment=environment, start_new_session=True)
             self._running.add(process)
         return process
 

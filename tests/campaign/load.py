@@ -63,7 +63,7 @@ class Load:
                 thread.check()
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.1)
+            time.sleep(0.25)
         return True
 
     def wait(self, condition, what):

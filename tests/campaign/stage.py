@@ -16,10 +16,10 @@ from .installation import Installation, Node
 from .load import Load
 
 APPLICATIONS = [
-    Application("sales", "changes", "queued", 3, 12),
-    Application("stock", "documents", "direct", 2, 4, stores_pointer=True),
-    Application("tables", "debezium", "queued", 1, 4),
-    Application("claims", "changes", "serialized", 1, 4),
+    Application("sales", "changes", "queued", 3, 6),
+    Application("stock", "documents", "direct", 2, 2, stores_pointer=True),
+    Application("tables", "debezium", "queued", 1, 2),
+    Application("claims", "changes", "serialized", 1, 2),
 ]
 # Short, so that faults outlast them, but not so short that a busy machine often does.
 TRANSACTION_TIMEOUT_S = 5
@@ -27,7 +27,7 @@ SETTINGS = {
     "memory": "64MiB",
     "kafka": {"transaction.timeout.ms": TRANSACTION_TIMEOUT_S * 1000, "session.timeout.ms": 3000},
 }
-PACE = {"schedule": "every 2s", "luw_documents": 5}
+PACE = {"schedule": "every 2s", "luw_documents": 12}
 CHORE_PAUSE_S = 1
 # A fault that has found no occasion by then does not count.
 OCCASION_S = 30
