@@ -93,7 +93,7 @@ def _lane(random):
 
 
 def _commit_of_anyone(random):
-    producer = DESTINATION if random.random() < 0.2 else _lane(random)
+    producer = random.choices([DESTINATION, _lane(random), ".lane."], [1, 3, 6])[0]
     return lambda request: is_request(request, END_TXN, producer)
 
 

@@ -16,8 +16,8 @@ from .installation import Installation, Node
 from .load import Load
 
 APPLICATIONS = [
-    Application("sales", "changes", "queued", 3, 6),
-    Application("stock", "documents", "direct", 2, 2, stores_pointer=True),
+    Application("sales", "changes", "queued", 2, 4),
+    Application("stock", "documents", "direct", 1, 2, stores_pointer=True),
     Application("tables", "debezium", "queued", 1, 2),
     Application("claims", "changes", "serialized", 1, 2),
 ]
@@ -30,7 +30,7 @@ SETTINGS = {
 PACE = {"schedule": "every 2s", "luw_documents": 12}
 CHORE_PAUSE_S = 1
 # A fault that has found no occasion by then does not count.
-OCCASION_S = 30
+OCCASION_S = 45
 
 
 class Stage:

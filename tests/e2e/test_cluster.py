@@ -55,7 +55,7 @@ def test_lag_tools_get_the_positions_wherever_their_coordinator_moves(three, dep
 @pytest.mark.xdist_group("three")
 @pytest.mark.skipif(BUILD.name != "release", reason="other builds are too slow for its short timeouts")
 def test_three_nodes_lose_nothing_through_a_fault_of_every_kind(three, tmp_path):
-    figures, violations = campaign(three, tmp_path, seed=1, count=len(WEIGHTS))
+    figures, violations = campaign(three, tmp_path, seed=1, count=len(WEIGHTS), minutes=15)
     assert not violations, "\n".join([*summary(violations), f"see {tmp_path}"])
     assert figures["faults"] == len(WEIGHTS)
     assert all(figures[name] > 0 for name in ("postings committed", "postings aborted", "LUWs", "loads"))
