@@ -24,7 +24,11 @@ def parse():
         "--seed", type=int, default=1, help="decides the postings and the faults, not the timing"
     )
     parser.add_argument("--faults", type=int, default=500, help="how many must take effect (default 500)")
-    parser.add_argument("--minutes", type=float, help="how long the soak lasts (default 30), or the faults at most (default 120)")
+    parser.add_argument(
+        "--minutes",
+        type=float,
+        help="how long the soak lasts (default 30), or the faults at most (default 120)",
+    )
     parser.add_argument("--keep", action="store_true", help="keep the logs and topics even if all is well")
     return parser.parse_args()
 
@@ -38,7 +42,9 @@ def main():
         figures, violations = soak(folder, options.seed, options.minutes or 30)
     else:
         with Broker(folder / "kafka", 3, settings=BROKER_SETTINGS) as broker:
-            figures, violations = campaign(broker, folder, options.seed, options.faults, options.minutes or 120)
+            figures, violations = campaign(
+                broker, folder, options.seed, options.faults, options.minutes or 120
+            )
     for name, figure in {**figures, "seconds": round(time.monotonic() - began)}.items():
         print(f"{name}: {figure}")
     print(*summary(violations) if violations else ["no violation"], sep="\n")

@@ -19,11 +19,13 @@ class Stuck(Exception):
 
 
 class Load:
-    def __init__(self, installation, kafka, applications, seed):
+    def __init__(self, installation, kafka, applications, seed, catch_up_s=producers.PAUSE_S):
         self._installation = installation
         self._kafka = kafka
         self._histories = {application: History() for application in applications}
-        self._producers = producers.Producers(kafka.address, installation.name, self._histories, seed)
+        self._producers = producers.Producers(
+            kafka.address, installation.name, self._histories, seed, catch_up_s
+        )
         self._destinations = [Destination(installation, *pair) for pair in self._histories.items()]
         self._threads = []
         self._retried = 0

@@ -15,16 +15,21 @@ ABORTED_SHARE = 0.1
 
 
 class Producers:
-    def __init__(self, address, bridge, histories, seed):
+    def __init__(self, address, bridge, histories, seed, catch_up_s):
+        """A transaction posts for the time since the last one, but for no more than `catch_up_s`."""
         self._address = address
         self._bridge = bridge
         self._histories = histories
         self._sources = {application: Source(application, seed) for application in histories}
         self._random = random.Random(seed)
         self._producer = None
+        self._catch_up_s = catch_up_s
+        self._posted_at = time.monotonic()
 
     def step(self):
-        self._transact(PAUSE_S, abort=self._random.random() < ABORTED_SHARE)
+        before, self._posted_at = self._posted_at, time.monotonic()
+        seconds = min(self._posted_at - before, self._catch_up_s)
+        self._transact(seconds, abort=self._random.random() < ABORTED_SHARE)
 
     def finish(self):
         """Sends the confirmations that are due. True once no earlier transaction can be open."""

@@ -18,15 +18,17 @@ from .load import Load, Stuck
 
 # With the least `memory`, the images are three times their write buffer, and fill it every 15 seconds.
 APPLICATIONS = [
-    Application("orders", "documents", "queued", 2, 400, documents=16_000, text_chars=400),
+    Application("orders", "documents", "queued", 2, 100, documents=4_000, text_chars=1600),
     Application(
-        "claims", "changes", "serialized", 1, 200, documents=8_000, text_chars=100, stores_pointer=True
+        "claims", "changes", "serialized", 1, 50, documents=2_000, text_chars=400, stores_pointer=True
     ),
-    Application("stock", "changes", "direct", 1, 10),
-    Application("tables", "debezium", "queued", 1, 20, documents=500),
+    Application("stock", "changes", "direct", 1, 5),
+    Application("tables", "debezium", "queued", 1, 5, documents=100),
 ]
 SETTINGS = {"memory": "64MiB", "keep": "2m"}
 PACE = {"schedule": "every 5s"}
+# A busy machine must get the same load, or its caches still fill and its store has no cycle in each third.
+CATCH_UP_S = 10
 SAMPLE_PAUSE_S = 1
 SCRAPE_PAUSE_S = 5
 CHORE_PAUSE_S = 3
@@ -96,7 +98,7 @@ def soak(folder, seed, minutes):
         broker = stack.enter_context(Broker(folder / "kafka"))
         installation = Installation(folder, broker.address, APPLICATIONS, SETTINGS | monitor.settings, PACE)
         stack.callback(installation.close)
-        load = Load(installation, Kafka(broker.address), APPLICATIONS, seed)
+        load = Load(installation, Kafka(broker.address), APPLICATIONS, seed, CATCH_UP_S)
         stack.callback(load.close)
         node = Node(installation, "a", broker.address, folder / "store")
         try:
