@@ -5,7 +5,7 @@ import time
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
-TIMEOUT_S = 120
+TIMEOUT_S = 300
 NAME = "local-kafka-ready"
 
 
