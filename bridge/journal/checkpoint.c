@@ -164,31 +164,31 @@ void checkpoint_free(Checkpoint *checkpoint)
     g_free(checkpoint);
 }
 
-/* While the lane goes on, compaction may take all checkpoints of the range in favour of a later one. */
-static bool find_checkpoint(KafkaReader *reader, Journal journal, OffsetRange range, Buffer *value,
-                            Error **error)
-{
-    for (int64_t searched = 0; range.end > searched;) {
-        searched = range.end;
-        if (!journal_find_last(reader, journal, range, CHECKPOINT_KEY, value, error) ||
-            (value->size == 0 &&
-             !kafka_reader_stable_offsets(reader, journal.topic, journal.partition, &range, error)))
-            return false;
-    }
-    return true;
-}
-
 Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error)
 {
     g_auto(Buffer) value = {0};
     g_autoptr(Checkpoint) checkpoint = checkpoint_new();
-    if (!find_checkpoint(reader, journal, range, &value, error))
+    if (!journal_find_last(reader, journal, range, CHECKPOINT_KEY, &value, error))
         return NULL;
     if (value.size > 0 && !record_decode(&checkpoint_type, buffer_slice(&value), checkpoint, error)) {
         error_prefix(error, "%s partition %d", journal.topic, journal.partition);
         return NULL;
     }
     return g_steal_pointer(&checkpoint);
+}
+
+Checkpoint *checkpoint_watch(KafkaReader *reader, Journal journal, OffsetRange range, Error **error)
+{
+    for (;;) {
+        int64_t searched = range.end;
+        g_autoptr(Checkpoint) checkpoint = checkpoint_read(reader, journal, range, error);
+        if (checkpoint == NULL || checkpoint->lanes > 0 || checkpoint->growth != GROWTH_NONE || searched == 0)
+            return g_steal_pointer(&checkpoint);
+        if (!kafka_reader_stable_offsets(reader, journal.topic, journal.partition, &range, error))
+            return NULL;
+        if (range.end <= searched)
+            return g_steal_pointer(&checkpoint);
+    }
 }
 
 GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error)
@@ -202,7 +202,7 @@ GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *applicat
         OffsetRange stable;
         if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
             return NULL;
-        Checkpoint *checkpoint = checkpoint_read(bridge->reader, (Journal){topic, lane}, stable, error);
+        Checkpoint *checkpoint = checkpoint_watch(bridge->reader, (Journal){topic, lane}, stable, error);
         if (checkpoint == NULL)
             return NULL;
         g_ptr_array_add(checkpoints, checkpoint);

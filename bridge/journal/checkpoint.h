@@ -119,6 +119,9 @@ void checkpoint_free(Checkpoint *checkpoint);
 
 /* The last one within `range` of a lane's journal; a new one if there is none. */
 Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
+/* The same for a lane that may go on meanwhile. Compaction may then take all checkpoints of the range in
+ * favour of a later one, so the result may lie beyond it. */
+Checkpoint *checkpoint_watch(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
 /* For those who do not own the lanes: each lane's newest checkpoint that can be read without waiting. */
 GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error);
 bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Landing *landing,

@@ -28,7 +28,7 @@ static bool check_not_being_added(const Tenure *tenure, KafkaReader *reader, Off
     OffsetRange range;
     if (!kafka_offsets(kafka, tenure->state_topic, 0, &range, error))
         return false;
-    g_autoptr(Checkpoint) first = checkpoint_read(reader, (Journal){tenure->state_topic, 0}, range, error);
+    g_autoptr(Checkpoint) first = checkpoint_watch(reader, (Journal){tenure->state_topic, 0}, range, error);
     if (first == NULL || !kafka_offsets(kafka, tenure->state_topic, tenure->lane.number, &range, error))
         return false;
     if (first->growth != GROWTH_NONE)

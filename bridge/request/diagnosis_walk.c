@@ -159,7 +159,7 @@ static bool check_beyond(const Walk *walk, Error **error)
     if (!kafka_offsets(bridge->kafka, topic, walk->lane, &range, error))
         return false;
     g_autoptr(Checkpoint) checkpoint =
-        checkpoint_read(bridge->reader, (Journal){topic, walk->lane}, range, error);
+        checkpoint_watch(bridge->reader, (Journal){topic, walk->lane}, range, error);
     if (checkpoint == NULL)
         return false;
     const OutputMark *mark = checkpoint_output(checkpoint, walk->exam->queue->datasource->name);
