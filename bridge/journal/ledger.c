@@ -80,8 +80,11 @@ static void take_record(Ledger *ledger, const Message *message)
                        g_bytes_new(message->value.data, message->value.size));
 }
 
-static bool read_range(Ledger *ledger, OffsetRange range, Error **error)
+static bool read_on(Ledger *ledger, Error **error)
 {
+    OffsetRange range;
+    if (!kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error))
+        return false;
     range.start = MAX(range.start, ledger->position);
     Scan scan = scan_of(ledger->reader, ledger->topic, 0, range);
     for (const Fetched *record; scan_next(&scan, &record, error);) {
@@ -94,17 +97,17 @@ static bool read_range(Ledger *ledger, OffsetRange range, Error **error)
     return false;
 }
 
-/* A record may be compacted away before it is read, in favour of one beyond the range. So the reading ends
- * only at an end that has stayed. */
+/* During a slow reading, compaction may take a record in favour of one beyond the range. The margin is for
+ * the writers' clocks, by which Kafka counts the lag. */
 bool ledger_refresh(Ledger *ledger, Error **error)
 {
-    for (OffsetRange range; kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error);) {
-        if (range.end <= ledger->position)
-            return true;
-        if (!read_range(ledger, range, error))
-            break;
-    }
-    return false;
+    int64_t began_us;
+    do {
+        began_us = g_get_monotonic_time();
+        if (!read_on(ledger, error))
+            return false;
+    } while (g_get_monotonic_time() - began_us > LEDGER_COMPACTION_LAG_US / 10);
+    return true;
 }
 
 Slice ledger_get(const Ledger *ledger, const char *key)

@@ -134,6 +134,14 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
     set_number(commands, "max.message.bytes", POSTING_BYTES_MAX + MIB);
 }
 
+static void add_ledger(GPtrArray *plan, char *name, const char *purpose)
+{
+    PlannedTopic *ledger = compacted(add_topic(plan, name, 1, purpose));
+    /* It is read whole each time, and only closed segments are compacted. */
+    set_number(ledger, "segment.bytes", 2 * MIB);
+    set_number(ledger, "min.compaction.lag.ms", LEDGER_COMPACTION_LAG_US / MILLISECOND_US);
+}
+
 GPtrArray *topic_plan(const Config *config)
 {
     GPtrArray *plan = g_ptr_array_new_with_free_func(planned_topic_free);
@@ -142,12 +150,8 @@ GPtrArray *topic_plan(const Config *config)
     PlannedTopic *events = add_topic(plan, topic_events(config), 1, "events, as JSON");
     set_number(events, "retention.ms", 90 * DAY_MS);
     events->may_expire = true;
-    /* A ledger is read whole each time, and only closed segments are compacted. */
-    set_number(
-        compacted(add_topic(plan, topic_catalog(config), 1, "structures, setups, extractors and files")),
-        "segment.bytes", 2 * MIB);
-    set_number(compacted(add_topic(plan, topic_requests(config), 1, "destinations and their requests")),
-               "segment.bytes", 2 * MIB);
+    add_ledger(plan, topic_catalog(config), "structures, setups, extractors and files");
+    add_ledger(plan, topic_requests(config), "destinations and their requests");
     return plan;
 }
 

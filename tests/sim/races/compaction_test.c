@@ -1,5 +1,6 @@
 /* A reader has taken a topic's end. Before it reads, the record that it wants is replaced and compacted away.
  */
+#include "base/limits.h"
 #include "fake/cluster.h"
 #include "journal/checkpoint.h"
 #include "journal/ledger.h"
@@ -22,7 +23,7 @@ static void replace_and_compact(void)
     append(&replacement);
     append(&(Record){.key = slice_of_text("other"), .value = slice_of_text("so that a segment ends")});
     replacement = (Record){0};
-    thread_sleep(SECOND_US);
+    thread_sleep(LEDGER_COMPACTION_LAG_US);
     while (((const Entry *)partition->entries->pdata[0])->message.offset == 0)
         partition_clean(partition);
 }
@@ -50,6 +51,7 @@ static void a_ledger_has_the_replacement(void **state)
 static Record record_of_run(int64_t run, Buffer *value)
 {
     g_autoptr(Checkpoint) checkpoint = checkpoint_new();
+    checkpoint->lanes = 1;
     checkpoint->runs.number = run;
     record_encode(&checkpoint_type, checkpoint, value);
     return (Record){.key = slice_of_text(CHECKPOINT_KEY), .value = buffer_slice(value)};
@@ -62,7 +64,7 @@ static void a_journal_gives_the_later_checkpoint(void **state)
     append((Record[]){record_of_run(1, &first)});
     replacement = record_of_run(2, &second);
     g_autoptr(Checkpoint) read =
-        checkpoint_read(bridge->reader, (Journal){TOPIC, 0}, (OffsetRange){0, 1}, NULL);
+        checkpoint_watch(bridge->reader, (Journal){TOPIC, 0}, (OffsetRange){0, 1}, NULL);
     assert_int_equal(read->runs.number, 2);
 }
 
