@@ -70,7 +70,6 @@ static bool serve_lanes(const Config *config, Kafka *kafka, Store *store, const 
     g_autoptr(Place) place = place_take(config, kafka, error);
     if (place == NULL)
         return false;
-    /* Freed first: the lanes end before the group hears of it, so that no successor has to fence a batch. */
     g_autoptr(Seats) seats = seats_new(config, kafka, store, versions);
     int64_t released_at_us = g_get_monotonic_time();
     bool in_group = true;
@@ -86,6 +85,9 @@ static bool serve_lanes(const Config *config, Kafka *kafka, Store *store, const 
         release_free_memory(&released_at_us);
     }
     monitor_set_ready(monitor, false);
+    /* The lanes end before the group hears of it, so that no successor has to fence a batch. */
+    seats_vacate(seats);
+    g_clear_pointer(&place, place_leave);
     return in_group;
 }
 

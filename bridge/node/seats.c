@@ -45,7 +45,7 @@ Seats *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArr
     return seats;
 }
 
-void seats_free(Seats *seats)
+void seats_vacate(Seats *seats)
 {
     /* All are told first, so that they end side by side. */
     for (guint i = 0; i < seats->all->len; i++) {
@@ -53,6 +53,12 @@ void seats_free(Seats *seats)
         if (worker != NULL)
             worker_dismiss(worker);
     }
+    for (guint i = 0; i < seats->all->len; i++)
+        g_clear_pointer(&g_array_index(seats->all, Seat, i).worker, worker_free);
+}
+
+void seats_free(Seats *seats)
+{
     g_array_unref(seats->all);
     g_free(seats);
 }

@@ -9,7 +9,9 @@ typedef struct Seats Seats;
 
 /* It borrows all four. `versions` has each application's Versions. */
 Seats *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions);
-/* Waits for each lane to end its batch. */
+/* Ends the lanes, and waits for that. */
+void seats_vacate(Seats *seats);
+/* Also waits for trimming and for a refresh of the setup, which may take long. */
 void seats_free(Seats *seats);
 
 /* Starts and dismisses workers, without waiting for any. */
