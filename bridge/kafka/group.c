@@ -109,6 +109,15 @@ bool membership_has(const Membership *membership, const char *topic, int32_t par
            rd_kafka_topic_partition_list_find(membership->assignment, topic, partition) != NULL;
 }
 
+/* Whether another broker would say the same. */
+static bool is_verdict(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND ||
+           code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID ||
+           code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+}
+
 /* It lives as long as the call. A group that does not exist has no members. */
 static const rd_kafka_ConsumerGroupDescription_t *describe_group(AdminCall *call, const char *group,
                                                                  Error **error)
@@ -120,10 +129,9 @@ static const rd_kafka_ConsumerGroupDescription_t *describe_group(AdminCall *call
     const rd_kafka_ConsumerGroupDescription_t *description =
         rd_kafka_DescribeConsumerGroups_result_groups(call->result, &count)[0];
     rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(description));
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) {
-        call->doubts_coordinator = false;
+    call->doubts_coordinator = !is_verdict(code);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)
         return description;
-    }
     client_fail(&call->kafka->admin, code, NULL, error);
     error_prefix(error, "group %s", group);
     return NULL;
@@ -173,10 +181,9 @@ static bool check_group_result(AdminCall *call, const rd_kafka_group_result_t *r
     const rd_kafka_topic_partition_list_t *partitions = rd_kafka_group_result_partitions(result);
     for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && partitions != NULL && i < partitions->cnt; i++)
         code = partitions->elems[i].err;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        call->doubts_coordinator = false;
+    call->doubts_coordinator = !is_verdict(code);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
         return true;
-    }
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) {
         error_set(error, ERROR_REFUSED, "the group %s has running members",
                   rd_kafka_group_result_name(result));
