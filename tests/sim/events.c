@@ -55,7 +55,8 @@ void events_check(const Message *message)
     if (g_str_equal(kind, "lane_stopped") && json_object_get(event, "commands") == NULL) {
         events.stops++;
         g_assert(problem != NULL);
-        if (strstr(problem, "are lost") == NULL && strstr(problem, "held") == NULL)
+        bool may_halt = plan.stop_on_error || plan.max_held <= plan.postings * SLOTS;
+        if (strstr(problem, "are lost") == NULL && !(may_halt && strstr(problem, "held") != NULL))
             violation("false alarm", "a lane stops: %s", problem);
     }
     if (g_str_equal(kind, "transaction_split"))

@@ -112,6 +112,21 @@ static void outlast_retention(void)
         violation("lost", "postings or their markers have expired before a lane published them");
 }
 
+/* A store that is well keeps what it has staged, though the topic does not. */
+static void outlast_topic(void)
+{
+    happened("a backlog that only a store has");
+    int stops = events_stops();
+    source_post(3, SECOND_US);
+    await_source();
+    thread_sleep(MINUTE_US);
+    node_kill(0, DISK_KILLED);
+    nemesis_expire(true);
+    insist(operator_catch_up, "a bridge whose postings have expired");
+    if (events_stops() > stops)
+        violation("lost", "a store has lost postings that were staged long before");
+}
+
 static void simulate(void *folder)
 {
     weather = (Weather){0};
@@ -127,6 +142,8 @@ static void simulate(void *folder)
     insist(setups_catch_up, "the setup");
     if (!plan.spoiled && !plan.confirmations && dice_chance(0.15))
         outlast_retention();
+    else if (!plan.spoiled && !plan.confirmations && plan.nodes == 1 && dice_chance(0.5))
+        outlast_topic();
     postings_check_totals();
     nodes_stop();
     insist(warehouses_catch_up, "a warehouse");
@@ -182,8 +199,12 @@ int main(int argc, char **argv)
         fputs(help, stderr);
         return 2;
     }
-    TempFolder *folder = temp_folder_new(g_get_tmp_dir(), NULL);
-    g_assert(folder != NULL);
+    g_autoptr(Error) error = NULL;
+    TempFolder *folder = temp_folder_new(g_get_tmp_dir(), &error);
+    if (folder == NULL) {
+        fprintf(stderr, "%s\n", error->message);
+        return 2;
+    }
     for (uint64_t seed = first; seed <= last; seed++) {
         uint64_t digest = run_seed(seed, folder->path, aloud);
         if (twice && run_seed(seed, folder->path, aloud) != digest)

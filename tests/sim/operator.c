@@ -12,10 +12,13 @@
 
 static int wanted_lanes; /* 0 unless a `lanes set` may be half done */
 
-/* Those up to it had all their messages committed. */
+/* Those before it are sent too. */
 static int last_sent_posting(void)
 {
-    return source_is_busy() ? 0 : (int)source_postings()->len;
+    guint count = 0;
+    while (count < source_postings()->len && ((const Posting *)source_postings()->pdata[count])->sent)
+        count++;
+    return (int)count;
 }
 
 /* True if it left nothing held. */

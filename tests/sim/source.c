@@ -203,6 +203,7 @@ static void post_one(int number)
         trace("posting %d is %s", posting->number, posting->committed ? "committed" : "aborted");
         transaction_end(transaction, posting->committed ? TRANSACTION_COMMITTED : TRANSACTION_ABORTED);
     }
+    posting->sent = true;
     Posting *echo = plan.input == INPUT_DOCUMENTS ? document->older : posting;
     if (plan.echoes && echo != NULL && echo->committed && dice_chance(0.15)) {
         happened("a posting that is sent again");

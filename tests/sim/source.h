@@ -28,6 +28,7 @@ typedef struct {
     unsigned changed; /* a bit for each slot */
     bool swapped;     /* items 1 and 2 have traded their numbers */
     bool committed;
+    bool sent;        /* all its messages are, and their transaction has ended */
     int spoiled_slot; /* whose amount was sent as no number; -1 for none */
     bool may_flow;    /* it needs no confirmation, or has one, or an operator has let it go */
 
