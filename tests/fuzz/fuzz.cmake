@@ -28,6 +28,6 @@ endforeach()
 
 add_executable(oversized_test fuzz/oversized/main.c fuzz/oversized/avro.c fuzz/oversized/text.c)
 target_include_directories(oversized_test PRIVATE unit)
-target_link_libraries(oversized_test PRIVATE fuzz_support deltaq_source PkgConfig::CMOCKA)
+target_link_libraries(oversized_test PRIVATE fuzz_support deltaq_extract PkgConfig::CMOCKA)
 target_link_options(oversized_test PRIVATE -fno-lto)
 add_test(NAME fuzz/oversized COMMAND oversized_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

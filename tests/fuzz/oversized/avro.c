@@ -1,6 +1,9 @@
 /* Hostile Avro: schemas, postings, container files and packages. */
 #include <zlib.h>
 
+#include "codec/fingerprint.h"
+#include "journal/checkpoint.h"
+#include "lane/staged.h"
 #include "luw/package_rows.h"
 #include "oversized.h"
 
@@ -284,6 +287,32 @@ static bool package_with_a_deep_schema(Error **error)
     return read_package((const char *)schema.data, 1, error);
 }
 
+/* At each place of a checkpoint in turn, and so in each of its lists and texts. */
+static bool record_with_a_huge_count(Error **error)
+{
+    g_autoptr(Checkpoint) empty = checkpoint_new();
+    g_auto(Buffer) whole = {0};
+    record_encode(&checkpoint_type, empty, &whole);
+    for (size_t size = SINGLE_OBJECT_HEADER_BYTES; size + 1 < whole.size; size++) {
+        g_auto(Buffer) bytes = {0};
+        buffer_append(&bytes, slice_of(whole.data, size));
+        binary_put_long(&bytes, INT64_MAX);
+        g_autoptr(Checkpoint) checkpoint = checkpoint_new();
+        error_clear(error);
+        if (record_decode(&checkpoint_type, buffer_slice(&bytes), checkpoint, error))
+            return true;
+    }
+    return false;
+}
+
+static bool chunk_with_a_huge_count_of_headers(Error **error)
+{
+    g_auto(Buffer) bytes = {0};
+    binary_put_long(&bytes, INT64_MAX);
+    g_autoptr(GArray) headers = staged_get_headers(cursor_of(buffer_slice(&bytes)));
+    return headers->len > 1 || error_set(error, ERROR_FAILED, "the headers end with the bytes");
+}
+
 const Hostile hostile_avro[] = {
     HOSTILE(avro_with_a_huge_length, "past the end"),
     HOSTILE(avro_with_a_huge_count, "more than 1000000"),
@@ -304,5 +333,7 @@ const Hostile hostile_avro[] = {
     HOSTILE(package_with_a_huge_count, "cut short"),
     HOSTILE(package_of_endless_empty_rows, "takes no bytes"),
     HOSTILE(package_with_a_deep_schema, "nests deeper than 64"),
+    HOSTILE(record_with_a_huge_count, "record is damaged"),
+    HOSTILE(chunk_with_a_huge_count_of_headers, "end with the bytes"),
     {0},
 };

@@ -68,6 +68,20 @@ static void a_journal_gives_the_later_checkpoint(void **state)
     assert_int_equal(read->runs.number, 2);
 }
 
+/* Recovery replays the range's other records, so a checkpoint from beyond it would cover some that it lacks.
+ */
+static void recovery_gets_no_checkpoint_from_beyond_its_range(void **state)
+{
+    const Bridge *bridge = *state;
+    g_auto(Buffer) value = {0};
+    append(&(Record){.key = slice_of_text("image"), .value = slice_of_text("moved first")});
+    append(&(Record){.key = slice_of_text("other image"), .value = slice_of_text("moved next")});
+    append((Record[]){record_of_run(1, &value)});
+    g_autoptr(Checkpoint) read =
+        checkpoint_read(bridge->reader, (Journal){TOPIC, 0}, (OffsetRange){0, 1}, NULL);
+    assert_int_equal(read->lanes, 0);
+}
+
 static void ignore(G_GNUC_UNUSED const GPtrArray *entries, G_GNUC_UNUSED bool transactional)
 {
 }
@@ -89,7 +103,8 @@ static void play(void *context)
 int main(void)
 {
     struct CMUnitTest tests[] = {cmocka_unit_test(a_ledger_has_the_replacement),
-                                 cmocka_unit_test(a_journal_gives_the_later_checkpoint)};
+                                 cmocka_unit_test(a_journal_gives_the_later_checkpoint),
+                                 cmocka_unit_test(recovery_gets_no_checkpoint_from_beyond_its_range)};
     for (size_t i = 0; i < G_N_ELEMENTS(tests); i++) {
         trace_begin(1, false);
         dice_seed(1);
