@@ -156,7 +156,9 @@ def test_a_loader_gets_all_of_its_input_even_if_deltaq_dies(stocked):
     warehouse.start("--exec", f"kill -9 $PPID; cat > {path}.part; mv {path}.part {path}").wait_for_crash()
 
     wait_until(path.exists, "the loader")
-    assert anonymous(read_rows(path.read_bytes())) == rows_of(stocked.luws("order_lines"))
+    data, rows = path.read_bytes(), rows_of(stocked.luws("order_lines"))
+    assert data.count(b"\n") == len(rows)
+    assert anonymous(read_rows(data)) == rows
     assert warehouse.entry()["status"] == "yellow"
 
 
