@@ -3,7 +3,6 @@
 import itertools
 import json
 import signal
-import subprocess
 import threading
 import uuid
 from collections import Counter
@@ -62,7 +61,9 @@ class Installation:
         """Gives the exit status. Any other than these is a violation, unless `kill` caused it."""
         try:
             status = process.wait(PATIENCE_S)
-        except subprocess.TimeoutExpired:
+        except AssertionError:
+            if not process.running:
+                raise
             self.violations.append(Violation("stuck", f"it does not end: {_last_words(process)}"))
             self.kill(process)
             status = -signal.SIGKILL
