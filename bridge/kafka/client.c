@@ -112,6 +112,9 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
         error_set(error, ERROR_FENCED, "%s", detail);
         return error_hint(error,
                           "a node is known by its host's name and its store's path: no two may share both");
+#if HAVE_DESTROY_BROKER
+    case RD_KAFKA_RESP_ERR__DESTROY_BROKER: /* the broker that was asked has dropped out of the cluster */
+#endif
     case RD_KAFKA_RESP_ERR__TRANSPORT:
     case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:

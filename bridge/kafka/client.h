@@ -9,6 +9,7 @@
 
 #define HAVE_INCREMENTAL_ALTER (RD_KAFKA_VERSION >= 0x02020000)
 #define HAVE_TOPIC_IDS (RD_KAFKA_VERSION >= 0x02030000)
+#define HAVE_DESTROY_BROKER (RD_KAFKA_VERSION >= 0x020a0000)
 
 /* A call waits this long for Kafka, in slices so that it notices an interruption. */
 #define CALL_TIMEOUT_MS 10000
