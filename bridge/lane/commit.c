@@ -107,7 +107,7 @@ void tenure_share_positions(Tenure *tenure)
         return;
     log_warning("%s: lag tools will show old positions: %s", tenure->label, error->message);
     /* A coordinator that has moved is found at the next attempt. */
-    if (error->kind == ERROR_FAILED)
+    if (error->kind == ERROR_FAILED || error->kind == ERROR_UNAVAILABLE)
         tenure->positions_shared = 0;
 }
 

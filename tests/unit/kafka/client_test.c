@@ -1,11 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "kafka/client.h"
+#include "unit.h"
 
 static ErrorKind kind_of(rd_kafka_resp_err_t code)
 {
@@ -29,6 +23,8 @@ static void a_broker_that_goes_away_counts_as_unavailable(G_GNUC_UNUSED void **s
 #if HAVE_DESTROY_BROKER
     assert_int_equal(kind_of(RD_KAFKA_RESP_ERR__DESTROY_BROKER), ERROR_UNAVAILABLE);
 #endif
+    assert_int_equal(kind_of(RD_KAFKA_RESP_ERR_NOT_COORDINATOR), ERROR_UNAVAILABLE);
+    assert_int_equal(kind_of(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE), ERROR_UNAVAILABLE);
     assert_int_equal(kind_of(RD_KAFKA_RESP_ERR_INVALID_REQUEST), ERROR_FAILED);
 }
 
