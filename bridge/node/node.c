@@ -53,7 +53,7 @@ static bool prepare_patiently(const Config *config, Kafka *kafka, GPtrArray *ver
     return true;
 }
 
-/* Short-lived threads take glibc's arenas in turn, and each arena would keep the most that it ever held. */
+/* By itself, glibc gives back only what is free at the end of an arena. */
 static void release_free_memory(int64_t *released_at_us)
 {
     if (g_get_monotonic_time() - *released_at_us < RELEASE_INTERVAL_US)
@@ -121,6 +121,8 @@ static bool reopen_store(const Config *config, const Shutdown *shutdown, int64_t
 
 bool node_serve(const Config *config, Kafka *kafka, Error **error)
 {
+    /* Short-lived threads take the arenas in turn, and each arena grows to the most that any has needed. */
+    mallopt(M_ARENA_MAX, 2);
     g_autoptr(Shutdown) shutdown = shutdown_watch(config, kafka);
     if (kafka_library_shortfall() != NULL)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());

@@ -35,12 +35,13 @@ CHORE_PAUSE_S = 3
 EXERCISED = ["postings retried", "LUWs trimmed", "scrapes"]
 
 # How a third of the run is summed up, and by what factor the last may pass the middle one. The store grows
-# until RocksDB compacts it, so its peaks count; the others swing with each round of trimming.
+# until RocksDB compacts it, so its peaks count. Each round of trimming borrows descriptors and threads, and a
+# leak would raise their floor.
 FLATNESS = {
     "resident KiB": (statistics.mean, 1.05),
     "store KiB": (max, 1.15),
-    "descriptors": (statistics.median, 1.1),
-    "threads": (statistics.median, 1.05),
+    "descriptors": (min, 1.05),
+    "threads": (min, 1.05),
 }
 
 
