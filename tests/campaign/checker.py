@@ -1,4 +1,7 @@
-"""Judges what came out of the bridge by what its producers know. It trusts the bridge only on whether a commit in doubt took effect."""
+"""Judges what came out of the bridge by what its producers know.
+
+It trusts the bridge only on whether a producer's commit in doubt took effect.
+"""
 
 import itertools
 from collections import Counter, defaultdict
