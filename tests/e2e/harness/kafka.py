@@ -92,8 +92,16 @@ class Kafka:
     def expire(self, topic, ends=None):
         """Deletes all that the topic holds, or all before `ends`, as its retention would."""
         places = [TopicPartition(topic, *place) for place in (ends or self.ends(topic)).items()]
-        for future in self._admin.delete_records(places).values():
-            future.result()
+
+        def deleted():
+            failures = [f.exception() for f in self._admin.delete_records(places).values() if f.exception()]
+            # A log follows a change of its cleanup.policy a moment after the topic's settings show it.
+            assert all(failure.args[0].code() == KafkaError.POLICY_VIOLATION for failure in failures), (
+                failures
+            )
+            return not failures
+
+        wait_until(deleted, f"the deletion from {topic}")
 
     def ends(self, topic):
         """The high watermark of each partition."""
