@@ -105,6 +105,10 @@ bool errand_record(Errand *errand, Error **error)
         if (destination_subscription(errand->planned, feed->datasource->name) == NULL)
             floor_check(errand->ledger, feed->queue, errand->request->to->pdata[i], &failure);
     }
+    /* A rival may have gone on with it already, and a fresh init would give the topic those rows again. */
+    if (failure != NULL && failure->kind != ERROR_REFUSED && errand->request->runner != NULL &&
+        errand->options->sink.topic != NULL)
+        return error_pass(error, &failure);
     return failure == NULL || conclude(errand, &failure, error);
 }
 

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from harness import Destination, Shop, note, notes, sales
+from harness import Destination, Message, Shop, note, notes, sales
 from harness.requests import anonymous, publish, read_rows
 from harness.setups import assert_books_to, full, load, set_up
 from harness.source import OPENING
@@ -357,6 +357,23 @@ def test_a_killed_init_to_a_topic_goes_on_where_it_was(memos):
     assert [(entry["status"], entry["rows"]) for entry in warehouse.history()] == [("green", 70)]
     warehouse.call("--topic", topic)
     assert sorted(row["id"] for row in read_topic(memos, topic)) == list(range(-1, 70))
+
+
+def test_an_init_to_a_topic_that_cannot_read_the_floor_can_still_go_on(memos):
+    publish(memos, [note(1)])
+    warehouse = Destination(memos, "notes")
+    topic, ledger = new_topic(warehouse), memos.topic("requests")
+    call = [*INIT, "--topic", topic]
+    first = warehouse.start(*call, faults=["stall:change_committed:1"])
+    first.wait_for_stall("change_committed")
+    memos.kafka.produce(ledger, [Message(b"floor/notes", b"unreadable")])
+    first.release("change_committed")
+    first.finish(4)
+    memos.kafka.produce(ledger, [Message(b"floor/notes", None)])
+
+    warehouse.call(*call)
+    assert [entry["status"] for entry in warehouse.history()] == ["green"]
+    assert [row["id"] for row in read_topic(memos, topic)] == [1]
 
 
 def test_a_killed_init_that_a_refresh_has_overtaken_says_how_to_start_again(memos):
