@@ -1,6 +1,7 @@
 /* What ThreadSanitizer cannot see for itself. GLib waits on bare futexes, so each of its locks and queues
  * that the bridge uses is announced here. */
 #include <glib.h>
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker and the sanitizer choose these names
@@ -8,6 +9,15 @@
 const char *__tsan_default_options(void)
 {
     return "halt_on_error=1:exitcode=99:second_deadlock_stack=1";
+}
+
+/* The libraries are not instrumented, so their atomics are invisible: librdkafka's counts of references, and
+ * RocksDB's lists without locks. */
+const char *__tsan_default_suppressions(void)
+{
+    return "race:^rd_*destroy\n"
+           "race:rwlock_destroy\n"
+           "race:librocksdb.so\n";
 }
 
 #define WRAP(result, name, ...)                                                                              \
@@ -52,6 +62,16 @@ WRAP(void, g_once_init_leave, void *location, gsize result)
 {
     __tsan_release(location);
     __real_g_once_init_leave(location, result);
+}
+
+/* It locks within GLib, where no wrapping reaches. */
+WRAP(const char *, g_intern_string, const char *text)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    const char *interned = __real_g_intern_string(text);
+    pthread_mutex_unlock(&lock);
+    return interned;
 }
 
 WRAP(void, g_async_queue_push, GAsyncQueue *queue, void *item)
