@@ -65,6 +65,16 @@ static inline int64_t cursor_long(Cursor *cursor)
     return 0;
 }
 
+/* A count or an index. A value that a cast would wrap is malformed. */
+static inline uint32_t cursor_uint32(Cursor *cursor)
+{
+    int64_t value = cursor_long(cursor);
+    if (G_LIKELY(value >= 0 && value <= UINT32_MAX))
+        return (uint32_t)value;
+    cursor_break(cursor);
+    return 0;
+}
+
 static inline Slice cursor_fixed(Cursor *cursor, size_t size)
 {
     if (G_UNLIKELY(size > cursor_left(cursor))) {

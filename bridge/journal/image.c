@@ -19,11 +19,11 @@ bool image_next_group(Cursor *groups, RowGroup *group, int64_t *epoch)
         return false;
     if (cursor_long(groups) != 1)
         cursor_break(groups);
-    group->datasource = (uint32_t)cursor_long(groups);
+    group->datasource = cursor_uint32(groups);
     int64_t written_epoch = cursor_long(groups);
     if (epoch != NULL)
         *epoch = written_epoch;
-    group->rows = (uint32_t)cursor_long(groups);
+    group->rows = cursor_uint32(groups);
     group->bytes = cursor_bytes(groups);
     return !groups->broken;
 }

@@ -118,8 +118,8 @@ Staged staged_get(Cursor *chunk)
 RowGroup staged_get_group(Cursor *body)
 {
     RowGroup group;
-    group.datasource = (uint32_t)cursor_long(body);
-    group.rows = (uint32_t)cursor_long(body);
+    group.datasource = cursor_uint32(body);
+    group.rows = cursor_uint32(body);
     group.bytes = cursor_bytes(body);
     return group;
 }
