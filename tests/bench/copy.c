@@ -13,12 +13,14 @@ typedef struct {
     bool eager; /* a transaction takes whatever has arrived, and no more */
 } Copy;
 
-static void open_input(Copy *copy, const char *brokers, const char *topic, const char *group)
+static void open_input(Copy *copy, const char *brokers, const char *topic, int32_t partitions,
+                       const char *group)
 {
     copy->consumer = consumer_new(brokers, group, false);
     copy->input = rd_kafka_queue_get_consumer(copy->consumer);
-    copy->position = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(copy->position, topic, 0)->offset = RD_KAFKA_OFFSET_BEGINNING;
+    copy->position = rd_kafka_topic_partition_list_new(partitions);
+    for (int32_t i = 0; i < partitions; i++)
+        rd_kafka_topic_partition_list_add(copy->position, topic, i)->offset = 0;
     check_code(rd_kafka_assign(copy->consumer, copy->position));
 }
 
@@ -50,10 +52,10 @@ static int64_t forward(Copy *copy, int64_t wanted)
     for (ssize_t i = 0; i < count; i++) {
         rd_kafka_message_t *message = messages[i];
         check_code(message->err);
-        if (rd_kafka_produce(copy->output, 0, RD_KAFKA_MSG_F_COPY, message->payload, message->len,
-                             message->key, message->key_len, NULL))
+        if (rd_kafka_produce(copy->output, message->partition, RD_KAFKA_MSG_F_COPY, message->payload,
+                             message->len, message->key, message->key_len, NULL))
             fail(rd_kafka_err2str(rd_kafka_last_error()));
-        copy->position->elems[0].offset = message->offset + 1;
+        copy->position->elems[message->partition].offset = message->offset + 1;
         rd_kafka_message_destroy(message);
     }
     return count;
@@ -86,12 +88,13 @@ static void close_clients(Copy *copy)
 
 int main(int argc, char **argv)
 {
-    gint64 messages = 0;
-    if (argc < 5 || !g_ascii_string_to_signed(argv[4], 10, 1, G_MAXINT64, &messages, NULL))
-        fail("usage: bench_copy BROKERS FROM TO MESSAGES [eager]");
+    gint64 partitions = 0, messages = 0;
+    if (argc < 6 || !g_ascii_string_to_signed(argv[4], 10, 1, G_MAXINT32, &partitions, NULL) ||
+        !g_ascii_string_to_signed(argv[5], 10, 1, G_MAXINT64, &messages, NULL))
+        fail("usage: bench_copy BROKERS FROM TO PARTITIONS MESSAGES [eager]");
 
-    Copy copy = {.eager = argc > 5};
-    open_input(&copy, argv[1], argv[2], argv[3]);
+    Copy copy = {.eager = argc > 6};
+    open_input(&copy, argv[1], argv[2], (int32_t)partitions, argv[3]);
     open_output(&copy, argv[1], argv[3]);
     while (messages > 0)
         messages -= transact(&copy, MIN(messages, TRANSACTION_MESSAGES));

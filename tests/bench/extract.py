@@ -10,7 +10,8 @@ import types
 import uuid
 
 from harness import BUILD, ROOT, Measured, deltaq, expect, judge, spread
-from staging import PEAK_MIB_MAX
+
+from bridge import PEAK_MIB_MAX
 
 RATIO_MAX = 3
 QUERY = "SELECT * FROM items"

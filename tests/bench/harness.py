@@ -1,13 +1,17 @@
 """What benchmarks share: a broker, a folder, measured processes, and the way figures are printed."""
 
 import json
+import multiprocessing
 import os
+import re
 import shutil
 import socket
 import statistics
 import subprocess
 import tempfile
 import time
+import uuid
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +20,7 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build/release"
+BUILD = Path(os.environ.get("DELTAQ_BUILD", ROOT / "build/release"))
 TIMEOUT_S = 900
 
 
@@ -30,18 +34,38 @@ class Usage:
 class Measured:
     """A process whose use of the machine is wanted. Leaving its `with` block ends it."""
 
-    def __init__(self, command, log):
+    def __init__(self, command, log, stdin=None):
         self.log = log
         self.began = time.monotonic()
         with log.open("wb") as file:
-            self.process = subprocess.Popen(command, stdout=file, stderr=file)
+            self.process = subprocess.Popen(command, stdin=stdin, stdout=file, stderr=file)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def _proc(self, name):
+        return Path(f"/proc/{self.process.pid}/{name}")
+
+    def cpu_s(self):
+        fields = self._proc("stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def peak_mib(self):
+        return int(re.search(r"VmHWM:\s*(\d+)", self._proc("status").read_text())[1]) / 1024
+
+    def forget_peak(self):
+        self._proc("clear_refs").write_text("5")
+
+    def stop(self):
+        self.process.terminate()
+        return self.finish()
 
     def check_alive(self):
         if self.process.poll() is not None:
@@ -68,18 +92,40 @@ class Bench:
     def topics(self):
         return self.admin.list_topics(timeout=60).topics
 
-    def create_topic(self, topic):
-        self.admin.create_topics([NewTopic(topic, 1)])[topic].result()
-        wait_until(f"topic {topic}", lambda: topic in self.topics())
+    def create_topic(self, topic, partitions=1):
+        self.admin.create_topics([NewTopic(topic, partitions)])[topic].result()
+        wait_until(f"topic {topic}", lambda: topic in self.topics(), 0.02)
 
     def delete_topics(self, prefix):
         if doomed := [topic for topic in self.topics() if topic.startswith(prefix)]:
             for deletion in self.admin.delete_topics(doomed).values():
                 deletion.result()
 
+    def end_offsets(self, topic):
+        partitions = self.admin.list_topics(topic, timeout=60).topics[topic].partitions
+        answers = self.admin.list_offsets({TopicPartition(topic, n): OffsetSpec.latest() for n in partitions})
+        return [answer.result().offset for answer in answers.values()]
+
     def end_offset(self, topic):
-        (answer,) = self.admin.list_offsets({TopicPartition(topic, 0): OffsetSpec.latest()}).values()
-        return answer.result().offset
+        return sum(self.end_offsets(topic))
+
+    @contextmanager
+    def new_name(self):
+        """For a program that is to start with no state, and to leave no topic."""
+        name = f"bench-{uuid.uuid4().hex[:8]}"
+        try:
+            yield name
+        finally:
+            self.delete_topics(name)
+
+    @contextmanager
+    def input_topic(self, topic):
+        """Deletes it afterwards, unless it is to be kept."""
+        try:
+            yield
+        finally:
+            if not self.options.keep:
+                self.delete_topics(topic)
 
 
 @contextmanager
@@ -117,15 +163,24 @@ def profiled(pid, path):
 
 def deltaq(config, *arguments):
     command = [BUILD / "deltaq", "-c", config, *arguments, "--json"]
-    return json.loads(subprocess.check_output(command, timeout=TIMEOUT_S))
+    done = subprocess.run(command, check=False, capture_output=True, text=True, timeout=TIMEOUT_S)
+    if done.returncode != 0:
+        raise SystemExit(f"deltaq {arguments[0]} gave {done.returncode}:\n{done.stderr}")
+    return json.loads(done.stdout)
 
 
-def wait_until(what, condition):
+def elsewhere(function, *arguments):
+    """Calls it in another process, to keep this one small: see Measured.finish."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def wait_until(what, condition, pause_s=0.2):
     deadline = time.monotonic() + TIMEOUT_S
     while not condition():
         if time.monotonic() > deadline:
             raise SystemExit(f"waited {TIMEOUT_S} s for {what}")
-        time.sleep(0.5)
+        time.sleep(pause_s)
 
 
 def expect(what, found, wanted):
@@ -138,9 +193,11 @@ def spread(values, digits):
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f}-{max(values):.{digits}f})"
 
 
-def judge(what, value, limit, *, at_least=False):
+def judge(what, figure, limit, *, at_least=False):
+    """`figure` is a number, or a list of them whose median counts."""
+    of_rounds = isinstance(figure, list)
+    value = statistics.median(figure) if of_rounds else figure
+    text = spread(figure, 2) if of_rounds else f"{figure:.2f}"
     met = value >= limit if at_least else value <= limit
-    print(
-        f"  {what}: {value:.2f}, at {'least' if at_least else 'most'} {limit}: {'met' if met else 'MISSED'}"
-    )
+    print(f"  {what}: {text}, at {'least' if at_least else 'most'} {limit}: {'met' if met else 'MISSED'}")
     return met

@@ -8,7 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 from confluent_kafka import Producer
 from harness import BUILD, Measured, deltaq, expect, judge
-from staging import PEAK_MIB_MAX
+
+from bridge import PEAK_MIB_MAX
 
 GOOD, BAD = 1_000_000, 90_000
 

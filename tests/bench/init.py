@@ -1,14 +1,14 @@
 """Folds a setup and later changes into an init, beside a plain consumer of the same topics."""
 
 import math
-import multiprocessing
 import statistics
 import uuid
-from concurrent.futures import ProcessPoolExecutor
 
 import export
-from harness import BUILD, Measured, deltaq, expect, judge, profiled, spread
-from staging import PEAK_MIB_MAX, Trial
+from harness import BUILD, Measured, deltaq, elsewhere, expect, judge, profiled, spread
+from workload import Workload
+
+from bridge import PEAK_MIB_MAX, configure
 
 WALL_RATIO_MAX = 3
 # Of the time a row takes, from a tenth of the size to the whole.
@@ -16,12 +16,6 @@ GROWTH_MAX = 1.25
 ROWS = 20_000_000
 ROWS_PER_CHANGE = 10
 ROUNDS = 3
-
-
-def elsewhere(function, *arguments):
-    """Calls it in another process, to keep this one small: see Measured.finish."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 class Stock:
@@ -33,9 +27,8 @@ class Stock:
         self.documents = math.ceil(rows / export.ROWS_PER_DOCUMENT)
         self.rows = self.documents * export.ROWS_PER_DOCUMENT
         self.postings = math.ceil(rows / ROWS_PER_CHANGE / export.CHANGES_PER_POSTING)
-        trial = Trial(bench, "avro", self.postings)
-        self.topic = trial.topic = f"{self.name}.postings"
-        self.config = trial.configure(self.name)
+        self.topic = f"{self.name}.postings"
+        self.config = configure(bench, self.name, Workload("avro", self.postings), self.topic)
         self.setup_topic = f"{self.name}.setup.item"
         self.setup_offset = None  # of the finished generation, which follows the load
         self.file_bytes = None

@@ -4,6 +4,11 @@
 
 #include "yardstick.h"
 
+#define POSTING                                                                                              \
+    "{\"document\":\"%d\",\"posted_at\":1700000000000000,\"changes\":{\"item\":[{\"after\":{\"doc\":\"%d\"," \
+    "\"pos\":1,\"sku\":\"M004711\",\"text\":\"small brass hinge\",\"site\":\"W007\",\"cust\":10812,"         \
+    "\"due\":\"2025-03-01\",\"unit\":\"EA\",\"open\":true,\"kg\":0.2,\"qty\":4,\"net\":\"18.00\"}}]}}"
+
 typedef struct {
     rd_kafka_t *producer;
     const char *topic;
@@ -20,11 +25,8 @@ static void *post(void *opaque)
         int64_t early_us = began_us + i * G_USEC_PER_SEC / load->rate - g_get_monotonic_time();
         if (early_us > 0)
             g_usleep((gulong)MAX(early_us, 1000));
-        char value[160];
-        int size =
-            g_snprintf(value, sizeof value,
-                       "{\"document\":\"%d\",\"changes\":{\"entry\":[{\"after\":{\"id\":%d,\"count\":1}}]}}",
-                       (int)i, (int)i);
+        char value[sizeof POSTING + 32];
+        int size = g_snprintf(value, sizeof value, POSTING, (int)i, (int)i);
         load->sent_us[i] = g_get_monotonic_time();
         check_code(rd_kafka_producev(load->producer, RD_KAFKA_V_TOPIC(load->topic),
                                      RD_KAFKA_V_VALUE(value, (size_t)size),

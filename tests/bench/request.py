@@ -10,23 +10,21 @@ from pathlib import Path
 
 import workload
 from harness import BUILD, Measured, deltaq, expect, judge, spread
-from staging import PEAK_MIB_MAX, Trial
+
+import bridge
 
 SPEED_UP_MIN = 10
 ROUNDS = 1
 ROWS = 10_000_000
 
 
-def publish(bench, name, postings):
+def publish(bench, name, count):
     """Fills the delta topic of a new bridge, and returns its configuration."""
-    trial = Trial(bench, "avro", postings)
-    try:
-        trial.fill()
-        trial.bridge(name)
-    finally:
-        if not bench.options.keep:
-            bench.delete_topics(trial.topic)
-    return trial.configure(name)
+    postings = workload.Workload("avro", count)
+    with bench.input_topic(postings.topic):
+        bridge.fill(bench, postings)
+        bridge.stage_and_run(bench, name, postings)
+    return bridge.configure(bench, name, postings)
 
 
 def measure(bench, *command):
@@ -68,7 +66,7 @@ def report(rounds, rows):
         print(f"  {name:8}{cpu:24}{wall:24}{spread([usage.peak_mib for usage in usages], 0)}")
     ratio = statistics.median(consumer.wall_s / request.wall_s for consumer, request in rounds)
     fast = judge("median ratio of wall times", ratio, SPEED_UP_MIN, at_least=True)
-    small = judge("highest peak, MiB", max(usage.peak_mib for usage in requests), PEAK_MIB_MAX)
+    small = judge("highest peak, MiB", max(usage.peak_mib for usage in requests), bridge.PEAK_MIB_MAX)
     return fast and small
 
 
