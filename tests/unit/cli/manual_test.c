@@ -15,15 +15,26 @@ static void assert_example_calls(const Command *command)
     assert_ptr_equal(call.command, command);
 }
 
+/* A bar would end the cell, even between backticks. */
+static void put_row_start(GString *out, const char *label, const char *help)
+{
+    g_autoptr(GString) cell = g_string_new(label);
+    g_string_replace(cell, "|", "\\|", 0);
+    g_string_append_printf(out, "| `%s` | %s", cell->str, help);
+}
+
 static void put_operands(GString *out, const Command *command)
 {
     if (command->arguments[0].name != NULL || command->options[0].name != NULL)
         g_string_append(out, "\n| Takes | Meaning |\n|---|---|\n");
-    for (const CommandArgument *argument = command->arguments; argument->name != NULL; argument++)
-        g_string_append_printf(out, "| `%s` | %s |\n", argument->name, argument->help);
+    for (const CommandArgument *argument = command->arguments; argument->name != NULL; argument++) {
+        put_row_start(out, argument->name, argument->help);
+        g_string_append(out, " |\n");
+    }
     for (const CommandOption *option = command->options; option->name != NULL; option++) {
-        g_autofree char *label = g_strjoin(" ", option->name, option->value_name, NULL);
-        g_string_append_printf(out, "| `--%s` | %s", label, option->help);
+        g_autofree char *flag = g_strconcat("--", option->name, NULL);
+        g_autofree char *label = g_strjoin(" ", flag, option->value_name, NULL);
+        put_row_start(out, label, option->help);
         if (option->otherwise != NULL)
             g_string_append_printf(out, " (default `%s`)", option->otherwise);
         g_string_append(out, " |\n");
