@@ -1,12 +1,14 @@
 """The command line."""
 
 import re
+import shutil
 import socket
 from datetime import UTC, datetime
 
 import pytest
 from harness import Shop, note, notes, sales
 from harness.encoding import record_codec, to_json
+from harness.paths import ROOT
 
 
 def write_lines(site, lines):
@@ -27,11 +29,41 @@ def test_the_version_is_printed(deploy):
     assert re.match(r"deltaq \d+\.\d+\.\d+", deploy(notes(partitions=0)).call("--version").output)
 
 
-@pytest.mark.parametrize("command", ["serve", "run", "queues", "post", "show", "schema", "topics", "lanes"])
-def test_every_command_has_help_with_an_example(deploy, command):
+def test_every_command_has_help_with_an_example(deploy):
     site = deploy(notes(partitions=0))
-    assert command in site.call("--help").output
-    assert re.search(rf"(?is)example.*deltaq .*{command}", site.call(command, "--help").output)
+    overview = site.call("--help").output
+    commands = re.findall(r"(?m)^## deltaq (.*)", (ROOT / "docs/commands.md").read_text())
+    assert "held retry" in commands
+    for command in commands:
+        words = command.split()
+        assert f"\n  {words[0]} " in overview
+        assert re.search(rf"(?s)Example.*deltaq .*{command}", site.ask(*words, "--help")["help"])
+
+
+def test_the_configuration_is_the_options_else_the_variables_else_the_folders(deploy):
+    site = deploy(notes(partitions=0))
+    text = site.configuration.read_text()
+    option, variable = site.folder / "option.yaml", site.folder / "variable.yaml"
+    for path in option, variable:
+        path.write_text(text.replace(f'name: "{site.name}"', f"name: {path.stem}"))
+
+    def events_topic(*arguments, **options):
+        return re.search(r"(?m)^\S+\.events", site.call(*arguments, "topics", **options).output)[0]
+
+    named, unset = {"DELTAQ_CONFIG": str(variable)}, ["env", "-u", "DELTAQ_CONFIG"]
+    assert "deltaq.yaml" in site.call("topics", through=unset, status=2).log
+    shutil.copy(site.configuration, site.folder / "calls" / "deltaq.yaml")
+    assert events_topic("-c", option, environment=named) == "option.events"
+    assert events_topic(environment=named) == "variable.events"
+    assert events_topic(through=unset) == site.topic("events")
+
+
+def test_serve_prints_one_json_object_at_its_end(deploy):
+    site = deploy(notes())
+    bridge = site.start("serve", "--json")
+    site.run()
+    bridge.terminate()
+    assert bridge.finish().json == {"stopped": True}
 
 
 @pytest.mark.parametrize(
@@ -59,6 +91,7 @@ def test_a_wrong_call_exits_with_2_and_a_hint(deploy, arguments, culprit):
         ('    schedule: "manual"', "    schedule: 61 * * * *", "61"),
         ('        key: ["id"]', "        key: [number]", "number"),
         ("  client.id: 1", "  enable.idempotence: false", "enable.idempotence"),
+        ("  client.id: 1", "  group.protocol: consumer", "classic"),
         ("  client.id: 1", "  client.id: ${DELTAQ_TEST_UNSET}", "DELTAQ_TEST_UNSET"),
     ],
 )

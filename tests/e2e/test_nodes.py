@@ -21,6 +21,10 @@ def wait_for_owners(site, count):
     site.wait_for_queues(shared, f"the lanes to have {count} owners")
 
 
+def test_a_session_lasts_ten_seconds_by_default(deploy):
+    deploy(notes(), properties={"debug": "conf"}).serve().wait_for_log("session.timeout.ms = 10000")
+
+
 def test_a_restart_with_the_same_store_does_not_wait_for_the_old_session_to_end(deploy):
     site, shop = deploy(sales(), properties={"session.timeout.ms": 120_000}), Shop()
     bridge = site.serve()

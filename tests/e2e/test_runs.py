@@ -32,6 +32,12 @@ def test_a_run_reports_what_it_published_and_an_empty_one_ends_too(deploy):
     assert site.events("run_ended") == [first, second]
 
 
+def test_an_application_with_no_number_names_its_event_itself(deploy):
+    site = deploy(notes())
+    site.serve()
+    assert site.run()["name"] == "MCEX_memos"
+
+
 def test_what_is_posted_during_a_run_waits_for_the_next(deploy):
     site = deploy(notes(luw_documents=2))
     site.post([note(1), note(2), note(3)])

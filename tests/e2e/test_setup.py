@@ -3,6 +3,7 @@
 import json
 import zlib
 
+import fastavro
 import pytest
 from harness import Application, Destination, Shop, note, notes, sales, wait_until
 from harness.paths import TEST_SCHEMAS
@@ -204,6 +205,17 @@ def test_a_load_reads_standard_input(memos):
         memos.call("setup", "load", "notes", "-", "--format", "jsonl", stdin=file)
     memos.call("setup", "finish", "memos")
     assert counts(memos) == {4: 1}
+
+
+def test_loads_in_every_format_add_up(memos):
+    text, container = memos.folder / "notes.csv", memos.folder / "notes.avro"
+    text.write_text("id,count\n1,10\n")
+    with container.open("wb") as file:
+        fastavro.writer(file, json.loads((TEST_SCHEMAS / "notes.avsc").read_text()), [{"id": 2, "count": 20}])
+    for path in text, container, export(memos, [{"id": 3, "count": 30}]):
+        memos.call("setup", "load", "notes", path)
+    memos.call("setup", "finish", "memos")
+    assert counts(memos) == {1: 10, 2: 20, 3: 30}
 
 
 def holders(site, *options):

@@ -105,6 +105,28 @@ def test_a_topic_gets_each_view_in_each_format(stocked, format_, view):
     assert_view(view, rows, stocked)
 
 
+def test_schema_rows_prints_what_reads_a_topics_values_and_keys(stocked):
+    warehouse = Destination(stocked).init()
+    topic = new_topic(warehouse)
+    warehouse.call("--topic", topic, "--format", "avro")
+    values = AvroCodec(stocked.ask("schema", "rows", "order_lines"))
+    keys = AvroCodec(stocked.ask("schema", "rows", "order_lines", "--key"))
+
+    messages = stocked.kafka.read(topic)
+    rows = [values.decode(message.value) for message in messages]
+    assert_view("images", rows, stocked)
+    assert [keys.decode(message.key) for message in messages] == [
+        {"order": row["order"], "line": row["line"]} for row in rows
+    ]
+
+
+def test_a_file_with_an_unknown_ending_gets_json_lines(stocked):
+    warehouse = Destination(stocked).init()
+    path = warehouse.path(".dat")
+    warehouse.call("--out", path)
+    assert_view("images", read_rows(path.read_bytes(), "jsonl"), stocked)
+
+
 def test_net_sums_by_the_chosen_fields(stocked):
     warehouse = Destination(stocked).init()
     path, expected = warehouse.path(), {}

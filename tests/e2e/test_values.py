@@ -144,6 +144,15 @@ def test_json_fields_are_found_by_name_and_missing_ones_take_their_default(deplo
     assert business_fields(row) == {"id": 1, "text": "", "count": 1, "cost": None, "tone": "URGENT"}
 
 
+def test_unknown_fields_are_all_counted_but_logged_once(deploy):
+    site = deploy(notes())
+    bridge = site.serve()
+    for number in 1, 2:
+        site.post([note(number, extra=1)])
+        assert site.run()["unknown_fields"] == 1
+    assert bridge.log.count("ignores the unknown field") == 1
+
+
 def test_a_decimal_listed_under_round_is_rounded_to_its_scale(deploy):
     site = deploy(notes({"round": ["cost"]}))
     site.serve()
