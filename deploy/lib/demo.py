@@ -19,8 +19,6 @@ from typing import Any
 
 import fastavro
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
-from confluent_kafka.admin import AdminClient
-from confluent_kafka.cimpl import NewTopic
 
 POSTINGS = 200_000
 TIMEOUT_S = 120
@@ -162,8 +160,6 @@ def generate(path: Path) -> Totals:
 
 def start_the_bridge(cleanup: ExitStack) -> subprocess.Popen[bytes]:
     act("The bridge starts on deploy/example/deltaq.yaml")
-    admin = AdminClient({"bootstrap.servers": os.environ["KAFKA_BROKERS"]})
-    admin.create_topics([NewTopic("orders.postings", 3)])["orders.postings"].result(TIMEOUT_S)
     deltaq("topics --create")
     return spawn(cleanup, "serve")
 

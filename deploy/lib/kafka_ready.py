@@ -1,9 +1,14 @@
-"""kafka_ready.py ADDRESS NODES: returns when all nodes are up, and transactions and groups work."""
+"""kafka_ready.py ADDRESS NODES [TOPIC[:PARTITIONS]]...
+
+Waits until all nodes are up, and transactions and groups work. Then creates the topics that are missing.
+"""
 
 import sys
 import time
 
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
 
 TIMEOUT_S = 300
 NAME = "local-kafka-ready"
@@ -23,7 +28,7 @@ def probe(address: str, nodes: int) -> bool:
     return True
 
 
-def main(address: str, nodes: int) -> None:
+def wait(address: str, nodes: int) -> None:
     deadline = time.monotonic() + TIMEOUT_S
     problem = "some nodes have not joined"
     while time.monotonic() < deadline:
@@ -36,5 +41,21 @@ def main(address: str, nodes: int) -> None:
     sys.exit(f"not ready after {TIMEOUT_S} s: {problem}")
 
 
+def create(address: str, topic: str) -> None:
+    name, _, partitions = topic.partition(":")
+    admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
+    try:
+        admin.create_topics([NewTopic(name, int(partitions or 1))])[name].result()
+    except KafkaException as error:
+        if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+            sys.exit(f"cannot create the topic {name}: {error.args[0].str()}")
+
+
+def main(address: str, nodes: str, *topics: str) -> None:
+    wait(address, int(nodes))
+    for topic in topics:
+        create(address, topic)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(*sys.argv[1:])
