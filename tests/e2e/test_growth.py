@@ -166,6 +166,7 @@ def test_a_run_that_a_growth_interrupts_is_counted_and_answered_by_the_next(depl
     site, shop = deploy(sales(partitions=4, lanes=2, luw_documents=10)), Shop()
     site.post(shop.postings(80))
     doomed = site.serve(["kill:committed:3"])
+    site.wait_for_staged(80)
     run = site.start_run()
     doomed.wait_for_crash()
     site.call("lanes", "set", "sales", 4)
