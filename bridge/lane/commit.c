@@ -111,11 +111,12 @@ void tenure_share_positions(Tenure *tenure)
         tenure->positions_shared = 0;
 }
 
-json_t *tenure_event(const Tenure *tenure, const char *kind)
+bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error)
 {
     json_t *event = event_new(kind, tenure->lane.application, tenure->now_us);
     json_object_set_new(event, "lane", json_integer(tenure->lane.number));
-    return event;
+    json_object_update_new(event, details);
+    return event_append(tenure->writer, tenure->lane.config, event, error);
 }
 
 bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error)

@@ -73,55 +73,12 @@ static bool fetch_letters(Tenure *tenure, Error **error)
     return true;
 }
 
-/* What is staged may be the only copy, so it is published before the lane lets go of its old positions. */
-static bool has_postings_to_save(Tenure *tenure)
+/* Work that takes steps of its own, while the command stays in the inbox. */
+static Step prepare(Tenure *tenure, const LaneCommand *command, Error **error)
 {
-    for (guint i = 0; i < tenure->backlogs->len; i++) {
-        InputMark *mark = ((Backlog *)tenure->backlogs->pdata[i])->mark;
-        mark->cut = mark->staged;
-    }
-    return batch_available(tenure);
-}
-
-/* A command that waited in the topic must not accept a loss that has grown since. */
-static bool may_accept(const Tenure *tenure, const LaneCommand *command)
-{
-    return tenure->stop != NULL && tenure->stop_cause != STOP_FOR_GOOD &&
-           g_strcmp0(command->problem, tenure->checkpoint->status.problem) == 0;
-}
-
-/* What is given up is on record even if another problem stops the lane again at once. */
-static bool announce_given_up(Tenure *tenure, const char *facts, Error **error)
-{
-    json_t *event = tenure_event(tenure, "lane_resumed");
-    json_object_set_new(event, "problem", json_string(facts));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
-}
-
-static bool accept_stop(Tenure *tenure, const LaneCommand *command, Error **error)
-{
-    g_autoptr(Error) remaining = NULL;
-    g_autoptr(GString) given_up = g_string_new(NULL);
-    bool allowed = may_accept(tenure, command);
-    if (allowed && !survey_accept(tenure, given_up, &remaining, error))
-        return false;
-    if (remaining != NULL && given_up->len > 0 && !announce_given_up(tenure, given_up->str, error))
-        return false;
-    const Error *refusal = allowed ? remaining : tenure->stop;
-    const Error *problem = refusal ? refusal : tenure->stop;
-    if (tenure->stop == NULL && holds_halt(tenure)) {
-        error_set(&remaining, ERROR_REFUSED, "%s", tenure_status(tenure)->problem);
-        problem = refusal = remaining;
-    }
-    json_t *event = tenure_event(tenure, refusal ? "lane_stopped" : "lane_resumed");
-    json_object_update_new(event, json_pack("{ss? s[s]}", "problem", problem ? problem->message : NULL,
-                                            "commands", command->id));
-    if (refusal == NULL && tenure->stop != NULL) {
-        log_warning("%s goes on; an operator accepted that %s", tenure->label, tenure->stop->message);
-        error_clear(&tenure->stop);
-    }
-    tenure->ended = true;
-    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+    if (command->kind == COMMAND_ACCEPT)
+        return accept_step(tenure, command, error);
+    return command->kind == COMMAND_SETTLE ? settle_step(tenure, command, error) : STEP_IDLE;
 }
 
 static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
@@ -136,7 +93,7 @@ static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
     case COMMAND_REPORT:
         return runs_take_report(tenure, command, error);
     case COMMAND_ACCEPT:
-        return accept_stop(tenure, command, error);
+        return accept_answer(tenure, command, error);
     case COMMAND_SETTLE:
         return settle_answer(tenure, command, error);
     case COMMAND_JOB:
@@ -162,15 +119,9 @@ Step inbox_step(Tenure *tenure, Error **error)
         return STEP_FAILED;
     if (tenure->ended)
         return STEP_WORKED;
-    if (kind == COMMAND_ACCEPT && may_accept(tenure, &letter->command)) {
-        if (tenure->checkpoint->share.open)
-            return share_step(tenure, error);
-        if (tenure->stop_cause == STOP_AT_INPUTS && has_postings_to_save(tenure))
-            return step_of(batch_publish(tenure, error));
-    }
-    Step settling = kind == COMMAND_SETTLE ? settle_step(tenure, &letter->command, error) : STEP_IDLE;
-    if (settling != STEP_IDLE)
-        return settling;
+    Step preparing = prepare(tenure, &letter->command, error);
+    if (preparing != STEP_IDLE)
+        return preparing;
     tenure->checkpoint->command_offset = letter->offset + 1;
     tenure->changed = true;
     bool done = carry_out(tenure, &letter->command, error);

@@ -113,9 +113,8 @@ static bool announce_stop(Tenure *tenure, Error **error)
     if (known->state == LANE_STOPPED && known->problem &&
         g_str_has_prefix(known->problem, tenure->stop->message))
         return true;
-    json_t *event = tenure_event(tenure, "lane_stopped");
-    json_object_set_new(event, "problem", json_string(tenure->stop->message));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
+    json_t *details = json_pack("{ss}", "problem", tenure->stop->message);
+    return tenure_announce(tenure, "lane_stopped", details, error);
 }
 
 bool tenure_recover(Tenure *tenure, History *history, Error **error)

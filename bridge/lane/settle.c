@@ -167,11 +167,9 @@ bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error)
     const char *action = settle_action_name(command->action);
     log_info("%s: an operator's %s chose %" PRId64 " of the held postings", tenure->label, action,
              done.chosen);
-    json_t *event = tenure_event(tenure, "held_settled");
-    json_object_update_new(event,
-                           json_pack("{ss sI sI sI ss* s[s]}", "action", action, "postings",
-                                     (json_int_t)done.chosen, "still_held", (json_int_t)done.still_held,
-                                     "held", (json_int_t)tenure_status(tenure)->held, "problem",
-                                     tenure->stop ? tenure->stop->message : NULL, "commands", command->id));
-    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+    json_t *details =
+        json_pack("{ss sI sI sI ss* s[s]}", "action", action, "postings", (json_int_t)done.chosen,
+                  "still_held", (json_int_t)done.still_held, "held", (json_int_t)tenure_status(tenure)->held,
+                  "problem", tenure->stop ? tenure->stop->message : NULL, "commands", command->id);
+    return tenure_announce(tenure, "held_settled", details, error) && tenure_commit(tenure, error);
 }

@@ -93,9 +93,8 @@ static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
                             " of %s partition %d",
                             run, mark->staged, mark->topic, mark->partition);
     log_warning("%s: %s", tenure->label, tenure->waiting);
-    json_t *event = tenure_event(tenure, "run_waiting");
-    json_object_update_new(event, json_pack("{sI ss}", "run", (json_int_t)run, "problem", tenure->waiting));
-    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+    json_t *details = json_pack("{sI ss}", "run", (json_int_t)run, "problem", tenure->waiting);
+    return tenure_announce(tenure, "run_waiting", details, error) && tenure_commit(tenure, error);
 }
 
 /* Whether all that the share lacks has lain behind an open transaction for a while. */

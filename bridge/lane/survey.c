@@ -98,10 +98,9 @@ static bool announce_partitions(Tenure *tenure, const TopicMark *topic, int32_t 
                                             "document's postings from around that time may be out of order",
                                             topic->name, topic->partitions, partitions);
     log_warning("%s: %s", tenure->label, fact);
-    json_t *event = tenure_event(tenure, "partitions_added");
-    json_object_update_new(
-        event, json_pack("{ss si ss}", "topic", topic->name, "partitions", partitions, "problem", fact));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
+    json_t *details =
+        json_pack("{ss si ss}", "topic", topic->name, "partitions", partitions, "problem", fact);
+    return tenure_announce(tenure, "partitions_added", details, error);
 }
 
 static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitions, Error **error)

@@ -128,8 +128,8 @@ bool tenure_commit(Tenure *tenure, Error **error);
 Step tenure_commit_changes(Tenure *tenure, Error **error);
 /* Gives the input positions to a consumer group, only so that lag tools see them. */
 void tenure_share_positions(Tenure *tenure);
-/* An event of this lane. */
-json_t *tenure_event(const Tenure *tenure, const char *kind);
+/* Each adds to the open transaction. The first takes `details`, the event's own members. */
+bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error);
 bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error);
 
 /* survey.c: whether the topics are still what the checkpoint takes them for. */
@@ -224,9 +224,11 @@ bool confirmation_claim(Tenure *tenure, Slice id, HoldState *state, Error **erro
 /* At the end of a run. If that leaves the records crowded, commit and call it again. */
 bool confirmations_expire(Tenure *tenure, Error **error);
 
-/* settle.c */
+/* accept.c and settle.c: an operator's commands. A step is idle once there is nothing left to do but answer.
+ */
 
-/* Idle once there is nothing left to do but answer. */
+Step accept_step(Tenure *tenure, const LaneCommand *command, Error **error);
+bool accept_answer(Tenure *tenure, const LaneCommand *command, Error **error);
 Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error);
 bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error);
 

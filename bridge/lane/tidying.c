@@ -23,9 +23,8 @@ static bool announce_open(Tenure *tenure, const Transaction *transaction, Error 
                         id, transaction->gone + transaction->members.length, lack);
     log_warning("%s: %s; `deltaq held list %s` shows what waits", tenure->label, problem,
                 tenure->lane.application->name);
-    json_t *event = tenure_event(tenure, "transaction_open");
-    json_object_update_new(event, json_pack("{ss ss}", "transaction", id, "problem", problem));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
+    json_t *details = json_pack("{ss ss}", "transaction", id, "problem", problem);
+    return tenure_announce(tenure, "transaction_open", details, error);
 }
 
 /* A cut often falls within a transaction, so only one that outlasts the next run is worth a word. */

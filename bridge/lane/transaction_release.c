@@ -65,9 +65,8 @@ static bool announce_split(Tenure *tenure, const Transaction *transaction, const
     g_autofree char *problem = g_strdup_printf(
         "a part of the source transaction %s is published without the rest, because %s", id, cause);
     log_warning("%s: %s", tenure->label, problem);
-    json_t *event = tenure_event(tenure, "transaction_split");
-    json_object_update_new(event, json_pack("{ss ss}", "transaction", id, "problem", problem));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
+    json_t *details = json_pack("{ss ss}", "transaction", id, "problem", problem);
+    return tenure_announce(tenure, "transaction_split", details, error);
 }
 
 /* Drops what its truncates make moot, so that they can go first. Unless it is `clear`, the batch must end. */

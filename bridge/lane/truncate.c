@@ -18,9 +18,8 @@ typedef struct {
 static bool announce(Tenure *tenure, const char *kind, Slice topic, const char *problem, Error **error)
 {
     log_warning("%s, %.*s: %s", tenure->label, SLICE_ARGS(topic), problem);
-    json_t *event = tenure_event(tenure, kind);
-    json_object_update_new(event, json_pack("{ss% ss}", "topic", topic.data, topic.size, "problem", problem));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
+    json_t *details = json_pack("{ss% ss}", "topic", topic.data, topic.size, "problem", problem);
+    return tenure_announce(tenure, kind, details, error);
 }
 
 bool truncate_announce(Tenure *tenure, Slice topic, Error **error)
