@@ -115,7 +115,7 @@ static void add_application(Plan *plan, const Application *application)
                         .operators = APPLY_PLAN | READ | WRITE | GROW | REPAIR});
     allow_topic(plan, topic_commands(config, application),
                 (Needs){.bridge = APPLY_PLAN | READ | WRITE, .operators = APPLY_PLAN | READ | WRITE | GROW});
-    allow(plan, (Acl){.type = "group", .name = g_strjoin(".", config->name, application->name, NULL)},
+    allow(plan, (Acl){.type = "group", .name = group_of_positions(config, application)},
           (Needs){.bridge = READ});
     g_autofree char *lanes = g_strconcat("lane.", application->name, NULL);
     allow_id(plan, lanes, NULL, (Needs){.bridge = WRITE, .operators = WRITE});

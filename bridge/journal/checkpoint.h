@@ -89,6 +89,8 @@ typedef enum {
     GROWTH_MOVING, /* there is no way back */
 } Growth;
 
+#define GROWTH_PROBLEM "`deltaq lanes set` has parked the lane; if it has ended, run it again"
+
 typedef struct {
     int32_t lanes;            /* 0 if the lane has never committed */
     GPtrArray *earlier_lanes; /* of int32_t, oldest first */

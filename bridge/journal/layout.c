@@ -35,22 +35,22 @@ typedef struct {
     int slot;
     Resolver *resolver; /* NULL if its rows need no conversion */
     char *schema;
-} Route;
+} Entry;
 
 struct Layouts {
     const Application *application;
     LayoutSource source;
     void *context;
-    GHashTable *routes; /* by the layout's id, a GArray of Route */
-    const Route *found;
+    GHashTable *by_id; /* for each layout, a GArray of Entry */
+    const Entry *found;
     Buffer converted;
 };
 
-static void route_clear(void *item)
+static void entry_clear(void *item)
 {
-    Route *route = item;
-    resolver_free(route->resolver);
-    g_free(route->schema);
+    Entry *entry = item;
+    resolver_free(entry->resolver);
+    g_free(entry->schema);
 }
 
 Layouts *layouts_new(const Application *application, LayoutSource source, void *context)
@@ -58,7 +58,7 @@ Layouts *layouts_new(const Application *application, LayoutSource source, void *
     Layouts *layouts = g_new(Layouts, 1);
     *layouts = (Layouts){
         application, source, context,
-        .routes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_array_unref)};
+        .by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_array_unref)};
     return layouts;
 }
 
@@ -66,60 +66,60 @@ void layouts_free(Layouts *layouts)
 {
     if (layouts == NULL)
         return;
-    g_hash_table_unref(layouts->routes);
+    g_hash_table_unref(layouts->by_id);
     buffer_release(&layouts->converted);
     g_free(layouts);
 }
 
-static GArray *routes_of(const Application *application, Slice layout)
+static GArray *compile_entries(const Application *application, Slice layout)
 {
-    GArray *routes = g_array_new(false, false, sizeof(Route));
-    g_array_set_clear_func(routes, route_clear);
-    for (Cursor entries = cursor_of(layout); cursor_left(&entries) > 0;) {
-        Slice name = cursor_bytes(&entries), schema = cursor_bytes(&entries);
+    GArray *entries = g_array_new(false, false, sizeof(Entry));
+    g_array_set_clear_func(entries, entry_clear);
+    for (Cursor rest = cursor_of(layout); cursor_left(&rest) > 0;) {
+        Slice name = cursor_bytes(&rest), schema = cursor_bytes(&rest);
         g_autofree char *text = g_strndup((const char *)name.data, name.size);
-        Route route = {.slot = datasource_slot(application, text)};
-        const Datasource *now = route.slot == NO_SLOT ? NULL : datasource_at(application, (size_t)route.slot);
+        Entry entry = {.slot = datasource_slot(application, text)};
+        const Datasource *now = entry.slot == NO_SLOT ? NULL : datasource_at(application, (size_t)entry.slot);
         if (now != NULL && !slice_equal(schema, slice_of_text(structure_text(now->row_structure)))) {
-            g_autoptr(Structure) written = layout_structure(layout, routes->len, true, &name);
-            route.resolver = resolver_new(now->structure);
-            route.schema = g_strdup(written ? structure_text(written) : "");
+            g_autoptr(Structure) written = layout_structure(layout, entries->len, true, &name);
+            entry.resolver = resolver_new(now->structure);
+            entry.schema = g_strdup(written ? structure_text(written) : "");
         }
-        g_array_append_val(routes, route);
+        g_array_append_val(entries, entry);
     }
-    return routes;
+    return entries;
 }
 
 bool layouts_find(Layouts *layouts, uint64_t id, uint32_t written, int *slot, Error **error)
 {
-    GArray *routes = g_hash_table_lookup(layouts->routes, &id);
-    if (routes == NULL) {
+    GArray *entries = g_hash_table_lookup(layouts->by_id, &id);
+    if (entries == NULL) {
         g_auto(Buffer) layout = {0};
         if (!layouts->source(layouts->context, id, &layout, error))
             return false;
-        routes = routes_of(layouts->application, buffer_slice(&layout));
-        g_hash_table_insert(layouts->routes, g_memdup2(&id, sizeof id), routes);
+        entries = compile_entries(layouts->application, buffer_slice(&layout));
+        g_hash_table_insert(layouts->by_id, g_memdup2(&id, sizeof id), entries);
     }
-    if (written >= routes->len)
+    if (written >= entries->len)
         return error_set(error, ERROR_INCONSISTENT, "stored rows do not match their layout");
-    layouts->found = &g_array_index(routes, Route, written);
+    layouts->found = &g_array_index(entries, Entry, written);
     *slot = layouts->found->slot;
     return true;
 }
 
 bool layouts_convert(Layouts *layouts, RowGroup *group, Error **error)
 {
-    const Route *route = layouts->found;
-    group->datasource = (uint32_t)route->slot;
-    if (route->resolver == NULL)
+    const Entry *entry = layouts->found;
+    group->datasource = (uint32_t)entry->slot;
+    if (entry->resolver == NULL)
         return true;
     const Datasource *datasource = datasource_at(layouts->application, group->datasource);
-    if (!resolver_use(route->resolver, slice_of_text(route->schema), error))
+    if (!resolver_use(entry->resolver, slice_of_text(entry->schema), error))
         return error_prefix(error, "%s", datasource->name);
     scratch_clear(&layouts->converted);
     Cursor rows = cursor_of(group->bytes);
     for (uint32_t i = 0; i < group->rows; i++) {
-        const Slice *values = resolver_read(route->resolver, &rows, error);
+        const Slice *values = resolver_read(entry->resolver, &rows, error);
         if (values == NULL)
             return false;
         buffer_append_all(&layouts->converted, values, structure_field_count(datasource->structure));

@@ -47,6 +47,21 @@ char *topic_requests(const Config *config)
     return g_strdup_printf("%s.requests", config->name);
 }
 
+char *group_of_nodes(const Config *config)
+{
+    return g_strdup_printf("%s.nodes", config->name);
+}
+
+char *group_of_positions(const Config *config, const Application *application)
+{
+    return g_strdup_printf("%s.%s", config->name, application->name);
+}
+
+char *lane_transactional_id(const Config *config, const Application *application, int32_t lane)
+{
+    return g_strdup_printf("%s.lane.%s.%d", config->name, application->name, lane);
+}
+
 bool topic_is_in_use(const Config *config, const char *topic)
 {
     for (guint i = 0; i < config->applications->len; i++) {
@@ -54,11 +69,6 @@ bool topic_is_in_use(const Config *config, const char *topic)
             return true;
     }
     return config_is_own_topic(config->name, topic);
-}
-
-char *group_of_nodes(const Config *config)
-{
-    return g_strdup_printf("%s.nodes", config->name);
 }
 
 static void planned_topic_free(void *item)

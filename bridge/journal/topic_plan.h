@@ -17,6 +17,9 @@ char *topic_events(const Config *config);
 char *topic_catalog(const Config *config);
 char *topic_requests(const Config *config);
 char *group_of_nodes(const Config *config);
+/* It has no members: lanes give it their positions, for lag tools. */
+char *group_of_positions(const Config *config, const Application *application);
+char *lane_transactional_id(const Config *config, const Application *application, int32_t lane);
 
 typedef struct {
     char *name;

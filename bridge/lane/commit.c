@@ -1,5 +1,6 @@
 /* Ending a lane's transaction, and what may go into one beside packages. */
 #include "base/log.h"
+#include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "lane/tenure.h"
 
@@ -83,11 +84,11 @@ Step tenure_commit_changes(Tenure *tenure, Error **error)
     store_sync(tenure->lane.store, NULL);
     if (!tenure_commit(tenure, error))
         return STEP_FAILED;
-    tenure_share_positions(tenure);
+    tenure_tell_lag_tools(tenure);
     return STEP_WORKED;
 }
 
-void tenure_share_positions(Tenure *tenure)
+void tenure_tell_lag_tools(Tenure *tenure)
 {
     const GPtrArray *inputs = tenure->checkpoint->inputs;
     g_autofree Position *positions = g_new(Position, inputs->len);
@@ -97,18 +98,17 @@ void tenure_share_positions(Tenure *tenure)
         positions[i] = (Position){input->topic, input->partition, input->offset};
         sum += input->offset;
     }
-    if (sum == tenure->positions_shared || tenure->stop != NULL)
+    if (sum == tenure->positions_told || tenure->stop != NULL)
         return;
-    tenure->positions_shared = sum;
+    tenure->positions_told = sum;
     g_autoptr(Error) error = NULL;
-    g_autofree char *group =
-        g_strdup_printf("%s.%s", tenure->lane.config->name, tenure->lane.application->name);
+    g_autofree char *group = group_of_positions(tenure->lane.config, tenure->lane.application);
     if (kafka_group_set_offsets(tenure->lane.kafka, group, positions, inputs->len, &error))
         return;
     log_warning("%s: lag tools will show old positions: %s", tenure->label, error->message);
     /* A coordinator that has moved is found at the next attempt. */
     if (error->kind == ERROR_FAILED || error->kind == ERROR_UNAVAILABLE)
-        tenure->positions_shared = 0;
+        tenure->positions_told = 0;
 }
 
 bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error)

@@ -1,12 +1,13 @@
 #include "lane/growth.h"
 
-#include "base/limits.h"
+#include "journal/event.h"
+#include "journal/lane_command.h"
 #include "journal/topic_plan.h"
 #include "kafka/partitions.h"
 #include "kafka/scan.h"
 #include "lane/growth_images.h"
-#include "lane/tenure.h"
 #include "posting/change.h"
+#include "store/store.h"
 
 /* A node that is fenced may come back before the parking commits. */
 #define PARKING_ATTEMPTS_MAX 10
@@ -119,7 +120,7 @@ static bool keeps_keys_apart(const Job *job, const TopicMark *topic, int32_t par
 
 static bool plan_input(Job *job, const char *topic, int32_t partition, Error **error)
 {
-    InputMark mark = {g_strdup(topic), partition, .queue = new_store_id()};
+    InputMark mark = {g_strdup(topic), partition, .queue = store_new_id()};
     int32_t lane = checkpoint_lane_of(job->planned->pdata[0], partition);
     Checkpoint *heir = job->planned->pdata[lane];
     bool moves = false;
@@ -235,7 +236,7 @@ static bool plan_lane(Job *job, int32_t lane, Error **error)
     if (job->options->lanes > job->lanes)
         g_ptr_array_add(checkpoint->earlier_lanes, g_memdup2(&job->lanes, sizeof(int32_t)));
     checkpoint->lanes = job->options->lanes;
-    checkpoint->mirror = lane < job->lanes ? checkpoint->mirror : new_store_id();
+    checkpoint->mirror = lane < job->lanes ? checkpoint->mirror : store_new_id();
     checkpoint->has_records |=
         application_derives(job->application) || application_confirms(job->application);
     checkpoint->growth = GROWTH_NONE;

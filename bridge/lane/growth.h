@@ -4,8 +4,6 @@
 
 #include "journal/bridge.h"
 
-#define GROWTH_PROBLEM "`deltaq lanes set` has parked the lane; if it has ended, run it again"
-
 typedef enum {
     PARTITIONER_MURMUR2,
     PARTITIONER_CRC32,

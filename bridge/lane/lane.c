@@ -22,11 +22,6 @@ struct Lane {
     int64_t logged_at_us;
 };
 
-char *lane_transactional_id(const Config *config, const Application *application, int32_t number)
-{
-    return g_strdup_printf("%s.lane.%s.%d", config->name, application->name, number);
-}
-
 Lane *lane_new(const LaneOptions *options)
 {
     Lane *lane = g_new(Lane, 1);
@@ -59,7 +54,7 @@ static Step survey_if_due(Tenure *tenure, Error **error)
         return STEP_IDLE;
     /* In `direct` there may be no run and no quiet moment for these. */
     if (tenure->lane.application->update_mode == UPDATE_DIRECT) {
-        tenure_share_positions(tenure);
+        tenure_tell_lag_tools(tenure);
         store_reclaim(tenure->lane.store);
         if (!lacking_values_review(tenure, error))
             return STEP_FAILED;

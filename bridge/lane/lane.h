@@ -22,9 +22,6 @@ typedef struct {
     const Versions *versions; /* of the application's structures; the newest is the configured one */
 } LaneOptions;
 
-/* The caller frees it. */
-char *lane_transactional_id(const Config *config, const Application *application, int32_t number);
-
 Lane *lane_new(const LaneOptions *options);
 void lane_free(Lane *lane);
 

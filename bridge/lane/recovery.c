@@ -5,7 +5,6 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "journal/topic_plan.h"
-#include "lane/growth.h"
 #include "lane/tenure.h"
 
 static bool fence(Tenure *tenure, Error **error)
@@ -45,7 +44,7 @@ static bool begin_journal(Tenure *tenure, KafkaReader *reader, OffsetRange range
         return false;
     tenure->checkpoint->lanes = journals.partitions;
     tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
-    tenure->checkpoint->mirror = new_store_id();
+    tenure->checkpoint->mirror = store_new_id();
     return true;
 }
 

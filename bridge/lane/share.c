@@ -30,37 +30,37 @@ typedef struct {
     const Backlog
         *lacking; /* one that is not staged up to its cut; if possible, one that has more to fetch */
     bool reached; /* nothing before the cut is left to publish */
-} Progress;
+} Headway;
 
-static Progress progress_of(const Tenure *tenure)
+static Headway headway_of(const Tenure *tenure)
 {
-    Progress progress = {.reached = true};
+    Headway headway = {.reached = true};
     bool halted = holds_halt(tenure);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
         const InputMark *mark = backlog->mark;
         if (halted && !backlog->has_signals)
             continue;
-        progress.reached &= mark->offset >= mark->cut;
+        headway.reached &= mark->offset >= mark->cut;
         if (mark->staged <= mark->cut)
-            progress.postings += backlog->postings;
+            headway.postings += backlog->postings;
         bool fetching = !backlog->at_end || backlog->position > mark->staged;
-        if (mark->staged < mark->cut && (progress.lacking == NULL || fetching))
-            progress.lacking = backlog;
+        if (mark->staged < mark->cut && (headway.lacking == NULL || fetching))
+            headway.lacking = backlog;
     }
-    return progress;
+    return headway;
 }
 
 bool share_lacks_postings(const Tenure *tenure)
 {
     if (!tenure->checkpoint->share.open)
         return false;
-    Progress progress = progress_of(tenure);
+    Headway headway = headway_of(tenure);
     /* A merge needs every partition's head, and a posting should not be held for a confirmation that is on
      * its way. */
     const Application *application = tenure->lane.application;
     bool needs_all = application_merges(application) || application_confirms(application);
-    return progress.lacking != NULL && (needs_all || progress.postings < application->luw_documents);
+    return headway.lacking != NULL && (needs_all || headway.postings < application->luw_documents);
 }
 
 static bool report(Tenure *tenure, Error **error)
@@ -75,7 +75,7 @@ static bool report(Tenure *tenure, Error **error)
     g_clear_pointer(&tenure->waiting, g_free);
     g_clear_pointer(&tenure->setback, g_free);
     tenure->waiting_since_us = tenure->staging_since_us = 0;
-    tenure_share_positions(tenure);
+    tenure_tell_lag_tools(tenure);
     if (!tenure_send(tenure, 0, &command, error) || !tenure_commit(tenure, error))
         return false;
     store_reclaim(tenure->lane.store);
@@ -114,15 +114,15 @@ Step share_step(Tenure *tenure, Error **error)
         return STEP_IDLE;
     if (tenure->stop != NULL)
         return step_of(report(tenure, error));
-    Progress progress = progress_of(tenure);
-    if (progress.reached && !lacking_values_review(tenure, error))
+    Headway headway = headway_of(tenure);
+    if (headway.reached && !lacking_values_review(tenure, error))
         return STEP_FAILED;
-    if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL &&
+    if (headway.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL &&
         (tenure->transactions == NULL || !transactions_break_circle(tenure->transactions)))
         return step_of(
-            confirmations_expire(tenure, error) && derived_tidy(tenure, error) &&
+            confirmations_expire(tenure, error) && tidying_after_run(tenure, error) &&
             (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));
-    const Backlog *lacking = progress.lacking;
+    const Backlog *lacking = headway.lacking;
     bool stalled = lacking != NULL && tenure->outage != NULL;
     bool blocked = lacking != NULL && !stalled && is_blocked(tenure, lacking);
     if (batch_available(tenure) && (blocked || tenure->paused || !share_lacks_postings(tenure)))

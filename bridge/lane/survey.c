@@ -81,7 +81,7 @@ static bool add_input(Survey *survey, const char *topic, int32_t partition, bool
         return false;
     InputMark *mark = g_new(InputMark, 1);
     *mark =
-        (InputMark){g_strdup(topic), partition, .offset = from_zero ? 0 : log.start, .queue = new_store_id()};
+        (InputMark){g_strdup(topic), partition, .offset = from_zero ? 0 : log.start, .queue = store_new_id()};
     g_ptr_array_add(tenure->checkpoint->inputs, mark);
     Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
     if (backlog == NULL)
@@ -148,7 +148,7 @@ static bool survey_backlog(Survey *survey, const Backlog *backlog, bool same_top
                         ": it was cut short or made again",
                         mark->topic, mark->partition, log.end, mark->staged)) {
         mark->offset = mark->staged = same_topic ? log.end : log.start;
-        mark->queue = new_store_id();
+        mark->queue = store_new_id();
     }
     return true;
 }

@@ -36,7 +36,7 @@ typedef struct {
     Landing landing; /* of the last one */
     bool changed;    /* since the last commit */
     int64_t committed_at_us;
-    int64_t positions_shared; /* their sum, when the consumer group last got them */
+    int64_t positions_told; /* their sum, when the consumer group last got them */
 
     /* Why the lane neither stages nor publishes; NULL while it does. */
     Error *stop;
@@ -88,12 +88,6 @@ static inline bool tenure_elapsed(const Tenure *tenure, int64_t since_us, int64_
     return tenure->now_us - since_us >= interval_us || tenure->now_us < since_us;
 }
 
-/* For a queue or a mirror in the store. */
-static inline int64_t new_store_id(void)
-{
-    return (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
-}
-
 /* The result of a part of a step. */
 typedef enum {
     STEP_IDLE,
@@ -127,7 +121,7 @@ bool tenure_commit(Tenure *tenure, Error **error);
 /* Commits now and then, if anything has changed. */
 Step tenure_commit_changes(Tenure *tenure, Error **error);
 /* Gives the input positions to a consumer group, only so that lag tools see them. */
-void tenure_share_positions(Tenure *tenure);
+void tenure_tell_lag_tools(Tenure *tenure);
 /* Each adds to the open transaction. The first takes `details`, the event's own members. */
 bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error);
 bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error);
@@ -166,9 +160,9 @@ bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error);
 
 /* tidying.c */
 
-/* At the end of a run: reports open transactions, and forgets old ones and old deletions. If that leaves the
+/* Reports open transactions, and forgets old ones and old deletions. If that leaves the
  * records crowded, commit and call it again. */
-bool derived_tidy(Tenure *tenure, Error **error);
+bool tidying_after_run(Tenure *tenure, Error **error);
 
 /* holds.c */
 

@@ -44,7 +44,7 @@ static bool report_open(Tenure *tenure, Error **error)
     return true;
 }
 
-bool derived_tidy(Tenure *tenure, Error **error)
+bool tidying_after_run(Tenure *tenure, Error **error)
 {
     if (tenure->transactions != NULL && !report_open(tenure, error))
         return false;

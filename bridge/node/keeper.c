@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/limits.h"
 #include "base/log.h"
 #include "journal/event.h"
 #include "request/destination.h"

@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 
-#include "base/limits.h"
 #include "base/log.h"
 #include "journal/structures.h"
 #include "journal/topic_plan.h"

@@ -250,6 +250,11 @@ bool store_sync(Store *store, Error **error)
     return store_check(store, status, error);
 }
 
+int64_t store_new_id(void)
+{
+    return (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
+}
+
 bool store_put_layout(Store *store, uint64_t id, Slice layout, Error **error)
 {
     return put(store, key_add(key_of('l'), id), layout, error);

@@ -13,6 +13,7 @@ void store_close(Store *store);
 
 /* Whether the disk has more free than the reserve. */
 bool store_has_room(const Store *store);
+/* The same while the store is closed. */
 bool store_disk_has_room(const char *path);
 /* Whether the disk has given an error. RocksDB may then refuse all writes until the store is opened again. */
 bool store_has_failed(const Store *store);
@@ -20,6 +21,9 @@ bool store_has_failed(const Store *store);
 bool store_sync(Store *store, Error **error);
 /* Gives the space of dropped chunks back to the disk, where whole files hold nothing else. */
 void store_reclaim(Store *store);
+
+/* For a queue or a mirror. */
+int64_t store_new_id(void);
 
 /* A layout describes the rows of the chunks that name it. It is kept for good. */
 bool store_put_layout(Store *store, uint64_t id, Slice layout, Error **error);
