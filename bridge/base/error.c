@@ -57,6 +57,13 @@ bool error_pass(Error **error, Error **source)
     return false;
 }
 
+Error *error_copy(const Error *error)
+{
+    Error *copy = g_new(Error, 1);
+    *copy = (Error){error->kind, g_strdup(error->message), g_strdup(error->hint)};
+    return copy;
+}
+
 void error_clear(Error **error)
 {
     if (error != NULL)

@@ -29,6 +29,7 @@ bool error_prefix(Error **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Moves `source` into `error` and returns false. */
 bool error_pass(Error **error, Error **source);
+Error *error_copy(const Error *error);
 void error_clear(Error **error);
 void error_free(Error *error);
 int error_exit_code(const Error *error);

@@ -80,33 +80,33 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
     return holds_recover(tenure, error);
 }
 
-static bool open_backlogs(Tenure *tenure, Error **error)
+bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error)
 {
-    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
-        Backlog *backlog = backlog_open(tenure->lane.store, tenure->checkpoint->inputs->pdata[i], error);
-        if (backlog == NULL)
-            return false;
-        backlog->has_signals = checkpoint_topic(tenure->checkpoint, backlog->mark->topic)->signals;
-        g_ptr_array_add(tenure->backlogs, backlog);
-    }
+    Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
+    if (backlog == NULL)
+        return false;
+    backlog->has_signals = checkpoint_topic(tenure->checkpoint, mark->topic)->signals;
+    g_ptr_array_add(tenure->backlogs, backlog);
     return true;
 }
 
 static bool find_reason_to_stop(Tenure *tenure, const History *history, Error **error)
 {
     if (history->damage != NULL) {
-        error_set(&tenure->stop, history->damage->kind, "%s", history->damage->message);
-        if (history->damage->hint != NULL)
-            error_hint(&tenure->stop, "%s", history->damage->hint);
+        tenure->stop = error_copy(history->damage);
+        return true;
     }
-    return tenure->stop != NULL || (open_backlogs(tenure, error) && survey_topics(tenure, error));
+    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
+        if (!tenure_open_backlog(tenure, tenure->checkpoint->inputs->pdata[i], error))
+            return false;
+    }
+    return survey_topics(tenure, error);
 }
 
 static bool announce_stop(Tenure *tenure, Error **error)
 {
-    g_autoptr(Error) line = NULL;
-    error_set(&line, tenure->stop->kind, "%s is stopped: %s", tenure->label, tenure->stop->message);
-    line->hint = g_strdup(tenure->stop->hint);
+    g_autoptr(Error) line = error_copy(tenure->stop);
+    error_prefix(&line, "%s is stopped", tenure->label);
     log_error(line);
     const LaneStatus *known = &tenure->checkpoint->status;
     if (known->state == LANE_STOPPED && known->problem &&

@@ -1,25 +1,11 @@
-/* Holds the checkpoint against the topics as they are. Whatever would lose or misorder postings stops the
- * lane until an operator accepts it; the same checks then make that change. */
+#include "lane/survey.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 
-#include "base/log.h"
 #include "journal/topic_plan.h"
-#include "lane/tenure.h"
 
-#define NEW_TOPIC_CONSEQUENCE "publishes what is staged and reads any new topic from its start"
-
-typedef struct {
-    Tenure *tenure;
-    Kafka *kafka;
-    GString *given_up; /* NULL unless an operator accepts the stop */
-    bool grew;         /* the lane has new inputs */
-    Error *problem;
-} Survey;
-
-/* Whether the caller is to go on and change the checkpoint. If not, the fact joins the lane's problem: an
- * operator must see all that accepting gives up. */
-G_GNUC_PRINTF(3, 4) static bool accepted(Survey *survey, const char *consequence, const char *format, ...)
+bool survey_gives_up(Survey *survey, const char *consequence, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -40,19 +26,17 @@ G_GNUC_PRINTF(3, 4) static bool accepted(Survey *survey, const char *consequence
                       consequence);
 }
 
-/* For a problem that cannot be accepted: where to put it, unless there is one already. */
-static Error **problem_slot(Survey *survey)
+Error **survey_problem_slot(Survey *survey)
 {
     return survey->problem == NULL ? &survey->problem : NULL;
 }
 
-/* While the lane reads, its consumer reports positions that are gone. */
-static bool checks_offsets(const Survey *survey)
+bool survey_checks_offsets(const Survey *survey)
 {
     return survey->tenure->postings == NULL;
 }
 
-static void adopt_id(char **known, const char *seen)
+void survey_adopt_id(char **known, const char *seen)
 {
     if (seen[0] == '\0' && *known != NULL)
         return;
@@ -60,243 +44,11 @@ static void adopt_id(char **known, const char *seen)
     *known = g_strdup(seen);
 }
 
-static void forget_topic(Tenure *tenure, TopicMark *topic)
-{
-    GPtrArray *inputs = tenure->checkpoint->inputs;
-    for (guint i = inputs->len; i-- > 0;) {
-        if (g_str_equal(((InputMark *)inputs->pdata[i])->topic, topic->name)) {
-            queue_drop(((Backlog *)tenure->backlogs->pdata[i])->queue, INT64_MAX - 1);
-            g_ptr_array_remove_index(tenure->backlogs, i);
-            g_ptr_array_remove_index(inputs, i);
-        }
-    }
-    g_ptr_array_remove(tenure->checkpoint->topics, topic);
-}
-
-static bool add_input(Survey *survey, const char *topic, int32_t partition, bool from_zero, Error **error)
-{
-    Tenure *tenure = survey->tenure;
-    OffsetRange log;
-    if (!kafka_offsets(survey->kafka, topic, partition, &log, error))
-        return false;
-    InputMark *mark = g_new(InputMark, 1);
-    *mark =
-        (InputMark){g_strdup(topic), partition, .offset = from_zero ? 0 : log.start, .queue = store_new_id()};
-    g_ptr_array_add(tenure->checkpoint->inputs, mark);
-    Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
-    if (backlog == NULL)
-        return false;
-    backlog->has_signals = checkpoint_topic(tenure->checkpoint, topic)->signals;
-    g_ptr_array_add(tenure->backlogs, backlog);
-    survey->grew = true;
-    return true;
-}
-
-static bool announce_partitions(Tenure *tenure, const TopicMark *topic, int32_t partitions, Error **error)
-{
-    g_autofree char *fact = g_strdup_printf("%s grew from %d to %d partitions, so keys may have moved, and a "
-                                            "document's postings from around that time may be out of order",
-                                            topic->name, topic->partitions, partitions);
-    log_warning("%s: %s", tenure->label, fact);
-    json_t *details =
-        json_pack("{ss si ss}", "topic", topic->name, "partitions", partitions, "problem", fact);
-    return tenure_announce(tenure, "partitions_added", details, error);
-}
-
-static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitions, Error **error)
-{
-    Tenure *tenure = survey->tenure;
-    int32_t lanes = tenure->checkpoint->lanes;
-    bool added = topic->partitions > 0;
-    if (partitions <= topic->partitions)
-        return true;
-    if (added && lanes > 1 &&
-        !accepted(survey,
-                  "goes on, but a document may then be in two lanes; `deltaq lanes set` moves the documents",
-                  "%s grew from %d to %d partitions, which moves keys between lanes", topic->name,
-                  topic->partitions, partitions))
-        return true;
-    if (added && !announce_partitions(tenure, topic, partitions, error))
-        return false;
-    topic->earlier_partitions = topic->partitions;
-    topic->grouped_partitions = added ? topic->grouped_partitions : partitions;
-    for (; topic->partitions < partitions; topic->partitions++) {
-        /* What has expired from an added partition is a loss; a new topic is taken as it is found. */
-        if (checkpoint_lane_of(tenure->checkpoint, topic->partitions) == tenure->lane.number &&
-            !add_input(survey, topic->name, topic->partitions, added, error))
-            return false;
-    }
-    return true;
-}
-
-static bool survey_backlog(Survey *survey, const Backlog *backlog, bool same_topic, Error **error)
-{
-    InputMark *mark = backlog->mark;
-    OffsetRange log;
-    if (!kafka_offsets(survey->kafka, mark->topic, mark->partition, &log, error))
-        return false;
-    int64_t resume = MIN(log.start, backlog->stray_start);
-    if (mark->staged < log.start && accepted(survey, "publishes what is staged and goes on without them",
-                                             "offsets %" PRId64 "..%" PRId64
-                                             " of %s partition %d are lost: they are gone from the topic, "
-                                             "and the store does not have them",
-                                             mark->staged, resume - 1, mark->topic, mark->partition)) {
-        mark->offset = mark->staged = resume;
-    } else if (mark->staged > log.end &&
-               accepted(survey, "publishes what is staged and goes on",
-                        "%s partition %d ends at offset %" PRId64 ", but the lane has read it up to %" PRId64
-                        ": it was cut short or made again",
-                        mark->topic, mark->partition, log.end, mark->staged)) {
-        mark->offset = mark->staged = same_topic ? log.end : log.start;
-        mark->queue = store_new_id();
-    }
-    return true;
-}
-
-/* A negative one is none. */
-static int64_t lower_limit(int64_t a, int64_t b)
-{
-    return a < 0 || b < 0 ? MAX(a, b) : MIN(a, b);
-}
-
-static bool read_retention(Survey *survey, const char *topic, Error **error)
-{
-    g_autoptr(GHashTable) settings = kafka_topic_settings(survey->kafka, topic, error);
-    if (settings == NULL)
-        return false;
-    int64_t age_ms = kafka_setting_number(settings, "retention.ms", -1);
-    Retention *least = &survey->tenure->retention;
-    least->age_us = lower_limit(least->age_us, age_ms > INT64_MAX / SECOND_US ? -1 : age_ms * MILLISECOND_US);
-    least->partition_bytes =
-        lower_limit(least->partition_bytes, kafka_setting_number(settings, "retention.bytes", -1));
-    return true;
-}
-
-/* The caller frees it. */
-static char *unstaged_ranges(const Tenure *tenure, const char *topic)
-{
-    GString *ranges = g_string_new(NULL);
-    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
-        const InputMark *mark = tenure->checkpoint->inputs->pdata[i];
-        if (g_str_equal(mark->topic, topic))
-            g_string_append_printf(ranges, ", partition %d from offset %" PRId64, mark->partition,
-                                   mark->staged);
-    }
-    return g_string_free(ranges, false);
-}
-
-static bool is_read(const Application *application, const TopicMark *topic)
-{
-    return topic->signals
-               ? g_strcmp0(application_signals(application), topic->name) == 0
-               : g_ptr_array_find_with_equal_func(application->topics, topic->name, g_str_equal, NULL);
-}
-
-/* False if the lane must stop. Signals that nothing waits for any more are no loss. */
-static bool let_go_of_topics(Survey *survey)
-{
-    const Application *application = survey->tenure->lane.application;
-    GPtrArray *topics = survey->tenure->checkpoint->topics;
-    for (guint i = topics->len; i-- > 0;) {
-        TopicMark *known = topics->pdata[i];
-        if (is_read(application, known))
-            continue;
-        g_autofree char *lost = unstaged_ranges(survey->tenure, known->name);
-        const char *successor = known->signals ? application_signals(application) : application->topic;
-        g_autofree char *change = successor ? g_strconcat("the topic is now ", successor, NULL)
-                                            : g_strdup("a datasource's topic is gone from the configuration");
-        if ((successor != NULL || !known->signals) &&
-            !accepted(survey, NEW_TOPIC_CONSEQUENCE,
-                      "%s, so whatever is not staged of %s would stay unread%s", change, known->name, lost))
-            return false;
-        forget_topic(survey->tenure, known);
-    }
-    return true;
-}
-
-/* The mark to go on with, or NULL if the lane must stop. */
-static TopicMark *mark_of_topic(Survey *survey, const char *name, bool signals, const TopicInfo *info)
-{
-    TopicMark *topic = checkpoint_topic(survey->tenure->checkpoint, name);
-    if (topic != NULL && (topic_ids_differ(topic->id, info->id) || info->partitions < topic->partitions)) {
-        g_autofree char *lost = unstaged_ranges(survey->tenure, name);
-        if (!accepted(survey, NEW_TOPIC_CONSEQUENCE,
-                      "%s was deleted and made again: its topic id has changed, and whatever is not "
-                      "staged of the old one is lost%s",
-                      name, lost))
-            return NULL;
-        forget_topic(survey->tenure, g_steal_pointer(&topic));
-    }
-    if (topic == NULL) {
-        topic = g_new0(TopicMark, 1);
-        topic->name = g_strdup(name);
-        topic->signals = signals;
-        g_ptr_array_add(survey->tenure->checkpoint->topics, topic);
-    }
-    adopt_id(&topic->id, info->id);
-    return topic;
-}
-
-static bool survey_topic(Survey *survey, const char *name, bool signals, Error **error)
-{
-    Tenure *tenure = survey->tenure;
-    TopicInfo info;
-    if (!kafka_describe_topic(survey->kafka, name, &info, error))
-        return false;
-    if (info.partitions == 0)
-        return !topic_missing_postings(name, problem_slot(survey));
-    TopicMark *topic = mark_of_topic(survey, name, signals, &info);
-    if (topic == NULL)
-        return true;
-    if (!survey_partitions(survey, topic, info.partitions, error))
-        return false;
-    for (guint i = 0; checks_offsets(survey) && i < tenure->backlogs->len; i++) {
-        const Backlog *backlog = tenure->backlogs->pdata[i];
-        if (g_str_equal(backlog->mark->topic, name) &&
-            !survey_backlog(survey, backlog, info.id[0] != '\0', error))
-            return false;
-    }
-    return read_retention(survey, name, error);
-}
-
-/* With several lanes, a confirmation must reach the lane of its posting. */
-static void check_partitioned_alike(Survey *survey)
-{
-    const Application *application = survey->tenure->lane.application;
-    const TopicMark *postings = checkpoint_topic(survey->tenure->checkpoint, application->topic);
-    const TopicMark *confirmations = checkpoint_topic(survey->tenure->checkpoint, application->confirmations);
-    if (survey->problem != NULL || application->lanes == 1 ||
-        postings->partitions == confirmations->partitions)
-        return;
-    error_set(&survey->problem, ERROR_REFUSED, "%s has %d partitions, but %s has %d", confirmations->name,
-              confirmations->partitions, postings->name, postings->partitions);
-    error_hint(&survey->problem, "confirmations must be partitioned like the postings");
-}
-
-static bool survey_inputs(Survey *survey, Error **error)
-{
-    Tenure *tenure = survey->tenure;
-    const Application *application = tenure->lane.application;
-    tenure->retention = (Retention){-1, -1};
-    if (!let_go_of_topics(survey))
-        return true;
-    for (guint i = 0; i < application->topics->len; i++) {
-        if (!survey_topic(survey, application->topics->pdata[i], false, error))
-            return false;
-    }
-    const char *signals = application_signals(application);
-    if (signals != NULL && !survey_topic(survey, signals, true, error))
-        return false;
-    if (application_confirms(application))
-        check_partitioned_alike(survey);
-    return true;
-}
-
 static void add_output(Survey *survey, const char *datasource, const char *topic, const TopicInfo *info,
                        OffsetRange log)
 {
     if (log.end > 0) {
-        Error **problem = problem_slot(survey);
+        Error **problem = survey_problem_slot(survey);
         error_set(problem, ERROR_INCONSISTENT, "%s has messages, but the journal %s knows of none", topic,
                   survey->tenure->state_topic);
         error_hint(problem,
@@ -318,22 +70,23 @@ static bool survey_output(Survey *survey, const char *datasource, Error **error)
     if (!kafka_describe_topic(survey->kafka, topic, &info, error))
         return false;
     if (info.partitions == 0)
-        return !topic_missing_own(topic, problem_slot(survey));
-    if (checks_offsets(survey) && !kafka_offsets(survey->kafka, topic, tenure->lane.number, &log, error))
+        return !topic_missing_own(topic, survey_problem_slot(survey));
+    if (survey_checks_offsets(survey) &&
+        !kafka_offsets(survey->kafka, topic, tenure->lane.number, &log, error))
         return false;
     if (mark == NULL) {
         add_output(survey, datasource, topic, &info, log);
         return true;
     }
     if (mark->end > 0 && (topic_ids_differ(mark->topic_id, info.id) || mark->end > log.end)) {
-        if (!accepted(survey, "goes on; every destination then needs a new init",
-                      "%s was made again or cut short, and no longer has all LUWs up to %" PRId64, topic,
-                      mark->luw))
+        if (!survey_gives_up(survey, "goes on; every destination then needs a new init",
+                             "%s was made again or cut short, and no longer has all LUWs up to %" PRId64,
+                             topic, mark->luw))
             return true;
         mark->tid = -1;
         mark->end = 0;
     }
-    adopt_id(&mark->topic_id, info.id);
+    survey_adopt_id(&mark->topic_id, info.id);
     return true;
 }
 

@@ -111,6 +111,8 @@ typedef struct {
 
 bool tenure_recover(Tenure *tenure, History *history, Error **error);
 void tenure_clear(Tenure *tenure);
+/* For the first of the checkpoint's inputs that has none. */
+bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error);
 
 /* commit.c */
 
