@@ -41,7 +41,7 @@ static inline Statement held_statement(const HeldPosting *posting)
                         posting->key);
 }
 
-/* transaction_release.c */
+/* transaction_repeats.c and transaction_release.c */
 
 /* For a row's event that is in no source transaction. Unless it is blocked, the deriver must have taken it.
  */

@@ -1,5 +1,6 @@
 /* Confirmations. One that comes before its posting is a record of the journal until the posting comes. */
 #include "base/limits.h"
+#include "lane/held_identity.h"
 #include "lane/tenure.h"
 
 #define SWEEP_INTERVAL_US HOUR_US
@@ -26,8 +27,7 @@ static bool confirm_hold(Tenure *tenure, int64_t number, bool failed, Error **er
         return false;
     if (failed || !copy.posting.stated)
         return true;
-    Cursor body = cursor_of(copy.posting.body);
-    State state = staged_get_state(&body);
+    State state = held_get_state(&copy.posting);
     return holds_supersede(tenure, &state, copy.posting.key, number, error);
 }
 

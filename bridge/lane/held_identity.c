@@ -4,11 +4,16 @@
 #include "lane/staged.h"
 #include "posting/encode.h"
 
+State held_get_state(const HeldPosting *posting)
+{
+    Cursor body = cursor_of(posting->body);
+    return staged_get_state(&body);
+}
+
 bool held_recognize(PostingReader *reader, const HeldPosting *posting, State *state)
 {
     if (posting->state != HOLD_REJECTED) {
-        Cursor body = cursor_of(posting->body);
-        *state = posting->stated ? staged_get_state(&body) : (State){0};
+        *state = posting->stated ? held_get_state(posting) : (State){0};
         return state_document(state->name).data != NULL;
     }
     Message message = {0};

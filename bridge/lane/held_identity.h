@@ -4,6 +4,9 @@
 #include "journal/held.h"
 #include "posting/posting.h"
 
+/* Of one that is `stated`. It borrows from the body. */
+State held_get_state(const HeldPosting *posting);
+
 /* As posting_recognize, whatever the posting is held for. */
 bool held_recognize(PostingReader *reader, const HeldPosting *posting, State *state);
 

@@ -1,5 +1,4 @@
 /* Held postings: each is a record of the lane's journal, and an entry of its waiting list. */
-
 #include "base/limits.h"
 #include "codec/fingerprint.h"
 #include "lane/held_identity.h"
@@ -92,7 +91,7 @@ static bool join_transaction(Tenure *tenure, const HeldPosting *posting, Error *
 
 static void leave_transaction(Tenure *tenure, int64_t number, bool gone)
 {
-    const Hold *hold = tenure->transactions ? waiting_list_from(tenure->waiting_list, number) : NULL;
+    const Hold *hold = tenure->transactions ? waiting_list_find(tenure->waiting_list, number) : NULL;
     if (hold != NULL && hold->member != NULL)
         transactions_leave(tenure->transactions, hold, gone);
 }
@@ -126,6 +125,11 @@ void holds_remove(Tenure *tenure, const HeldPosting *posting)
     records_delete(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text));
     leave_transaction(tenure, posting->number, true);
     waiting_list_remove(tenure->waiting_list, posting->number);
+}
+
+void holds_remove_event(Tenure *tenure, int64_t number)
+{
+    holds_remove(tenure, &(HeldPosting){.number = number});
 }
 
 void held_copy_clear(HeldCopy *copy)

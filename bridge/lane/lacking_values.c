@@ -46,7 +46,7 @@ static bool may_try_again(const Tenure *tenure, const Hold *hold)
 {
     if (hold->member == NULL)
         return true;
-    Transaction *transaction = ((const Member *)hold->member)->transaction;
+    Transaction *transaction = hold->member->transaction;
     bool first = transaction->retried_in_run != tenure->checkpoint->share.run;
     transaction->retried_in_run = tenure->checkpoint->share.run;
     return first;
@@ -69,7 +69,7 @@ static bool look_again(Tenure *tenure, const Hold *hold, Error **error)
     while (heir != NULL && hold != heir) {
         int64_t number = hold->number;
         hold = waiting_list_after(hold);
-        holds_remove(tenure, &(HeldPosting){.number = number});
+        holds_remove_event(tenure, number);
         tenure->checkpoint->share.tally.superseded++;
     }
     return true;

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "lane/batch.h"
+#include "lane/held_identity.h"
 
 enum {
     HOLDS_PER_STEP = 10000
@@ -11,8 +12,7 @@ enum {
 
 static bool is_truncate(const HeldPosting *posting)
 {
-    Cursor body = cursor_of(posting->body);
-    return posting->stated && staged_get_state(&body).kind == STATE_TRUNCATE;
+    return posting->stated && held_get_state(posting).kind == STATE_TRUNCATE;
 }
 
 static HoldState state_when_free(const Tenure *tenure, const HeldPosting *posting)
@@ -24,16 +24,34 @@ static HoldState state_when_free(const Tenure *tenure, const HeldPosting *postin
 /* The connector may have sent the event again while it did not fit. */
 static bool update_or_drop(Tenure *tenure, const HeldPosting *posting, Error **error)
 {
-    Cursor body = cursor_of(posting->body);
     bool repeated = false;
     if (posting->state == HOLD_TRANSACTION) {
-        State state = staged_get_state(&body);
+        State state = held_get_state(posting);
         if (!transaction_drop_repeat(tenure, posting->id, &state, posting->number, &repeated, error))
             return false;
     }
     if (repeated)
         holds_remove(tenure, posting);
     return repeated || holds_update(tenure, posting, error);
+}
+
+/* Gives the hold the content of the chunk's only posting. */
+static bool hold_anew(Tenure *tenure, HeldPosting *posting, Slice chunk, Error **error)
+{
+    Cursor cursor = cursor_of(chunk);
+    Staged staged = staged_get(&cursor);
+    bool fits = staged.kind != STAGED_REJECTED;
+    HoldState state = HOLD_BEHIND;
+    if (!staging_keep_layout(tenure, error) ||
+        (fits && posting->state == HOLD_REJECTED && !confirmation_claim(tenure, staged.id, &state, error)))
+        return false;
+    held_set_staged(posting, &staged, tenure->layout);
+    if (fits)
+        held_set_state(posting, state == HOLD_BEHIND ? state_when_free(tenure, posting) : state);
+    if (is_truncate(posting) && !truncate_hold_back(tenure, posting, error))
+        return false;
+    tenure->checkpoint->settling.still_held += !fits || state != HOLD_BEHIND || is_truncate(posting);
+    return update_or_drop(tenure, posting, error);
 }
 
 /* The verdict is that of today's configuration. */
@@ -58,9 +76,9 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
     /* A posting with no key has lost its place in its document's order, so only a replacement can follow it.
      */
     const TopicMark *topic = checkpoint_topic(tenure->checkpoint, name);
-    bool needs_key = replacement.data == NULL && topic != NULL && topic->partitions > 1;
+    bool needs_key = !message.mended && topic != NULL && topic->partitions > 1;
     if (!intake_posting(tenure->intake, &message, needs_key, tenure->now_us, &chunk, &reason)) {
-        if (replacement.data != NULL) {
+        if (message.mended) {
             log_warning("%s keeps a held posting, since its replacement does not fit: %s", tenure->label,
                         reason->message);
             tenure->checkpoint->settling.still_held++;
@@ -68,19 +86,7 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
         }
         staged_put_rejected(&chunk, &message, headers, reason->message);
     }
-    Cursor cursor = cursor_of(buffer_slice(&chunk));
-    Staged staged = staged_get(&cursor);
-    HoldState state = HOLD_BEHIND;
-    if (!staging_keep_layout(tenure, error) || (reason == NULL && posting->state == HOLD_REJECTED &&
-                                                !confirmation_claim(tenure, staged.id, &state, error)))
-        return false;
-    held_set_staged(posting, &staged, tenure->layout);
-    if (reason == NULL)
-        held_set_state(posting, state == HOLD_BEHIND ? state_when_free(tenure, posting) : state);
-    if (is_truncate(posting) && !truncate_hold_back(tenure, posting, error))
-        return false;
-    tenure->checkpoint->settling.still_held += reason != NULL || state != HOLD_BEHIND || is_truncate(posting);
-    return update_or_drop(tenure, posting, error);
+    return hold_anew(tenure, posting, buffer_slice(&chunk), error);
 }
 
 static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *posting, Error **error)
@@ -92,12 +98,12 @@ static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *
         holds_remove(tenure, posting);
         return true;
     }
-    if (command->action == SETTLE_REPLACE || posting->state == HOLD_REJECTED)
-        return convert_again(tenure, posting,
-                             command->action == SETTLE_REPLACE ? buffer_slice(&command->value) : (Slice){0},
-                             error);
+    if (command->action == SETTLE_REPLACE)
+        return convert_again(tenure, posting, buffer_slice(&command->value), error);
+    if (posting->state == HOLD_REJECTED)
+        return convert_again(tenure, posting, (Slice){0}, error);
     if (posting->state == HOLD_TRANSACTION && tenure->transactions != NULL) {
-        transactions_waive(tenure->transactions, waiting_list_from(tenure->waiting_list, posting->number));
+        transaction_waive(waiting_list_find(tenure->waiting_list, posting->number)->member->transaction);
         return true;
     }
     /* It would delete the rows that have come since, so `--all` is not consent enough. */
@@ -142,8 +148,7 @@ Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error)
         return STEP_IDLE;
     if (next_hold(tenure, command) != NULL)
         return step_of(settle_some(tenure, command, error));
-    bool freed = waiting_list_ready(tenure->waiting_list, &(Passage){0}) != NULL;
-    return freed ? step_of(batch_release(tenure, error)) : STEP_IDLE;
+    return waiting_list_has_ready(tenure->waiting_list) ? step_of(batch_release(tenure, error)) : STEP_IDLE;
 }
 
 /* Whether a posting's rows can be derived shows only when its turn comes. */
@@ -151,9 +156,8 @@ static int64_t count_held_again(const Tenure *tenure)
 {
     int64_t count = 0;
     for (Cursor numbers = cursor_of(buffer_slice(&tenure->freed)); cursor_left(&numbers) > 0;) {
-        int64_t number = cursor_long(&numbers);
-        const Hold *hold = waiting_list_from(tenure->waiting_list, number);
-        count += hold != NULL && hold->number == number && hold->state == HOLD_UNDERIVED;
+        const Hold *hold = waiting_list_find(tenure->waiting_list, cursor_long(&numbers));
+        count += hold != NULL && hold->state == HOLD_UNDERIVED;
     }
     return count;
 }

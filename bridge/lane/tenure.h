@@ -195,11 +195,13 @@ bool holds_read(Tenure *tenure, int64_t number, HeldCopy *copy, Error **error);
 bool holds_update(Tenure *tenure, const HeldPosting *posting, Error **error);
 bool holds_change_state(Tenure *tenure, int64_t number, HoldState state, Error **error);
 void holds_remove(Tenure *tenure, const HeldPosting *posting);
+/* The same for an event of Debezium's, which need not be read first: its row is too small to have pieces. */
+void holds_remove_event(Tenure *tenure, int64_t number);
 /* Whether what is held keeps the lane from taking more postings; and why, for the caller to free. */
 bool holds_halt(const Tenure *tenure);
 char *holds_halt_text(const Tenure *tenure);
 
-/* transaction_release.c */
+/* transaction_repeats.c */
 
 /* For an event that is to be the hold `number`, or INT64_MAX for a new one. If it has come before, one of the
  * two must go: either this sets `repeated`, or it removes the other. */

@@ -3,7 +3,7 @@
 
 static Transaction *transaction_of(const Hold *hold)
 {
-    return hold->member ? ((const Member *)hold->member)->transaction : NULL;
+    return hold->member ? hold->member->transaction : NULL;
 }
 
 /* The first hold that is in its way, which may be one of its own; or NULL. */
@@ -49,13 +49,13 @@ static Transaction *awaited_by(Transaction *transaction)
 }
 
 /* The oldest event in a circle waits for none of the others, so its transaction has a part that can go. */
-static bool force_circle(Transactions *transactions, Transaction *start)
+static bool force_circle(Transaction *start)
 {
     Transaction *each = start;
     do {
         Transaction *next = awaited_by(each);
         if (!each->forced && each->clear != NULL) {
-            transactions_force(transactions, ((const Member *)each->members.head->data)->hold);
+            transaction_force(each);
             return true;
         }
         each = next;
@@ -71,8 +71,7 @@ bool transactions_break_circle(Transactions *transactions)
         Transaction *each = link->data;
         for (; each != NULL && !g_hash_table_contains(reached_from, each); each = awaited_by(each))
             g_hash_table_insert(reached_from, each, link);
-        if (each != NULL && g_hash_table_lookup(reached_from, each) == link &&
-            force_circle(transactions, each))
+        if (each != NULL && g_hash_table_lookup(reached_from, each) == link && force_circle(each))
             return true;
     }
     return false;

@@ -2,47 +2,6 @@
 #include "base/log.h"
 #include "lane/batch.h"
 
-/* A twin from before the last replay stands ahead of older states of its row, so the new one takes over. */
-bool transaction_drop_repeat(Tenure *tenure, Slice id, const State *state, int64_t number, bool *repeated,
-                             Error **error)
-{
-    int64_t twin = TWIN_NONE;
-    if (!transactions_find_twin(tenure->transactions, id, state, &twin, error))
-        return false;
-    *repeated = false;
-    if (twin == TWIN_NONE || twin == number)
-        return true;
-    tenure->checkpoint->share.tally.stale++;
-    *repeated = twin == TWIN_GONE || (twin < number && twin > tenure->checkpoint->replays);
-    if (!*repeated) {
-        transactions_leave(tenure->transactions, waiting_list_from(tenure->waiting_list, twin), false);
-        holds_remove(tenure, &(HeldPosting){.number = twin});
-    }
-    return true;
-}
-
-static bool has_met(Tenure *tenure, const Backlog *backlog, Slice row, bool *met, Error **error)
-{
-    *met = waiting_list_first(tenure->waiting_list, slice_of_text(backlog->mark->topic), backlog->head.key) !=
-           NULL;
-    return *met || deriver_knows(tenure->deriver, row, met, error);
-}
-
-/* Nothing tells it from one that comes again, and then the transactions after it must not be dropped. */
-bool transaction_note_outsider(Tenure *tenure, const Backlog *backlog, Slice row, Passage passage,
-                               Error **error)
-{
-    if (tenure->transactions == NULL ||
-        (passage != PASSAGE_BLOCKED && !deriver_last_differs(tenure->deriver)))
-        return true;
-    bool met = false;
-    if (!has_met(tenure, backlog, row, &met, error))
-        return false;
-    if (met)
-        transactions_note_replay(tenure->transactions);
-    return true;
-}
-
 /* NULL if these events are all of it, or its last part. */
 static const char *cause_of_split(const Transaction *transaction, guint events)
 {
@@ -117,13 +76,12 @@ static bool take_rows(Tenure *tenure, const GPtrArray *events, HeldCopy *copy, E
     return true;
 }
 
-/* A table's row is too small to be held in pieces. */
 static bool remove_event(Tenure *tenure, const Member *member, HeldCopy *copy, Error **error)
 {
     if (member->truncates && (!holds_read(tenure, member->hold->number, copy, error) ||
                               !truncate_announce(tenure, copy->posting.topic, error)))
         return false;
-    holds_remove(tenure, &(HeldPosting){.number = member->hold->number});
+    holds_remove_event(tenure, member->hold->number);
     return true;
 }
 
@@ -158,7 +116,7 @@ static bool publish(Batch *batch, const Transaction *transaction, const GPtrArra
 
 bool transaction_release(Batch *batch, const Hold *hold, Error **error)
 {
-    const Transaction *transaction = ((const Member *)hold->member)->transaction;
+    const Transaction *transaction = hold->member->transaction;
     bool clear = false;
     if (!clear_the_way(batch->tenure, transaction, &clear, error))
         return false;
@@ -167,7 +125,7 @@ bool transaction_release(Batch *batch, const Hold *hold, Error **error)
         return true;
     }
     /* It may have lost members just now. */
-    if (!transaction_is_ready(((const Member *)transaction->members.head->data)->hold))
+    if (!transaction_is_ready(transaction_first_hold(transaction)))
         return true;
     g_autoptr(GPtrArray) events = transaction_next_part(batch->tenure, transaction, error);
     return events != NULL && publish(batch, transaction, events, error);

@@ -24,7 +24,7 @@ static void restore_source_order(GPtrArray *events)
 {
     for (guint i = 0; i < events->len; i++) {
         const Hold *before = waiting_list_before(member_at(events, i)->hold);
-        if (before != NULL && ((const Member *)before->member)->order > member_at(events, i)->order)
+        if (before != NULL && before->member->order > member_at(events, i)->order)
             return;
     }
     g_ptr_array_sort(events, by_order);

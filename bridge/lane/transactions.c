@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "journal/transaction.h"
+#include "lane/held_identity.h"
 
 typedef struct {
     int64_t print;
@@ -129,7 +130,7 @@ static Transaction *load(Transactions *transactions, Slice id, Error **error)
 
 static Transaction *find(Transactions *transactions, Slice id, int64_t at_us, Error **error)
 {
-    Transaction *transaction = g_hash_table_lookup(transactions->by_id, &(Transaction){.id = id});
+    Transaction *transaction = g_hash_table_lookup(transactions->by_id, &id);
     if (transaction == NULL && (transaction = load(transactions, id, error)) == NULL)
         return NULL;
     turn_to(transactions, transaction);
@@ -176,7 +177,7 @@ bool transactions_find_twin(Transactions *transactions, Slice id, const State *s
 
 bool transactions_await_end(const Transactions *transactions, Slice id)
 {
-    return transactions->endless > 0 && !g_hash_table_contains(transactions->by_id, &(Transaction){.id = id});
+    return transactions->endless > 0 && !g_hash_table_contains(transactions->by_id, &id);
 }
 
 static bool is_endless(const Transaction *transaction)
@@ -184,10 +185,10 @@ static bool is_endless(const Transaction *transaction)
     return transaction->expected < 0 && transaction->members.length > 0;
 }
 
-static void wake(const Transactions *transactions, const Transaction *transaction)
+static void wake(const Transaction *transaction)
 {
     if (transaction->members.head != NULL)
-        waiting_list_wake(transactions->list, ((const Member *)transaction->members.head->data)->hold);
+        waiting_list_wake(transaction->list, transaction_first_hold(transaction));
 }
 
 bool transactions_take_end(Transactions *transactions, const TransactionEnd *end, Error **error)
@@ -200,7 +201,7 @@ bool transactions_take_end(Transactions *transactions, const TransactionEnd *end
     transactions->endless -= is_endless(transaction);
     transaction->expected = end->events;
     transactions->unsaved = true;
-    wake(transactions, transaction);
+    wake(transaction);
     return true;
 }
 
@@ -219,7 +220,7 @@ bool transactions_pass(Transactions *transactions, Slice id, const State *state,
     if (transaction == NULL)
         return false;
     note_gone(transactions, transaction, state->print, INT64_MAX);
-    wake(transactions, transaction);
+    wake(transaction);
     return true;
 }
 
@@ -235,8 +236,7 @@ static void insert(Transaction *transaction, Member *member)
 
 bool transactions_join(Transactions *transactions, const HeldPosting *posting, Error **error)
 {
-    Cursor body = cursor_of(posting->body);
-    State state = staged_get_state(&body);
+    State state = held_get_state(posting);
     Transaction *transaction = find(transactions, posting->id, state.posted_at_us, error);
     if (transaction == NULL)
         return false;
@@ -257,7 +257,7 @@ bool transactions_join(Transactions *transactions, const HeldPosting *posting, E
     /* It could never come whole. */
     transaction->forced |= waiting_list_count(transactions->list) >= transactions->max_held &&
                            transaction->members.length > transactions->max_held / 2;
-    wake(transactions, transaction);
+    wake(transaction);
     return true;
 }
 
@@ -277,21 +277,19 @@ void transactions_leave(Transactions *transactions, const Hold *hold, bool gone)
         note_gone(transactions, transaction, member->print, hold->number);
     waiting_list_attach(transactions->list, hold->number, NULL);
     g_free(member);
-    wake(transactions, transaction);
+    wake(transaction);
 }
 
-void transactions_waive(Transactions *transactions, const Hold *hold)
+void transaction_waive(Transaction *transaction)
 {
-    Transaction *transaction = ((Member *)hold->member)->transaction;
     transaction->waived = true;
-    wake(transactions, transaction);
+    wake(transaction);
 }
 
-void transactions_force(Transactions *transactions, const Hold *hold)
+void transaction_force(Transaction *transaction)
 {
-    Transaction *transaction = ((Member *)hold->member)->transaction;
     transaction->forced = true;
-    wake(transactions, transaction);
+    wake(transaction);
 }
 
 GList *transactions_waiting(const Transactions *transactions)
@@ -312,7 +310,7 @@ static bool forget_if_old(void *context, Slice key, Slice value, Error **error)
     Slice id = slice_of(key.data + strlen(TRANSACTION_KEY), key.size - strlen(TRANSACTION_KEY));
     if (record.at_us < transactions->newest_us - TRANSACTION_MEMORY_US &&
         record.saved_at_us < *transactions->now_us - TRANSACTION_MEMORY_US &&
-        !g_hash_table_contains(transactions->by_id, &(Transaction){.id = id})) {
+        !g_hash_table_contains(transactions->by_id, &id)) {
         records_delete(transactions->records, key);
         Checkpoint *checkpoint = transactions->checkpoint;
         checkpoint->forgotten_until_us = MAX(checkpoint->forgotten_until_us, record.at_us);

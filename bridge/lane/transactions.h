@@ -9,8 +9,8 @@
 
 typedef struct Transactions Transactions;
 
-/* The `member` of a hold. */
-typedef struct {
+/* An event that is held. */
+typedef struct Member {
     struct Transaction *transaction;
     const Hold *hold;
     GList link;
@@ -24,10 +24,10 @@ typedef struct {
 
 typedef struct Transaction {
     Slice id;
-    const WaitingList *list;
+    WaitingList *list;
     int64_t at_us;
-    int64_t expected;
-    int64_t gone;
+    int64_t expected;   /* the events that its end counts; -1 until that has come */
+    int64_t gone;       /* the events that have left the lane */
     int64_t remembered; /* how many of those have their print in `gone_prints` */
     int64_t replays;    /* the checkpoint's, under which they are good */
     Buffer gone_prints;
@@ -39,6 +39,12 @@ typedef struct Transaction {
     int64_t retried_in_run; /* the last in which an event that had lacked a value was freed */
     int64_t open_in_run;    /* the first at whose end it had not all come; -1 once that is reported */
 } Transaction;
+
+/* It must have members. */
+static inline const Hold *transaction_first_hold(const Transaction *transaction)
+{
+    return ((const Member *)transaction->members.head->data)->hold;
+}
 
 /* It borrows all that it is pointed to. */
 Transactions *transactions_new(Records *records, Checkpoint *checkpoint, WaitingList *list, int64_t max_held,
@@ -65,11 +71,12 @@ bool transactions_pass(Transactions *transactions, Slice id, const State *state,
 bool transactions_join(Transactions *transactions, const HeldPosting *posting, Error **error);
 /* Before it is taken off, or changed. Unless it is `gone`, it is as if it had never come. */
 void transactions_leave(Transactions *transactions, const Hold *hold, bool gone);
-void transactions_waive(Transactions *transactions, const Hold *hold);
-void transactions_force(Transactions *transactions, const Hold *hold);
 /* Before a commit: writes down what has left. */
 void transactions_save(Transactions *transactions);
 
+/* Each sets the flag of its name. */
+void transaction_waive(Transaction *transaction);
+void transaction_force(Transaction *transaction);
 bool transaction_is_complete(const Transaction *transaction);
 /* Of Transaction: those that have members. The caller frees the list. */
 GList *transactions_waiting(const Transactions *transactions);

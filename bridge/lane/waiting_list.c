@@ -8,7 +8,7 @@ typedef struct {
     uint64_t hash;
     uint64_t topic; /* a hash too, if the rules go by topic */
     GQueue entries;
-    int64_t rejected;
+    int64_t misfits;
     int64_t behind;
     GList woken; /* its link in the list's queue; `data` is NULL while it is not there */
 } Document;
@@ -95,7 +95,7 @@ static void enter_state(WaitingList *list, Entry *entry, const HeldPosting *post
 {
     entry->hold = (Hold){posting->number, posting->state, posting->staged_at_us, entry->hold.member};
     list->counts[posting->state]++;
-    entry->document->rejected += is_misfit(posting->state);
+    entry->document->misfits += is_misfit(posting->state);
     entry->document->behind += posting->state == HOLD_BEHIND;
     if (posting->state != HOLD_UNCONFIRMED)
         return;
@@ -108,7 +108,7 @@ static void enter_state(WaitingList *list, Entry *entry, const HeldPosting *post
 static void leave_state(WaitingList *list, Entry *entry)
 {
     list->counts[entry->hold.state]--;
-    entry->document->rejected -= is_misfit(entry->hold.state);
+    entry->document->misfits -= is_misfit(entry->hold.state);
     entry->document->behind -= entry->hold.state == HOLD_BEHIND;
     if (entry->id == NULL)
         return;
@@ -164,7 +164,7 @@ void waiting_list_remove(WaitingList *list, int64_t number)
     }
 }
 
-const Hold *waiting_list_attach(WaitingList *list, int64_t number, void *member)
+const Hold *waiting_list_attach(WaitingList *list, int64_t number, struct Member *member)
 {
     Entry *entry = g_tree_lookup(list->entries, &number);
     entry->hold.member = member;
@@ -222,7 +222,7 @@ Passage waiting_list_passage(const WaitingList *list, Slice topic, Slice key)
     const Document *document = find_document(list, topic, key);
     if (document == NULL)
         return PASSAGE_FREE;
-    return list->rules.ordered || document->rejected > 0 ? PASSAGE_BLOCKED : PASSAGE_OVERTAKES;
+    return list->rules.ordered || document->misfits > 0 ? PASSAGE_BLOCKED : PASSAGE_OVERTAKES;
 }
 
 const Hold *waiting_list_first(const WaitingList *list, Slice topic, Slice key)
@@ -264,11 +264,21 @@ const Hold *waiting_list_ready(WaitingList *list, Passage *passage)
     return NULL;
 }
 
+bool waiting_list_has_ready(WaitingList *list)
+{
+    return waiting_list_ready(list, &(Passage){0}) != NULL;
+}
+
 const Hold *waiting_list_unconfirmed(const WaitingList *list, Slice id)
 {
     g_autoptr(GBytes) borrowed = g_bytes_new_static(id.data, id.size);
     GQueue *alike = g_hash_table_lookup(list->unconfirmed, borrowed);
     return alike ? g_queue_peek_head(alike) : NULL;
+}
+
+const Hold *waiting_list_find(const WaitingList *list, int64_t number)
+{
+    return g_tree_lookup(list->entries, &number);
 }
 
 const Hold *waiting_list_from(const WaitingList *list, int64_t number)

@@ -10,7 +10,7 @@ typedef struct {
     int64_t number;
     HoldState state;
     int64_t staged_at_us;
-    void *member; /* its place in a source transaction, or NULL; set by waiting_list_attach */
+    struct Member *member; /* its place in a source transaction, or NULL; set by waiting_list_attach */
 } Hold;
 
 typedef struct {
@@ -29,7 +29,7 @@ void waiting_list_add(WaitingList *list, const HeldPosting *posting);
 void waiting_list_update(WaitingList *list, const HeldPosting *posting);
 void waiting_list_remove(WaitingList *list, int64_t number);
 
-const Hold *waiting_list_attach(WaitingList *list, int64_t number, void *member);
+const Hold *waiting_list_attach(WaitingList *list, int64_t number, struct Member *member);
 /* Its transaction may have become ready. */
 void waiting_list_wake(WaitingList *list, const Hold *hold);
 
@@ -56,8 +56,11 @@ const Hold *waiting_list_before(const Hold *hold);
 const Hold *waiting_list_after(const Hold *hold);
 /* A hold that may flow now, or NULL. It is the caller's to remove. */
 const Hold *waiting_list_ready(WaitingList *list, Passage *passage);
+bool waiting_list_has_ready(WaitingList *list);
 /* The one that waits for the confirmation of this id, or NULL. */
 const Hold *waiting_list_unconfirmed(const WaitingList *list, Slice id);
+/* The one with this number, or NULL. */
+const Hold *waiting_list_find(const WaitingList *list, int64_t number);
 /* The first with this number or a higher one, or NULL. */
 const Hold *waiting_list_from(const WaitingList *list, int64_t number);
 /* The same among those of one topic, if the rules go by topic. */
