@@ -27,10 +27,15 @@ void share_open(Tenure *tenure, const LaneCommand *publish)
 /* How far staging has come towards the cut. */
 typedef struct {
     int64_t postings; /* staged, and surely before the cut */
-    const Backlog
-        *lacking; /* one that is not staged up to its cut; if possible, one that has more to fetch */
+    /* One that is not staged up to its cut; if possible, one that is still fetching. */
+    const Backlog *lacking;
     bool reached; /* nothing before the cut is left to publish */
 } Headway;
+
+static bool is_fetching(const Backlog *backlog)
+{
+    return !backlog->at_end || backlog->position > backlog->mark->staged;
+}
 
 static Headway headway_of(const Tenure *tenure)
 {
@@ -44,8 +49,7 @@ static Headway headway_of(const Tenure *tenure)
         headway.reached &= mark->offset >= mark->cut;
         if (mark->staged <= mark->cut)
             headway.postings += backlog->postings;
-        bool fetching = !backlog->at_end || backlog->position > mark->staged;
-        if (mark->staged < mark->cut && (headway.lacking == NULL || fetching))
+        if (mark->staged < mark->cut && (headway.lacking == NULL || is_fetching(backlog)))
             headway.lacking = backlog;
     }
     return headway;
@@ -82,6 +86,20 @@ static bool report(Tenure *tenure, Error **error)
     return true;
 }
 
+/* The chores may fill several transactions, so the report waits for a step in which they leave room. */
+static bool finish(Tenure *tenure, Error **error)
+{
+    if (!confirmations_expire(tenure, error) || !tidying_after_run(tenure, error))
+        return false;
+    return records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error);
+}
+
+static bool find_holds_to_release(Tenure *tenure)
+{
+    return waiting_list_has_ready(tenure->waiting_list) ||
+           (tenure->transactions != NULL && transactions_break_circle(tenure->transactions));
+}
+
 static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
 {
     int64_t run = tenure->checkpoint->share.run;
@@ -100,7 +118,7 @@ static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
 /* Whether all that the share lacks has lain behind an open transaction for a while. */
 static bool is_blocked(Tenure *tenure, const Backlog *lacking)
 {
-    if (!lacking->at_end || lacking->position > lacking->mark->staged)
+    if (is_fetching(lacking))
         tenure->waiting_since_us = 0;
     else if (tenure->waiting_since_us == 0)
         tenure->waiting_since_us = tenure->now_us;
@@ -115,13 +133,12 @@ Step share_step(Tenure *tenure, Error **error)
     if (tenure->stop != NULL)
         return step_of(report(tenure, error));
     Headway headway = headway_of(tenure);
-    if (headway.reached && !lacking_values_review(tenure, error))
-        return STEP_FAILED;
-    if (headway.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL &&
-        (tenure->transactions == NULL || !transactions_break_circle(tenure->transactions)))
-        return step_of(
-            confirmations_expire(tenure, error) && tidying_after_run(tenure, error) &&
-            (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));
+    if (headway.reached) {
+        if (!lacking_values_review(tenure, error))
+            return STEP_FAILED;
+        if (!find_holds_to_release(tenure))
+            return step_of(finish(tenure, error));
+    }
     const Backlog *lacking = headway.lacking;
     bool stalled = lacking != NULL && tenure->outage != NULL;
     bool blocked = lacking != NULL && !stalled && is_blocked(tenure, lacking);
