@@ -177,6 +177,14 @@ Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange ra
     return g_steal_pointer(&checkpoint);
 }
 
+Checkpoint *checkpoint_read_last(const Bridge *bridge, Journal journal, Error **error)
+{
+    OffsetRange range;
+    return kafka_offsets(bridge->kafka, journal.topic, journal.partition, &range, error)
+               ? checkpoint_read(bridge->reader, journal, range, error)
+               : NULL;
+}
+
 Checkpoint *checkpoint_watch(KafkaReader *reader, Journal journal, OffsetRange range, Error **error)
 {
     for (;;) {
@@ -214,6 +222,13 @@ bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *c
                        Error **error)
 {
     return journal_append(writer, journal, CHECKPOINT_KEY, &checkpoint_type, checkpoint, landing, error);
+}
+
+void checkpoint_set_state(Checkpoint *checkpoint, LaneState state, const char *problem)
+{
+    checkpoint->status.state = (int32_t)state;
+    g_free(checkpoint->status.problem);
+    checkpoint->status.problem = g_strdup(problem);
 }
 
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name)

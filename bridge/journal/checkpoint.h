@@ -121,13 +121,18 @@ void checkpoint_free(Checkpoint *checkpoint);
 
 /* The last one within `range` of a lane's journal; a new one if there is none. */
 Checkpoint *checkpoint_read(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
-/* The same for a lane that may go on meanwhile. Compaction may then take all checkpoints of the range in
- * favour of a later one, so the result may lie beyond it. */
+/* The same up to the high watermark, for one who has fenced the lane. */
+Checkpoint *checkpoint_read_last(const Bridge *bridge, Journal journal, Error **error);
+/* As checkpoint_read, for a lane that may go on meanwhile. Compaction may then take all checkpoints of the
+ * range in favour of a later one, so the result may lie beyond it. */
 Checkpoint *checkpoint_watch(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
 /* For those who do not own the lanes: each lane's newest checkpoint that can be read without waiting. */
 GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error);
 bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Landing *landing,
                        Error **error);
+
+/* `problem` may be NULL. */
+void checkpoint_set_state(Checkpoint *checkpoint, LaneState state, const char *problem);
 
 /* Each gives NULL if there is none. */
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name);
