@@ -30,9 +30,12 @@ struct Kafka {
     atomic_bool interrupted;
     GMutex lock;
     char *last_failure; /* of any connection */
-    GMutex group_lock;
-    bool group_call_failed; /* ever, so that `admin` serves no more of them */
-    Client *group_admin;    /* which does then; counted, and NULL until it is needed */
+
+    /* `admin` may lose track of a group's coordinator for good, and cannot be replaced while other threads
+     * use it. From then on, requests about groups go through a stand-in, which can. */
+    GMutex stand_in_lock;
+    bool admin_lost_coordinator;
+    Client *stand_in; /* counted; NULL until it is needed */
 };
 
 /* Our defaults, under the user's properties, under the properties that guarantees rest on. */
@@ -53,23 +56,4 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
 bool client_patient(const Client *client, int64_t since_us, int timeout_ms);
 bool client_offsets(Client *client, const char *topic, int32_t partition, OffsetRange *range, Error **error);
 
-/* One admin request: `admin_call_begin`, the request on `options` and `queue`, `admin_call_wait`. */
-typedef struct {
-    Kafka *kafka;
-    rd_kafka_t *handle;
-    rd_kafka_queue_t *queue;
-    rd_kafka_AdminOptions_t *options;
-    rd_kafka_event_t *result;
-    Client *group_admin;
-    bool doubts_coordinator;
-} AdminCall;
-
-AdminCall admin_call_begin(Kafka *kafka);
-/* For a request to a group's coordinator. A handle that keeps asking never notices that the coordinator has
- * moved or died, so the next such call gets a new one, unless the caller clears `doubts_coordinator`. */
-AdminCall group_call_begin(Kafka *kafka);
-bool admin_call_wait(AdminCall *call, Error **error);
-void admin_call_end(AdminCall *call);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AdminCall, admin_call_end)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy)

@@ -1,7 +1,7 @@
 #include "kafka/group.h"
 
 #include "base/log.h"
-#include "kafka/client.h"
+#include "kafka/admin.h"
 
 enum {
     API_LEAVE_GROUP = 13,

@@ -1,6 +1,6 @@
 #include "kafka/partitions.h"
 
-#include "kafka/client.h"
+#include "kafka/admin.h"
 
 static bool add_partitions(Kafka *kafka, const char *topic, int32_t partitions, Error **error)
 {

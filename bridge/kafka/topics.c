@@ -1,7 +1,7 @@
 /* Describing, creating and altering topics. */
 #include <inttypes.h>
 
-#include "kafka/client.h"
+#include "kafka/admin.h"
 
 static bool fail_on_topic(Kafka *kafka, rd_kafka_resp_err_t code, const char *detail, const char *topic,
                           Error **error)
