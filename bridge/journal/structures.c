@@ -7,6 +7,14 @@ Ledger *catalog_open(const Bridge *bridge, Error **error)
     return ledger_open(bridge, topic_catalog(bridge->config), NULL, error);
 }
 
+bool catalog_open_if_there(const Bridge *bridge, Ledger **catalog, Error **error)
+{
+    g_autofree char *topic = topic_catalog(bridge->config);
+    TopicInfo info;
+    return kafka_describe_topic(bridge->kafka, topic, &info, error) &&
+           (info.partitions == 0 || (*catalog = catalog_open(bridge, error)) != NULL);
+}
+
 Ledger *catalog_open_or_create(const Bridge *bridge, Error **error)
 {
     g_autofree char *topic = topic_catalog(bridge->config);
@@ -25,15 +33,6 @@ Versions *structures_get(const Ledger *catalog, const Application *application, 
 {
     g_autofree char *key = key_of(application);
     return versions_decode(ledger_get(catalog, key), error);
-}
-
-/* Leaves `catalog` NULL if no bridge has made its topic. */
-bool catalog_open_if_there(const Bridge *bridge, Ledger **catalog, Error **error)
-{
-    g_autofree char *topic = topic_catalog(bridge->config);
-    TopicInfo info;
-    return kafka_describe_topic(bridge->kafka, topic, &info, error) &&
-           (info.partitions == 0 || (*catalog = catalog_open(bridge, error)) != NULL);
 }
 
 Versions *structures_read(const Bridge *bridge, const Application *application, Error **error)
@@ -101,6 +100,12 @@ typedef struct {
     Versions *versions;
 } Registration;
 
+/* A change of `encoding` alone can call for a barrier. */
+static bool is_registered(const Versions *versions, const Application *application)
+{
+    return versions_end_with(versions, application) && check(versions, application, NULL, NULL);
+}
+
 static bool apply_registration(Ledger *catalog, void *context, Error **error)
 {
     Registration *registration = context;
@@ -109,8 +114,8 @@ static bool apply_registration(Ledger *catalog, void *context, Error **error)
     Versions *versions = registration->versions = structures_get(catalog, application, error);
     if (versions == NULL || !check(versions, application, registration->barriers, error))
         return false;
-    /* Another node may have come first. A change of `encoding` alone can call for a barrier. */
-    if (!versions_end_with(versions, application) || !check(versions, application, NULL, NULL))
+    /* Another node may have come first. */
+    if (!is_registered(versions, application))
         versions_add(versions, application, registration->barriers, g_get_real_time());
     g_autofree char *key = key_of(application);
     return ledger_put(catalog, key, &versions_type, versions, error);
@@ -120,8 +125,7 @@ Versions *structures_register(Ledger *catalog, const Config *config, const Appli
                               const GPtrArray *barriers, Error **error)
 {
     Registration registration = {application, barriers, structures_get(catalog, application, error)};
-    if (registration.versions == NULL || (versions_end_with(registration.versions, application) &&
-                                          check(registration.versions, application, NULL, NULL)))
+    if (registration.versions == NULL || is_registered(registration.versions, application))
         return registration.versions;
     g_autofree char *id = g_strdup_printf("%s.structures.%s", config->name, application->name);
     if (!ledger_change(catalog, &(LedgerChange){id, LEDGER_TIMEOUT_US, apply_registration, &registration},

@@ -88,8 +88,8 @@ static void set_number(PlannedTopic *topic, const char *name, int64_t value)
 static PlannedTopic *add_topic(GPtrArray *plan, char *name, int32_t partitions, const char *purpose)
 {
     PlannedTopic *topic = g_new(PlannedTopic, 1);
-    *topic = (PlannedTopic){name,    partitions, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-                            purpose, false,      NULL};
+    *topic = (PlannedTopic){name, partitions, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                            .purpose = purpose};
     g_hash_table_insert(topic->settings, "cleanup.policy", g_strdup("delete"));
     g_hash_table_insert(topic->settings, "unclean.leader.election.enable", g_strdup("false"));
     set_number(topic, "retention.ms", -1);

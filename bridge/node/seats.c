@@ -31,10 +31,11 @@ Seats *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArr
     for (guint i = 0; i < config->applications->len; i++) {
         const Application *application = config->applications->pdata[i];
         for (int32_t number = 0; number < application->lanes; number++) {
-            Seat seat = {{config, application, number, kafka, store, NULL, 0, versions->pdata[i]},
-                         topic_commands(config, application),
-                         NULL,
-                         number == 0 ? keeper_start(config, application, kafka) : NULL};
+            Seat seat = {
+                .lane = {config, application, number, kafka, store, .versions = versions->pdata[i]},
+                .topic = topic_commands(config, application),
+                .keeper = number == 0 ? keeper_start(config, application, kafka) : NULL,
+            };
             g_array_append_val(all, seat);
         }
     }

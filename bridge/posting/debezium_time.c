@@ -166,10 +166,10 @@ static bool put_structured(const ValueType *type, const Token *object, Buffer *o
         return true;
     }
     int64_t year = part(object, "year");
-    if (dated)
+    if (dated) {
         buffer_printf(out, year < 0 || year > 9999 ? "%+05" PRId64 : "%04" PRId64, year);
-    if (dated)
         buffer_printf(out, "-%02" PRId64 "-%02" PRId64, part(object, "month"), part(object, "day"));
+    }
     if (timed)
         put_structured_time(object, dated, out);
     return dated || timed || token_unexpected(object, type->name, error);

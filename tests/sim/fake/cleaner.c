@@ -56,7 +56,7 @@ static void compact(Partition *partition, int64_t end)
 
 void partition_clean(Partition *partition)
 {
-    bool compacts = g_str_equal(g_hash_table_lookup(partition->topic->settings, "cleanup.policy"), "compact");
+    bool compacts = topic_compacts(partition->topic);
     int64_t end = first_young_offset(partition, compacts ? "min.compaction.lag.ms" : "retention.ms");
     if (end <= partition->start)
         return;
