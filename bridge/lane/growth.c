@@ -71,6 +71,13 @@ static bool park(GrowthJob *job, Error **error)
     return true;
 }
 
+/* After a refusal. Not if an earlier attempt may have moved images. */
+static bool unpark(const GrowthJob *job)
+{
+    return growth_first_parked(job)->growth == GROWTH_PARKED &&
+           write_all(job, job->parked, GROWTH_NONE, NULL);
+}
+
 /* Those with a partition for each lane. */
 static GPtrArray *topics_to_grow(const GrowthJob *job)
 {
@@ -209,9 +216,7 @@ bool growth_run(const Bridge *bridge, const Application *application, const Grow
                may_stay_parked(error);
     if (growth_plan(&job, error) && growth_settle_partitioner(&job, error))
         return carry_out(&job, moved, error) || may_stay_parked(error);
-    bool set_free =
-        growth_first_parked(&job)->growth == GROWTH_PARKED && write_all(&job, job.parked, GROWTH_NONE, NULL);
-    if (!set_free)
+    if (!unpark(&job))
         may_stay_parked(error);
     return false;
 }

@@ -100,6 +100,8 @@ static inline Step step_of(bool succeeded)
     return succeeded ? STEP_WORKED : STEP_FAILED;
 }
 
+/* The files follow in the order in which a posting meets them; those for held postings come last. */
+
 /* recovery.c: the one way in. */
 
 /* What earlier tenures have seen. */
@@ -111,22 +113,8 @@ typedef struct {
 
 bool tenure_recover(Tenure *tenure, History *history, Error **error);
 void tenure_clear(Tenure *tenure);
-/* For the first of the checkpoint's inputs that has none. */
+/* Adds to `backlogs`, which must stay in the order of the checkpoint's inputs. */
 bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error);
-
-/* commit.c */
-
-/* Brings the checkpoint's status up to date. */
-const LaneStatus *tenure_status(Tenure *tenure);
-/* Ends the transaction with the checkpoint, which gets the lane's present status. */
-bool tenure_commit(Tenure *tenure, Error **error);
-/* Commits now and then, if anything has changed. */
-Step tenure_commit_changes(Tenure *tenure, Error **error);
-/* Gives the input positions to a consumer group, only so that lag tools see them. */
-void tenure_tell_lag_tools(Tenure *tenure);
-/* Each adds to the open transaction. The first takes `details`, the event's own members. */
-bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error);
-bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error);
 
 /* survey.c: whether the topics are still what the checkpoint takes them for. */
 
@@ -146,6 +134,30 @@ Step staging_step(Tenure *tenure, Error **error);
 bool staging_keep_layout(Tenure *tenure, Error **error);
 bool staging_store(Tenure *tenure, Error **error);
 
+/* inbox.c: commands. */
+
+bool inbox_start(Tenure *tenure, Error **error);
+Step inbox_step(Tenure *tenure, Error **error);
+void inbox_clear(Tenure *tenure);
+
+/* runs.c: lane 0 starts and ends the application's runs. */
+
+void runs_want(Tenure *tenure, const char *caller);
+bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
+bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error);
+Step runs_step(Tenure *tenure, Error **error);
+
+/* expiry.c */
+
+Step expiry_step(Tenure *tenure, Error **error);
+
+/* share.c: this lane's part of a run. */
+
+void share_open(Tenure *tenure, const LaneCommand *publish);
+/* Whether the run needs more postings staged before it can fill a batch. */
+bool share_lacks_postings(const Tenure *tenure);
+Step share_step(Tenure *tenure, Error **error);
+
 /* batch.c */
 
 /* Whether a batch would have anything to do. */
@@ -160,10 +172,24 @@ bool batch_release(Tenure *tenure, Error **error);
 /* The same with the rows of a setup. */
 bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error);
 
+/* commit.c */
+
+/* Brings the checkpoint's status up to date. */
+const LaneStatus *tenure_status(Tenure *tenure);
+/* Ends the transaction with the checkpoint, which gets the lane's present status. */
+bool tenure_commit(Tenure *tenure, Error **error);
+/* Commits now and then, if anything has changed. */
+Step tenure_commit_changes(Tenure *tenure, Error **error);
+/* Gives the input positions to a consumer group, only so that lag tools see them. */
+void tenure_tell_lag_tools(Tenure *tenure);
+/* Each adds to the open transaction. The first takes `details`, the event's own members. */
+bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error);
+bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error);
+
 /* tidying.c */
 
-/* Reports open transactions, and forgets old ones and old deletions. If that leaves the
- * records crowded, commit and call it again. */
+/* Reports open transactions, and forgets old ones and old deletions. If that leaves the records crowded,
+ * commit and call it again. */
 bool tidying_after_run(Tenure *tenure, Error **error);
 
 /* holds.c */
@@ -222,34 +248,9 @@ bool confirmation_claim(Tenure *tenure, Slice id, HoldState *state, Error **erro
 /* At the end of a run. If that leaves the records crowded, commit and call it again. */
 bool confirmations_expire(Tenure *tenure, Error **error);
 
-/* accept.c and settle.c: an operator's commands. A step is idle once there is nothing left to do but answer.
- */
+/* accept.c and settle.c: an operator's commands. A step is idle once only the answer is left. */
 
 Step accept_step(Tenure *tenure, const LaneCommand *command, Error **error);
 bool accept_answer(Tenure *tenure, const LaneCommand *command, Error **error);
 Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error);
 bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error);
-
-/* share.c: this lane's part of a run. */
-
-void share_open(Tenure *tenure, const LaneCommand *publish);
-/* Whether the run needs more postings staged before it can fill a batch. */
-bool share_lacks_postings(const Tenure *tenure);
-Step share_step(Tenure *tenure, Error **error);
-
-/* expiry.c */
-
-Step expiry_step(Tenure *tenure, Error **error);
-
-/* runs.c: lane 0 starts and ends the application's runs. */
-
-void runs_want(Tenure *tenure, const char *caller);
-bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
-bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error);
-Step runs_step(Tenure *tenure, Error **error);
-
-/* inbox.c: commands. */
-
-bool inbox_start(Tenure *tenure, Error **error);
-Step inbox_step(Tenure *tenure, Error **error);
-void inbox_clear(Tenure *tenure);
