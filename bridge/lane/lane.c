@@ -13,7 +13,6 @@ struct Lane {
     char *label;
     Intake *intake;
     bool recovered;
-    bool just_surveyed;
     Tenure tenure;
     History history;
     int64_t failed_at_us;
@@ -48,8 +47,11 @@ void lane_free(Lane *lane)
     g_free(lane);
 }
 
+/* The interval starts with the step after a survey, or a slow one would leave no turn for anything else. */
 static Step survey_if_due(Tenure *tenure, Error **error)
 {
+    if (tenure->surveyed_at_us == 0)
+        tenure->surveyed_at_us = tenure->now_us;
     if (!tenure_elapsed(tenure, tenure->surveyed_at_us, SURVEY_INTERVAL_US))
         return STEP_IDLE;
     /* In `direct` there may be no run and no quiet moment for these. */
@@ -85,18 +87,6 @@ static Step work(Tenure *tenure, Error **error)
     return staging == STEP_IDLE ? step : staging;
 }
 
-/* A survey that takes its whole interval would be due again at once, and leave no turn for anything else. */
-static Step work_between_surveys(Lane *lane, Error **error)
-{
-    Tenure *tenure = &lane->tenure;
-    if (lane->just_surveyed && tenure_elapsed(tenure, tenure->surveyed_at_us, SURVEY_INTERVAL_US))
-        tenure->surveyed_at_us = tenure->now_us;
-    int64_t surveyed_at_us = tenure->surveyed_at_us;
-    Step step = work(tenure, error);
-    lane->just_surveyed = tenure->surveyed_at_us != surveyed_at_us;
-    return step;
-}
-
 static Step recover(Lane *lane, int64_t now_us, Error **error)
 {
     lane->tenure = (Tenure){
@@ -112,7 +102,7 @@ static Step recover(Lane *lane, int64_t now_us, Error **error)
 static void end_tenure(Lane *lane)
 {
     tenure_clear(&lane->tenure);
-    lane->recovered = lane->just_surveyed = false;
+    lane->recovered = false;
 }
 
 static void log_failure(Lane *lane, Error **failure, int64_t now_us)
@@ -151,7 +141,7 @@ bool lane_step(Lane *lane, int64_t now_us, bool assigned)
         return false;
     g_autoptr(Error) failure = NULL;
     lane->tenure.now_us = now_us;
-    Step step = lane->recovered ? work_between_surveys(lane, &failure) : recover(lane, now_us, &failure);
+    Step step = lane->recovered ? work(&lane->tenure, &failure) : recover(lane, now_us, &failure);
     if (step == STEP_FAILED) {
         fail(lane, &failure, now_us);
     } else if (!kafka_writer_reusable(lane->tenure.writer)) {

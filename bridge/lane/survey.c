@@ -103,7 +103,6 @@ static bool survey_outputs(Survey *survey, Error **error)
 /* Outputs come first: accepting a stop at the inputs publishes to them. */
 static bool survey_all(Survey *survey, StopCause *cause, Error **error)
 {
-    survey->tenure->surveyed_at_us = survey->tenure->now_us;
     if (!survey_outputs(survey, error))
         return false;
     *cause = survey->problem ? STOP_AT_OUTPUTS : STOP_AT_INPUTS;
@@ -146,10 +145,9 @@ bool survey_again(Tenure *tenure, Error **error)
         return false;
     if (journal.end > tenure->landing.last_offset + 2)
         return error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
-    if (tenure->stop_cause == STOP_FOR_GOOD) {
-        tenure->surveyed_at_us = tenure->now_us;
+    tenure->surveyed_at_us = 0;
+    if (tenure->stop_cause == STOP_FOR_GOOD)
         return true;
-    }
     Survey survey = survey_of(tenure, NULL);
     StopCause cause;
     bool surveyed = survey_all(&survey, &cause, error);

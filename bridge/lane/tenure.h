@@ -41,7 +41,7 @@ typedef struct {
     /* Why the lane neither stages nor publishes; NULL while it does. */
     Error *stop;
     StopCause stop_cause;
-    int64_t surveyed_at_us;
+    int64_t surveyed_at_us; /* 0 from a survey until the next step */
     Retention retention;
 
     GPtrArray *backlogs;   /* one for each of the checkpoint's inputs */
