@@ -1,5 +1,4 @@
 /* What the simulator's verdicts take for granted about Kafka. It runs on the fake, and on a real broker. */
-#include "base/limits.h"
 #include "kafka/group.h"
 #include "kafka/partitions.h"
 #include "steps.h"
