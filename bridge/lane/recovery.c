@@ -5,7 +5,6 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "journal/topic_plan.h"
-#include "lane/growth.h"
 #include "lane/tenure.h"
 
 static bool fence(Tenure *tenure, Error **error)
@@ -45,7 +44,7 @@ static bool begin_journal(Tenure *tenure, KafkaReader *reader, OffsetRange range
         return false;
     tenure->checkpoint->lanes = journals.partitions;
     tenure->checkpoint->runs.scheduled_at_us = tenure->now_us;
-    tenure->checkpoint->mirror = new_store_id();
+    tenure->checkpoint->mirror = store_new_id();
     return true;
 }
 
@@ -81,41 +80,40 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
     return holds_recover(tenure, error);
 }
 
-static bool open_backlogs(Tenure *tenure, Error **error)
+bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error)
 {
-    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
-        Backlog *backlog = backlog_open(tenure->lane.store, tenure->checkpoint->inputs->pdata[i], error);
-        if (backlog == NULL)
-            return false;
-        backlog->has_signals = checkpoint_topic(tenure->checkpoint, backlog->mark->topic)->signals;
-        g_ptr_array_add(tenure->backlogs, backlog);
-    }
+    Backlog *backlog = backlog_open(tenure->lane.store, mark, error);
+    if (backlog == NULL)
+        return false;
+    backlog->has_signals = checkpoint_topic(tenure->checkpoint, mark->topic)->signals;
+    g_ptr_array_add(tenure->backlogs, backlog);
     return true;
 }
 
 static bool find_reason_to_stop(Tenure *tenure, const History *history, Error **error)
 {
     if (history->damage != NULL) {
-        error_set(&tenure->stop, history->damage->kind, "%s", history->damage->message);
-        if (history->damage->hint != NULL)
-            error_hint(&tenure->stop, "%s", history->damage->hint);
+        tenure->stop = error_copy(history->damage);
+        return true;
     }
-    return tenure->stop != NULL || (open_backlogs(tenure, error) && survey_topics(tenure, error));
+    for (guint i = 0; i < tenure->checkpoint->inputs->len; i++) {
+        if (!tenure_open_backlog(tenure, tenure->checkpoint->inputs->pdata[i], error))
+            return false;
+    }
+    return survey_topics(tenure, error);
 }
 
 static bool announce_stop(Tenure *tenure, Error **error)
 {
-    g_autoptr(Error) line = NULL;
-    error_set(&line, tenure->stop->kind, "%s is stopped: %s", tenure->label, tenure->stop->message);
-    line->hint = g_strdup(tenure->stop->hint);
+    g_autoptr(Error) line = error_copy(tenure->stop);
+    error_prefix(&line, "%s is stopped", tenure->label);
     log_error(line);
     const LaneStatus *known = &tenure->checkpoint->status;
     if (known->state == LANE_STOPPED && known->problem &&
         g_str_has_prefix(known->problem, tenure->stop->message))
         return true;
-    json_t *event = tenure_event(tenure, "lane_stopped");
-    json_object_set_new(event, "problem", json_string(tenure->stop->message));
-    return event_append(tenure->writer, tenure->lane.config, event, error);
+    json_t *details = json_pack("{ss}", "problem", tenure->stop->message);
+    return tenure_announce(tenure, "lane_stopped", details, error);
 }
 
 bool tenure_recover(Tenure *tenure, History *history, Error **error)

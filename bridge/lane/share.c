@@ -27,40 +27,44 @@ void share_open(Tenure *tenure, const LaneCommand *publish)
 /* How far staging has come towards the cut. */
 typedef struct {
     int64_t postings; /* staged, and surely before the cut */
-    const Backlog
-        *lacking; /* one that is not staged up to its cut; if possible, one that has more to fetch */
+    /* One that is not staged up to its cut; if possible, one that is still fetching. */
+    const Backlog *lacking;
     bool reached; /* nothing before the cut is left to publish */
-} Progress;
+} Headway;
 
-static Progress progress_of(const Tenure *tenure)
+static bool is_fetching(const Backlog *backlog)
 {
-    Progress progress = {.reached = true};
+    return !backlog->at_end || backlog->position > backlog->mark->staged;
+}
+
+static Headway headway_of(const Tenure *tenure)
+{
+    Headway headway = {.reached = true};
     bool halted = holds_halt(tenure);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
         const InputMark *mark = backlog->mark;
         if (halted && !backlog->has_signals)
             continue;
-        progress.reached &= mark->offset >= mark->cut;
+        headway.reached &= mark->offset >= mark->cut;
         if (mark->staged <= mark->cut)
-            progress.postings += backlog->postings;
-        bool fetching = !backlog->at_end || backlog->position > mark->staged;
-        if (mark->staged < mark->cut && (progress.lacking == NULL || fetching))
-            progress.lacking = backlog;
+            headway.postings += backlog->postings;
+        if (mark->staged < mark->cut && (headway.lacking == NULL || is_fetching(backlog)))
+            headway.lacking = backlog;
     }
-    return progress;
+    return headway;
 }
 
 bool share_lacks_postings(const Tenure *tenure)
 {
     if (!tenure->checkpoint->share.open)
         return false;
-    Progress progress = progress_of(tenure);
+    Headway headway = headway_of(tenure);
     /* A merge needs every partition's head, and a posting should not be held for a confirmation that is on
      * its way. */
     const Application *application = tenure->lane.application;
     bool needs_all = application_merges(application) || application_confirms(application);
-    return progress.lacking != NULL && (needs_all || progress.postings < application->luw_documents);
+    return headway.lacking != NULL && (needs_all || headway.postings < application->luw_documents);
 }
 
 static bool report(Tenure *tenure, Error **error)
@@ -75,11 +79,25 @@ static bool report(Tenure *tenure, Error **error)
     g_clear_pointer(&tenure->waiting, g_free);
     g_clear_pointer(&tenure->setback, g_free);
     tenure->waiting_since_us = tenure->staging_since_us = 0;
-    tenure_share_positions(tenure);
+    tenure_tell_lag_tools(tenure);
     if (!tenure_send(tenure, 0, &command, error) || !tenure_commit(tenure, error))
         return false;
     store_reclaim(tenure->lane.store);
     return true;
+}
+
+/* The chores may fill several transactions, so the report waits for a step in which they leave room. */
+static bool finish(Tenure *tenure, Error **error)
+{
+    if (!confirmations_expire(tenure, error) || !tidying_after_run(tenure, error))
+        return false;
+    return records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error);
+}
+
+static bool find_holds_to_release(Tenure *tenure)
+{
+    return waiting_list_has_ready(tenure->waiting_list) ||
+           (tenure->transactions != NULL && transactions_break_circle(tenure->transactions));
 }
 
 static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
@@ -93,15 +111,14 @@ static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
                             " of %s partition %d",
                             run, mark->staged, mark->topic, mark->partition);
     log_warning("%s: %s", tenure->label, tenure->waiting);
-    json_t *event = tenure_event(tenure, "run_waiting");
-    json_object_update_new(event, json_pack("{sI ss}", "run", (json_int_t)run, "problem", tenure->waiting));
-    return event_append(tenure->writer, tenure->lane.config, event, error) && tenure_commit(tenure, error);
+    json_t *details = json_pack("{sI ss}", "run", (json_int_t)run, "problem", tenure->waiting);
+    return tenure_announce(tenure, "run_waiting", details, error) && tenure_commit(tenure, error);
 }
 
 /* Whether all that the share lacks has lain behind an open transaction for a while. */
 static bool is_blocked(Tenure *tenure, const Backlog *lacking)
 {
-    if (!lacking->at_end || lacking->position > lacking->mark->staged)
+    if (is_fetching(lacking))
         tenure->waiting_since_us = 0;
     else if (tenure->waiting_since_us == 0)
         tenure->waiting_since_us = tenure->now_us;
@@ -115,15 +132,14 @@ Step share_step(Tenure *tenure, Error **error)
         return STEP_IDLE;
     if (tenure->stop != NULL)
         return step_of(report(tenure, error));
-    Progress progress = progress_of(tenure);
-    if (progress.reached && !lacking_values_review(tenure, error))
-        return STEP_FAILED;
-    if (progress.reached && waiting_list_ready(tenure->waiting_list, &(Passage){0}) == NULL &&
-        (tenure->transactions == NULL || !transactions_break_circle(tenure->transactions)))
-        return step_of(
-            confirmations_expire(tenure, error) && derived_tidy(tenure, error) &&
-            (records_crowded(tenure->records) ? tenure_commit(tenure, error) : report(tenure, error)));
-    const Backlog *lacking = progress.lacking;
+    Headway headway = headway_of(tenure);
+    if (headway.reached) {
+        if (!lacking_values_review(tenure, error))
+            return STEP_FAILED;
+        if (!find_holds_to_release(tenure))
+            return step_of(finish(tenure, error));
+    }
+    const Backlog *lacking = headway.lacking;
     bool stalled = lacking != NULL && tenure->outage != NULL;
     bool blocked = lacking != NULL && !stalled && is_blocked(tenure, lacking);
     if (batch_available(tenure) && (blocked || tenure->paused || !share_lacks_postings(tenure)))

@@ -36,12 +36,12 @@ typedef struct {
     Landing landing; /* of the last one */
     bool changed;    /* since the last commit */
     int64_t committed_at_us;
-    int64_t positions_shared; /* their sum, when the consumer group last got them */
+    int64_t positions_told; /* their sum, when the consumer group last got them */
 
     /* Why the lane neither stages nor publishes; NULL while it does. */
     Error *stop;
     StopCause stop_cause;
-    int64_t surveyed_at_us;
+    int64_t surveyed_at_us; /* 0 from a survey until the next step */
     Retention retention;
 
     GPtrArray *backlogs;   /* one for each of the checkpoint's inputs */
@@ -88,12 +88,6 @@ static inline bool tenure_elapsed(const Tenure *tenure, int64_t since_us, int64_
     return tenure->now_us - since_us >= interval_us || tenure->now_us < since_us;
 }
 
-/* For a queue or a mirror in the store. */
-static inline int64_t new_store_id(void)
-{
-    return (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
-}
-
 /* The result of a part of a step. */
 typedef enum {
     STEP_IDLE,
@@ -106,6 +100,8 @@ static inline Step step_of(bool succeeded)
     return succeeded ? STEP_WORKED : STEP_FAILED;
 }
 
+/* The files follow in the order in which a posting meets them; those for held postings come last. */
+
 /* recovery.c: the one way in. */
 
 /* What earlier tenures have seen. */
@@ -117,20 +113,8 @@ typedef struct {
 
 bool tenure_recover(Tenure *tenure, History *history, Error **error);
 void tenure_clear(Tenure *tenure);
-
-/* commit.c */
-
-/* Brings the checkpoint's status up to date. */
-const LaneStatus *tenure_status(Tenure *tenure);
-/* Ends the transaction with the checkpoint, which gets the lane's present status. */
-bool tenure_commit(Tenure *tenure, Error **error);
-/* Commits now and then, if anything has changed. */
-Step tenure_commit_changes(Tenure *tenure, Error **error);
-/* Gives the input positions to a consumer group, only so that lag tools see them. */
-void tenure_share_positions(Tenure *tenure);
-/* An event of this lane. */
-json_t *tenure_event(const Tenure *tenure, const char *kind);
-bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error);
+/* Adds to `backlogs`, which must stay in the order of the checkpoint's inputs. */
+bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error);
 
 /* survey.c: whether the topics are still what the checkpoint takes them for. */
 
@@ -150,6 +134,30 @@ Step staging_step(Tenure *tenure, Error **error);
 bool staging_keep_layout(Tenure *tenure, Error **error);
 bool staging_store(Tenure *tenure, Error **error);
 
+/* inbox.c: commands. */
+
+bool inbox_start(Tenure *tenure, Error **error);
+Step inbox_step(Tenure *tenure, Error **error);
+void inbox_clear(Tenure *tenure);
+
+/* runs.c: lane 0 starts and ends the application's runs. */
+
+void runs_want(Tenure *tenure, const char *caller);
+bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
+bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error);
+Step runs_step(Tenure *tenure, Error **error);
+
+/* expiry.c */
+
+Step expiry_step(Tenure *tenure, Error **error);
+
+/* share.c: this lane's part of a run. */
+
+void share_open(Tenure *tenure, const LaneCommand *publish);
+/* Whether the run needs more postings staged before it can fill a batch. */
+bool share_lacks_postings(const Tenure *tenure);
+Step share_step(Tenure *tenure, Error **error);
+
 /* batch.c */
 
 /* Whether a batch would have anything to do. */
@@ -164,11 +172,25 @@ bool batch_release(Tenure *tenure, Error **error);
 /* The same with the rows of a setup. */
 bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error);
 
+/* commit.c */
+
+/* Brings the checkpoint's status up to date. */
+const LaneStatus *tenure_status(Tenure *tenure);
+/* Ends the transaction with the checkpoint, which gets the lane's present status. */
+bool tenure_commit(Tenure *tenure, Error **error);
+/* Commits now and then, if anything has changed. */
+Step tenure_commit_changes(Tenure *tenure, Error **error);
+/* Gives the input positions to a consumer group, only so that lag tools see them. */
+void tenure_tell_lag_tools(Tenure *tenure);
+/* Each adds to the open transaction. The first takes `details`, the event's own members. */
+bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **error);
+bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error);
+
 /* tidying.c */
 
-/* At the end of a run: reports open transactions, and forgets old ones and old deletions. If that leaves the
- * records crowded, commit and call it again. */
-bool derived_tidy(Tenure *tenure, Error **error);
+/* Reports open transactions, and forgets old ones and old deletions. If that leaves the records crowded,
+ * commit and call it again. */
+bool tidying_after_run(Tenure *tenure, Error **error);
 
 /* holds.c */
 
@@ -199,11 +221,13 @@ bool holds_read(Tenure *tenure, int64_t number, HeldCopy *copy, Error **error);
 bool holds_update(Tenure *tenure, const HeldPosting *posting, Error **error);
 bool holds_change_state(Tenure *tenure, int64_t number, HoldState state, Error **error);
 void holds_remove(Tenure *tenure, const HeldPosting *posting);
+/* The same for an event of Debezium's, which need not be read first: its row is too small to have pieces. */
+void holds_remove_event(Tenure *tenure, int64_t number);
 /* Whether what is held keeps the lane from taking more postings; and why, for the caller to free. */
 bool holds_halt(const Tenure *tenure);
 char *holds_halt_text(const Tenure *tenure);
 
-/* transaction_release.c */
+/* transaction_repeats.c */
 
 /* For an event that is to be the hold `number`, or INT64_MAX for a new one. If it has come before, one of the
  * two must go: either this sets `repeated`, or it removes the other. */
@@ -224,32 +248,9 @@ bool confirmation_claim(Tenure *tenure, Slice id, HoldState *state, Error **erro
 /* At the end of a run. If that leaves the records crowded, commit and call it again. */
 bool confirmations_expire(Tenure *tenure, Error **error);
 
-/* settle.c */
+/* accept.c and settle.c: an operator's commands. A step is idle once only the answer is left. */
 
-/* Idle once there is nothing left to do but answer. */
+Step accept_step(Tenure *tenure, const LaneCommand *command, Error **error);
+bool accept_answer(Tenure *tenure, const LaneCommand *command, Error **error);
 Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error);
 bool settle_answer(Tenure *tenure, const LaneCommand *command, Error **error);
-
-/* share.c: this lane's part of a run. */
-
-void share_open(Tenure *tenure, const LaneCommand *publish);
-/* Whether the run needs more postings staged before it can fill a batch. */
-bool share_lacks_postings(const Tenure *tenure);
-Step share_step(Tenure *tenure, Error **error);
-
-/* expiry.c */
-
-Step expiry_step(Tenure *tenure, Error **error);
-
-/* runs.c: lane 0 starts and ends the application's runs. */
-
-void runs_want(Tenure *tenure, const char *caller);
-bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error);
-bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error);
-Step runs_step(Tenure *tenure, Error **error);
-
-/* inbox.c: commands. */
-
-bool inbox_start(Tenure *tenure, Error **error);
-Step inbox_step(Tenure *tenure, Error **error);
-void inbox_clear(Tenure *tenure);
