@@ -255,8 +255,8 @@ static bool put_bytes_as_string(const Field *field, const Source *source, Buffer
 }
 
 /* Avro's resolution, where it differs from reading the same text in JSON. */
-static bool resolve(const Field *field, Written written, Source source, bool round, Buffer *out,
-                    Error **error)
+G_GNUC_NO_INLINE static bool resolve(const Field *field, Written written, Source source, bool round,
+                                     Buffer *out, Error **error)
 {
     const ValueType *type = &field->type;
     bool plain = type->meaning == MEANING_PLAIN;
@@ -275,7 +275,9 @@ static bool resolve(const Field *field, Written written, Source source, bool rou
     return put_value(field, &source, round, out, error);
 }
 
-bool value_from_token(const Field *field, const Token *token, bool round, Buffer *out, Error **error)
+/* Flattened, so that each parser is compiled for the constants that it is called with. */
+__attribute__((flatten)) bool value_from_token(const Field *field, const Token *token, bool round,
+                                               Buffer *out, Error **error)
 {
     if (token->kind == TOKEN_NULL)
         return value_put_null(field, out, error);

@@ -51,14 +51,14 @@ void backlog_free(Backlog *backlog)
     g_free(backlog);
 }
 
-bool backlog_store(Backlog *backlog, uint64_t layout, Error **error)
+bool backlog_store(Backlog *backlog, uint64_t layout, bool unlogged, Error **error)
 {
     InputMark *mark = backlog->mark;
     Chunk chunk = {mark->staged, backlog->position, backlog->gathered_postings, layout,
                    buffer_slice(&backlog->gathered)};
     if (chunk.end == chunk.start)
         return true;
-    if (!queue_append(backlog->queue, &chunk, error))
+    if (!queue_append(backlog->queue, &chunk, unlogged, error))
         return false;
     Cursor first = cursor_of(chunk.bytes);
     if (backlog->postings == 0)

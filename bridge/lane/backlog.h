@@ -39,7 +39,7 @@ static inline int64_t backlog_oldest_us(const Backlog *backlog)
 }
 
 /* Moves what is gathered to the queue. */
-bool backlog_store(Backlog *backlog, uint64_t layout, Error **error);
+bool backlog_store(Backlog *backlog, uint64_t layout, bool unlogged, Error **error);
 
 /* Sets `head` to the oldest posting, or NULL. It and `chunk.layout` are valid until the next call. */
 bool backlog_head(Backlog *backlog, const Staged **head, Error **error);

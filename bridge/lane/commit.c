@@ -54,6 +54,8 @@ const LaneStatus *tenure_status(Tenure *tenure)
 
 bool tenure_commit(Tenure *tenure, Error **error)
 {
+    if (!staging_secure(tenure, error))
+        return false;
     tenure_status(tenure);
     if (tenure->transactions != NULL)
         transactions_save(tenure->transactions);

@@ -104,9 +104,11 @@ bool staging_store(Tenure *tenure, Error **error)
     if (!check_topic_ids(tenure, error) || !staging_keep_layout(tenure, error))
         return false;
     size_t kept_bytes = (size_t)tenure->lane.memory_bytes / 8 / tenure->backlogs->len;
+    /* So much since the last commit means a flood, and a file that is worth writing for the next. */
+    bool unlogged = tenure->converted_bytes - tenure->secured_bytes >= tenure->lane.memory_bytes / 16;
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         Backlog *backlog = tenure->backlogs->pdata[i];
-        if (!backlog_store(backlog, tenure->layout, error))
+        if (!backlog_store(backlog, tenure->layout, unlogged, error))
             return false;
         if (backlog->gathered.capacity > kept_bytes)
             buffer_release(&backlog->gathered);
@@ -114,6 +116,16 @@ bool staging_store(Tenure *tenure, Error **error)
     tenure->converted_bytes += tenure->gathered_bytes;
     tenure->gathered_bytes = tenure->gathered_at_us = 0;
     tenure->changed = true;
+    return true;
+}
+
+bool staging_secure(Tenure *tenure, Error **error)
+{
+    tenure->secured_bytes = tenure->converted_bytes;
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        if (!queue_secure(((Backlog *)tenure->backlogs->pdata[i])->queue, error))
+            return false;
+    }
     return true;
 }
 

@@ -51,6 +51,7 @@ typedef struct {
     int64_t gathered_at_us; /* 0 if nothing is gathered */
     int64_t fetched_bytes;  /* in this tenure, and what they were converted to */
     int64_t converted_bytes;
+    int64_t secured_bytes;    /* of the converted ones */
     int64_t staging_since_us; /* when a posting first waited for the next run; 0 if none does */
     bool paused;              /* for want of room on the disk */
     const Fetched *in_hand;   /* what is left of the last fetch */
@@ -133,6 +134,8 @@ Step staging_step(Tenure *tenure, Error **error);
 /* Sets `layout`, and sees that the store has it. */
 bool staging_keep_layout(Tenure *tenure, Error **error);
 bool staging_store(Tenure *tenure, Error **error);
+/* Makes all that is stored outlive the process, as a checkpoint that counts it implies. */
+bool staging_secure(Tenure *tenure, Error **error);
 
 /* inbox.c: commands. */
 

@@ -104,9 +104,10 @@ static bool send_package(LuwWriter *writer, bool last, Error **error)
     MessageHeader headers[G_N_ELEMENTS(numbers) + 1];
     Record record = {writer->topic, writer->partition, .value = finish_container(writer), .headers = headers};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        if (!numbers[i].present)
+            continue;
         g_snprintf(texts[i], sizeof texts[i], "%" PRId64, numbers[i].value);
-        if (numbers[i].present)
-            headers[record.header_count++] = (MessageHeader){numbers[i].name, slice_of_text(texts[i])};
+        headers[record.header_count++] = (MessageHeader){numbers[i].name, slice_of_text(texts[i])};
     }
     if (writer->lists_sizes)
         headers[record.header_count++] = (MessageHeader){HEADER_SIZES, buffer_slice(&writer->sizes)};

@@ -5,6 +5,7 @@
  *             l LAYOUT         a layout
  *             h QUEUE          the queue's head: chunks that end here or before are dropped
  *             q QUEUE END      a chunk's entry
+ *             u QUEUE          where its unlogged chunks start, until they are in a file
  *   chunks    SEQUENCE         a chunk's postings
  *   records   MIRROR           the offset up to which the mirror has its journal, and when that was the end
  *             MIRROR KEY       a record of that journal
@@ -75,6 +76,8 @@ static inline void batch_put_number(rocksdb_writebatch_t *batch, Key key, uint64
 bool store_check(Store *store, char *status, Error **error);
 bool store_damaged(const Store *store, const char *what, Error **error);
 bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error);
+/* Writes what the family has in memory to a file. */
+bool store_flush(Store *store, rocksdb_column_family_handle_t *family, bool wait, Error **error);
 /* Sets `value`, which is empty if the key is not there. */
 bool store_get(Store *store, rocksdb_column_family_handle_t *family, Slice key, Buffer *value, Error **error);
 /* Leaves `number` alone if the key is not there. */

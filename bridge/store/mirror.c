@@ -200,12 +200,7 @@ static bool flush_if_due(Mirror *mirror, int64_t now_us, Error **error)
     if (ABS(now_us - mirror->flushed_at_us) < FLUSH_INTERVAL_US)
         return true;
     mirror->flushed_at_us = now_us;
-    char *status = NULL;
-    rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
-    rocksdb_flushoptions_set_wait(options, false);
-    rocksdb_flush_cf(mirror->store->db, options, mirror->store->records, &status);
-    rocksdb_flushoptions_destroy(options);
-    return store_check(mirror->store, status, error);
+    return store_flush(mirror->store, mirror->store->records, false, error);
 }
 
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error)

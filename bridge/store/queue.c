@@ -8,6 +8,7 @@ struct Queue {
     uint64_t id;
     int64_t head; /* seeks start here, so that they pass no deleted keys */
     bool has_strays;
+    bool has_unlogged;
     rocksdb_pinnableslice_t *read;
 };
 
@@ -19,6 +20,11 @@ typedef struct {
 static Key entry_key(uint64_t queue, int64_t end)
 {
     return key_add(key_add(key_of('q'), queue), (uint64_t)end);
+}
+
+static Key unlogged_key(uint64_t queue)
+{
+    return key_add(key_of('u'), queue);
 }
 
 /* The entries of one queue, in order. */
@@ -126,6 +132,21 @@ static bool measure_chain(Queue *queue, int64_t position, Chain *chain, Error **
     return walk_check(walk, error);
 }
 
+/* Their entries may have outlived their bytes. */
+static bool discard_unlogged(Queue *queue, Error **error)
+{
+    uint64_t start = UINT64_MAX;
+    Key key = unlogged_key(queue->id);
+    if (!store_get_number(queue->store, key, &start, error))
+        return false;
+    if (start == UINT64_MAX)
+        return true;
+    g_autoptr(rocksdb_writebatch_t) batch = rocksdb_writebatch_create();
+    rocksdb_writebatch_delete(batch, KEY_ARGS(key));
+    return delete_chunks(queue, batch, (int64_t)start, INT64_MAX, error) &&
+           store_write(queue->store, batch, error);
+}
+
 Queue *queue_open(Store *store, uint64_t id, int64_t position, Chain *chain, Error **error)
 {
     uint64_t head = 0;
@@ -134,17 +155,43 @@ Queue *queue_open(Store *store, uint64_t id, int64_t position, Chain *chain, Err
     g_autoptr(Queue) queue = g_new(Queue, 1);
     *queue = (Queue){.store = store, .id = id, .head = MIN((int64_t)head, position)};
     queue_drop(queue, position);
-    return measure_chain(queue, position, chain, error) ? g_steal_pointer(&queue) : NULL;
+    bool opened = discard_unlogged(queue, error) && measure_chain(queue, position, chain, error);
+    return opened ? g_steal_pointer(&queue) : NULL;
 }
 
 void queue_free(Queue *queue)
 {
-    if (queue != NULL)
-        queue_release(queue);
+    if (queue == NULL)
+        return;
+    queue_secure(queue, NULL);
+    queue_release(queue);
     g_free(queue);
 }
 
-bool queue_append(Queue *queue, const Chunk *chunk, Error **error)
+static void put_bytes(Store *store, rocksdb_writebatch_t *batch, const Entry *entry)
+{
+    Key sequence = key_of_number(entry->sequence);
+    Slice bytes = entry->chunk.bytes;
+    rocksdb_writebatch_put_cf(batch, store->chunks, KEY_ARGS(sequence), (const char *)bytes.data, bytes.size);
+}
+
+static bool write_unlogged(Queue *queue, rocksdb_writebatch_t *batch, const Entry *entry, Error **error)
+{
+    Store *store = queue->store;
+    if (!queue->has_unlogged)
+        batch_put_number(batch, unlogged_key(queue->id), (uint64_t)entry->chunk.start);
+    /* Until the bytes are in too, the mark must stay. */
+    queue->has_unlogged = false;
+    if (!store_write(store, batch, error))
+        return false;
+    rocksdb_writebatch_clear(batch);
+    put_bytes(store, batch, entry);
+    char *status = NULL;
+    rocksdb_write(store->db, store->unlogged, batch, &status);
+    return queue->has_unlogged = store_check(store, status, error);
+}
+
+bool queue_append(Queue *queue, const Chunk *chunk, bool unlogged, Error **error)
 {
     Store *store = queue->store;
     g_autoptr(rocksdb_writebatch_t) batch = rocksdb_writebatch_create();
@@ -155,13 +202,25 @@ bool queue_append(Queue *queue, const Chunk *chunk, Error **error)
     put_entry(batch, queue->id, &entry);
     batch_put_number(batch, key_add(key_of('h'), queue->id), (uint64_t)queue->head);
     batch_put_number(batch, key_of('n'), store->next_sequence);
-    Key sequence = key_of_number(entry.sequence);
-    rocksdb_writebatch_put_cf(batch, store->chunks, KEY_ARGS(sequence), (const char *)chunk->bytes.data,
-                              chunk->bytes.size);
-    if (!store_write(store, batch, error))
+    if (!unlogged)
+        put_bytes(store, batch, &entry);
+    if (!(unlogged ? write_unlogged(queue, batch, &entry, error) : store_write(store, batch, error)))
         return false;
     queue->has_strays = false;
     return true;
+}
+
+bool queue_secure(Queue *queue, Error **error)
+{
+    if (!queue->has_unlogged)
+        return true;
+    Store *store = queue->store;
+    g_autoptr(rocksdb_writebatch_t) batch = rocksdb_writebatch_create();
+    Key key = unlogged_key(queue->id);
+    rocksdb_writebatch_delete(batch, KEY_ARGS(key));
+    queue->has_unlogged = false;
+    return store_flush(store, store->chunks, true, error) && store_write(store, batch, error) &&
+           store_sync(store, error);
 }
 
 bool queue_read(Queue *queue, int64_t position, Chunk *chunk, Error **error)

@@ -27,8 +27,13 @@ typedef struct {
 Queue *queue_open(Store *store, uint64_t id, int64_t position, Chain *chain, Error **error);
 void queue_free(Queue *queue);
 
-/* The first append discards any chunks beyond the break in the chain: they are being staged again. */
-bool queue_append(Queue *queue, const Chunk *chunk, Error **error);
+/* The first append discards any chunks beyond the break in the chain: they are being staged again. After a
+ * failure the queue must be opened anew.
+ *
+ * An unlogged chunk is written to the disk once, not twice. But a crash takes it, and all that follow it,
+ * unless the queue has been secured since. Securing writes a file, so it pays only for megabytes. */
+bool queue_append(Queue *queue, const Chunk *chunk, bool unlogged, Error **error);
+bool queue_secure(Queue *queue, Error **error);
 /* The chunk that holds `position`, which must be within the chain. Its bytes last until the next read. */
 bool queue_read(Queue *queue, int64_t position, Chunk *chunk, Error **error);
 /* Frees the bytes of the chunk last read. */

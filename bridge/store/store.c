@@ -50,6 +50,16 @@ bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error)
     return store_check(store, status, error);
 }
 
+bool store_flush(Store *store, rocksdb_column_family_handle_t *family, bool wait, Error **error)
+{
+    char *status = NULL;
+    rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
+    rocksdb_flushoptions_set_wait(options, wait);
+    rocksdb_flush_cf(store->db, options, family, &status);
+    rocksdb_flushoptions_destroy(options);
+    return store_check(store, status, error);
+}
+
 static bool put(Store *store, Key key, Slice value, Error **error)
 {
     char *status = NULL;

@@ -17,7 +17,7 @@ bool store_has_room(const Store *store);
 bool store_disk_has_room(const char *path);
 /* Whether the disk has given an error. RocksDB may then refuse all writes until the store is opened again. */
 bool store_has_failed(const Store *store);
-/* What was written outlives the process at once, and a loss of power after this. */
+/* What was logged outlives the process at once, and a loss of power after this. */
 bool store_sync(Store *store, Error **error);
 /* Gives the space of dropped chunks back to the disk, where whole files hold nothing else. */
 void store_reclaim(Store *store);

@@ -6,7 +6,7 @@ target_link_libraries(fake_kafka PUBLIC deltaq_kafka)
 # Link-time optimization would resolve the bridge's own functions before they could be wrapped.
 target_link_options(fake_kafka INTERFACE -fno-lto)
 foreach(symbol g_get_real_time g_get_monotonic_time g_usleep g_get_host_name getpid kill log_info log_warning log_error
-               rocksdb_write rocksdb_put rocksdb_delete_range_cf rocksdb_flush_wal rocksdb_flush_cf statvfs)
+               rocksdb_write rocksdb_put rocksdb_delete_range_cf rocksdb_flush_wal rocksdb_flush_cf queue_append statvfs)
   target_link_options(fake_kafka INTERFACE LINKER:--wrap=${symbol})
 endforeach()
 

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "store/database.h"
+#include "store/queue.h"
 #include "store/temp_folder.h"
 #include "world/dice.h"
 #include "world/scheduler.h"
@@ -22,12 +23,14 @@ struct Disk {
     Store *store;
     GPtrArray *logged; /* the batches */
     GPtrArray *unlogged;
+    GArray *unflushed; /* of guint: those places in `logged` have chunks that skipped the log */
     guint synced;
     int64_t writes;
     int64_t full_until_us;
 };
 
 static Disk disks[DISKS_MAX];
+static bool appending;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 __typeof__(rocksdb_write) __real_rocksdb_write, __wrap_rocksdb_write;
@@ -35,6 +38,7 @@ __typeof__(rocksdb_put) __real_rocksdb_put, __wrap_rocksdb_put;
 __typeof__(rocksdb_flush_wal) __real_rocksdb_flush_wal, __wrap_rocksdb_flush_wal;
 __typeof__(rocksdb_delete_range_cf) __wrap_rocksdb_delete_range_cf;
 __typeof__(rocksdb_flush_cf) __wrap_rocksdb_flush_cf;
+__typeof__(queue_append) __real_queue_append, __wrap_queue_append;
 __typeof__(statvfs) __wrap_statvfs;
 
 static void apply(Disk *disk, rocksdb_writebatch_t *batch)
@@ -66,8 +70,11 @@ static void empty(Disk *disk)
 
 static void keep_only(Disk *disk, guint logged, guint unlogged)
 {
-    if (logged == disk->logged->len && unlogged == disk->unlogged->len)
+    if (logged == disk->logged->len && unlogged == disk->unlogged->len && disk->unflushed->len == 0)
         return;
+    for (guint i = 0; i < disk->unflushed->len; i++)
+        rocksdb_writebatch_clear(disk->logged->pdata[g_array_index(disk->unflushed, guint, i)]);
+    g_array_set_size(disk->unflushed, 0);
     g_ptr_array_set_size(disk->logged, (gint)logged);
     g_ptr_array_set_size(disk->unlogged, (gint)unlogged);
     disk->synced = logged;
@@ -90,6 +97,7 @@ static void disk_close(Disk *disk)
     temp_folder_free(closing.folder);
     g_ptr_array_unref(closing.logged);
     g_ptr_array_unref(closing.unlogged);
+    g_array_unref(closing.unflushed);
 }
 
 Disk *disk_take(int number)
@@ -106,6 +114,7 @@ Disk *disk_take(int number)
             g_error("%s", error->message);
         disk->logged = g_ptr_array_new_with_free_func((GDestroyNotify)rocksdb_writebatch_destroy);
         disk->unlogged = g_ptr_array_new_with_free_func((GDestroyNotify)rocksdb_writebatch_destroy);
+        disk->unflushed = g_array_new(false, false, sizeof(guint));
     }
     keep_only(disk, 0, 0);
     disk->full_until_us = 0;
@@ -163,8 +172,20 @@ void __wrap_rocksdb_write(rocksdb_t *db, const rocksdb_writeoptions_t *options, 
     apply(disk, batch);
     size_t size;
     const char *bytes = rocksdb_writebatch_data(batch, &size);
-    g_ptr_array_add(options == disk->store->unlogged ? disk->unlogged : disk->logged,
+    bool unlogged = options == disk->store->unlogged;
+    if (unlogged && appending)
+        g_array_append_val(disk->unflushed, disk->logged->len);
+    g_ptr_array_add(unlogged && !appending ? disk->unlogged : disk->logged,
                     rocksdb_writebatch_create_from(bytes, size));
+}
+
+/* No seed stages the megabytes that make a lane skip the log. It throws no dice, so that it shifts none. */
+bool __wrap_queue_append(Queue *queue, const Chunk *chunk, G_GNUC_UNUSED bool unlogged, Error **error)
+{
+    appending = true;
+    bool appended = __real_queue_append(queue, chunk, chunk->end % 3 == 0, error);
+    appending = false;
+    return appended;
 }
 
 void __wrap_rocksdb_put(rocksdb_t *db, const rocksdb_writeoptions_t *options, const char *key,
@@ -197,11 +218,13 @@ void __wrap_rocksdb_flush_wal(rocksdb_t *db, unsigned char sync, char **status)
         disk->synced = disk->logged->len;
 }
 
-/* The bridge does not wait for this flush, so it makes nothing sure. */
-void __wrap_rocksdb_flush_cf(G_GNUC_UNUSED rocksdb_t *db, G_GNUC_UNUSED const rocksdb_flushoptions_t *options,
-                             G_GNUC_UNUSED rocksdb_column_family_handle_t *family,
-                             G_GNUC_UNUSED char **status)
+/* The bridge does not wait for a flush of the records, so that makes nothing sure. */
+void __wrap_rocksdb_flush_cf(rocksdb_t *db, G_GNUC_UNUSED const rocksdb_flushoptions_t *options,
+                             rocksdb_column_family_handle_t *family, G_GNUC_UNUSED char **status)
 {
+    Disk *disk = disk_of(db);
+    if (disk != NULL && family == disk->store->chunks && !process_current()->dead)
+        g_array_set_size(disk->unflushed, 0);
 }
 
 int __wrap_statvfs(const char *path, struct statvfs *space)

@@ -23,7 +23,7 @@ static void stage_some(Trial *trial)
         g_queue_push_tail(&trial->offsets, g_memdup2(&offset, sizeof offset));
     }
     backlog->position += g_rand_int_range(trial->random, 0, 2);
-    assert_true(backlog_store(backlog, 1, NULL));
+    assert_true(backlog_store(backlog, 1, false, NULL));
 }
 
 static void publish_some(Trial *trial)
@@ -73,7 +73,7 @@ static void markers_alone_move_the_checkpoint(void **state)
     InputMark mark = {.topic = "postings", .queue = 1};
     Backlog *backlog = backlog_open(store, &mark, NULL);
     backlog->position = 3;
-    assert_true(backlog_store(backlog, 1, NULL));
+    assert_true(backlog_store(backlog, 1, false, NULL));
     assert_int_equal(mark.offset, 3);
     backlog_free(backlog);
 }

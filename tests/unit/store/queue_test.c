@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "scratch.h"
 #include "store/database.h"
+#include "store/temp_folder.h"
 
 static Store *open_store(void **state)
 {
@@ -21,7 +22,12 @@ static Queue *open_queue(Store *store, uint64_t id, int64_t position, Chain *cha
 
 static void append(Queue *queue, int64_t start, int64_t end, const char *text)
 {
-    assert_true(queue_append(queue, &(Chunk){start, end, end - start, 7, slice_of_text(text)}, NULL));
+    assert_true(queue_append(queue, &(Chunk){start, end, end - start, 7, slice_of_text(text)}, false, NULL));
+}
+
+static void append_unlogged(Queue *queue, int64_t start, int64_t end, const char *text)
+{
+    assert_true(queue_append(queue, &(Chunk){start, end, end - start, 7, slice_of_text(text)}, true, NULL));
 }
 
 static void assert_reads(Queue *queue, int64_t position, const char *text)
@@ -78,6 +84,50 @@ static void chunks_beyond_a_break_stay_until_they_are_staged_again(void **state)
     append(queue, 90, 120, "again");
     queue_free(open_queue(store, 1, 90, &chain));
     assert_memory_equal(&chain, (&(Chain){120, 30, 5, INT64_MAX}), sizeof chain);
+}
+
+/* What a process leaves that is killed now. */
+static TempFolder *copy_of(const char *path)
+{
+    TempFolder *copy = temp_folder_new(g_get_tmp_dir(), NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(folder)) != NULL;) {
+        g_autofree char *from = g_build_filename(path, name, NULL);
+        g_autofree char *to = g_build_filename(copy->path, name, NULL);
+        g_autofree char *bytes = NULL;
+        gsize size;
+        if (g_file_get_contents(from, &bytes, &size, NULL))
+            assert_true(g_file_set_contents(to, bytes, (gssize)size, NULL));
+    }
+    return copy;
+}
+
+static void a_crash_takes_the_chunks_from_the_first_unlogged_one_that_was_not_secured(void **state)
+{
+    g_autoptr(Store) store = open_store(state);
+    Chain chain;
+    g_autoptr(Queue) queue = open_queue(store, 1, 0, &chain);
+    g_autoptr(Queue) other = open_queue(store, 2, 0, &chain);
+    append_unlogged(queue, 0, 1, "secured");
+    assert_true(queue_secure(queue, NULL));
+    append(queue, 1, 2, "logged");
+    append_unlogged(queue, 2, 3, "lost");
+    append(queue, 3, 4, "lost too");
+    append_unlogged(queue, 4, 5, "lost as well");
+    append(other, 0, 1, "spared");
+    assert_reads(queue, 2, "lost");
+
+    g_autoptr(TempFolder) copy = copy_of(*state);
+    g_autoptr(Store) crashed = open_store((void **)&copy->path);
+    g_autoptr(Queue) left = open_queue(crashed, 1, 0, &chain);
+    assert_memory_equal(&chain, (&(Chain){2, 2, 13, INT64_MAX}), sizeof chain);
+    assert_reads(left, 0, "secured");
+    assert_reads(left, 1, "logged");
+    append(left, 2, 3, "staged again");
+    g_autoptr(Queue) reopened = open_queue(crashed, 1, 0, &chain);
+    assert_reads(reopened, 2, "staged again");
+    g_autoptr(Queue) spared = open_queue(crashed, 2, 0, &chain);
+    assert_reads(spared, 0, "spared");
 }
 
 static int64_t bytes_of_tables(const char *path)
@@ -177,6 +227,7 @@ int main(void)
         scratch_test(a_queue_outlives_its_process_and_drops_what_the_checkpoint_covers),
         scratch_test(a_stale_store_gives_an_empty_chain),
         scratch_test(chunks_beyond_a_break_stay_until_they_are_staged_again),
+        scratch_test(a_crash_takes_the_chunks_from_the_first_unlogged_one_that_was_not_secured),
         scratch_test(reclaiming_frees_dropped_chunks_and_spares_every_other_queue),
         scratch_test(a_seek_after_100000_deleted_chunks_passes_none_of_them),
         scratch_test(a_store_of_a_newer_format_is_refused),
