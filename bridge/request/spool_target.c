@@ -17,12 +17,16 @@ static bool refuse(const char *path, const char *problem, const char *hint, Erro
     return error_hint(error, "%s", hint);
 }
 
+static bool is_file_format(const char *ending)
+{
+    return g_strv_contains(format_names, ending) && !g_str_equal(ending, format_names[FORMAT_AVRO_CONFLUENT]);
+}
+
 static bool is_request_file(const char *path)
 {
     const char *dot = strrchr(path, '.');
     struct stat status;
-    if (dot == NULL || !g_strv_contains(format_names, dot + 1) || lstat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode))
+    if (dot == NULL || !is_file_format(dot + 1) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     if (status.st_size == 0)
         return g_str_equal(dot + 1, format_names[FORMAT_JSONL]);

@@ -5,7 +5,7 @@
 
 static int find_format(const char *name)
 {
-    for (int i = 0; format_names[i] != NULL; i++) {
+    for (int i = 0; i <= FORMAT_AVRO; i++) {
         if (g_ascii_strcasecmp(name, format_names[i]) == 0)
             return i;
     }

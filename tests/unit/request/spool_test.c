@@ -163,6 +163,9 @@ static void nothing_of_the_users_is_replaced(G_GNUC_UNUSED void **state)
     assert_int_equal(rename("sales/items.jsonl", "sales/kept.jsonl"), 0);
     assert_fails(options, "it holds kept.jsonl");
     assert_holds("sales/kept.jsonl", ROW);
+    assert_int_equal(rename("sales/kept.jsonl", "sales/items.avro-confluent"), 0);
+    assert_refused(options, "it holds items.avro-confluent");
+    assert_int_equal(unlink("sales/items.avro-confluent"), 0);
     assert_true(g_file_set_contents("sales/items.csv", "my,notes\n", -1, NULL));
     assert_refused(options, "it holds items.csv");
 }

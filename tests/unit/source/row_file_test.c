@@ -171,6 +171,12 @@ static void json_lines_are_as_lenient(void **state)
     CHECK(TEXT, "{\"id\": ", "!in:1: invalid JSON", .options = json);
 }
 
+static void only_the_formats_of_files_are_taken(void **state)
+{
+    CHECK(TEXT, "{\"id\": \"1\", \"my_value\": null}", "!--format takes csv, jsonl or avro",
+          .options.format = "avro-confluent");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +188,7 @@ int main(void)
         scratch_test(dates_have_many_spellings),
         scratch_test(no_date_is_guessed),
         scratch_test(json_lines_are_as_lenient),
+        scratch_test(only_the_formats_of_files_are_taken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
