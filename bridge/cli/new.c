@@ -1,9 +1,8 @@
 #include "base/limits.h"
 #include "cli/new_report.h"
 #include "cli/tree.h"
+#include "config/secrets.h"
 #include "registry/client.h"
-
-#define SECRETS "pass(word|phrase)|secret|key\\.pem|jaas|oauthbearer\\.config"
 
 static void property_release(void *item)
 {
@@ -21,7 +20,7 @@ static bool add_property(GArray *properties, const char *name, const char *value
         return error_prefix(error, "--kafka");
     }
     DraftProperty property = {g_strdup(name), g_strdup(value), NULL};
-    if (g_regex_match_simple(SECRETS, name, 0, 0)) {
+    if (secrets_key_holds_one(name)) {
         g_autofree char *capitals = g_strdelimit(g_ascii_strup(name, -1), ".", '_');
         property.variable = g_strconcat("KAFKA_", capitals, NULL);
         g_setenv(property.variable, value, TRUE);

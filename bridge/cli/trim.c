@@ -3,7 +3,7 @@
 #include "cli/table.h"
 #include "cli/tree.h"
 #include "journal/event.h"
-#include "request/request.h"
+#include "request/destination.h"
 #include "setup/setup.h"
 
 static void print_results(const json_t *results, bool dry_run)
@@ -28,7 +28,7 @@ static GPtrArray *chosen_datasources(const Config *config, const char *target, E
 {
     const Application *application;
     if (target != NULL)
-        return request_target(config, target, &application, error);
+        return config_datasources_of(config, target, &application, error);
     GPtrArray *all = g_ptr_array_new();
     for (guint i = 0; i < config->applications->len; i++)
         g_ptr_array_extend(all, ((const Application *)config->applications->pdata[i])->datasources, NULL,

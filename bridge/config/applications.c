@@ -18,7 +18,8 @@ bool config_is_own_topic(const char *bridge, const char *topic)
     return strcmp(rest, ".events") == 0 || strcmp(rest, ".requests") == 0 || strcmp(rest, ".catalog") == 0;
 }
 
-bool setting_read_topic(const Setting *setting, Error **error)
+/* For any topic that the application reads. */
+static bool read_topic(const Setting *setting, Error **error)
 {
     const char *topic = setting->node->text;
     if (!loader_check_name(topic, "._-", TOPIC_CHARS_MAX, error))
@@ -39,7 +40,7 @@ bool setting_read_topic(const Setting *setting, Error **error)
 
 bool setting_read_posting_topic(const Setting *setting, Error **error)
 {
-    if (!setting_read_topic(setting, error))
+    if (!read_topic(setting, error))
         return false;
     g_ptr_array_add(setting->loader->application->topics, *(char **)setting_target(setting));
     return true;
@@ -48,7 +49,7 @@ bool setting_read_posting_topic(const Setting *setting, Error **error)
 static bool read_transaction_topic(const Setting *setting, Error **error)
 {
     if (setting->loader->application->lanes == 1)
-        return setting_read_topic(setting, error);
+        return read_topic(setting, error);
     error_set(error, ERROR_USAGE, "a source transaction cannot be kept whole over several lanes");
     return error_hint(error, "set `lanes: 1`");
 }
@@ -119,8 +120,7 @@ const Key application_keys[] = {
      .help = "whether a rejected posting holds up only its document's later postings, or its whole lane"},
     {"max_held", NODE_TEXT, setting_read_number, offsetof(Application, max_held), .otherwise = "100000",
      .low = 1, .high = HELD_MAX, .help = "with so many postings held, a lane takes no more"},
-    {"confirmations", NODE_TEXT, setting_read_topic, offsetof(Application, confirmations),
-     .inputs = FOR_ONE_TOPIC,
+    {"confirmations", NODE_TEXT, read_topic, offsetof(Application, confirmations), .inputs = FOR_ONE_TOPIC,
      .help = "the topic of confirmations that postings wait for in `serialized` and `unserialized`"},
     {"confirm_timeout", NODE_TEXT, setting_read_duration, offsetof(Application, confirm_timeout_us),
      .otherwise = "1h",
@@ -182,6 +182,7 @@ static bool read_application(Loader *loader, const YamlNode *node, Error **error
     }
     Application *application = loader->application = application_new(node->key);
     g_ptr_array_add(loader->config->applications, application);
+    application->registry = loader->config->registry;
     application->database = loader->config->database;
     if (!keys_read(loader, application_keys, node, &(void *){application}, error))
         return false;

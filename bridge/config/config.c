@@ -213,3 +213,20 @@ const Datasource *config_datasource(const Config *config, const char *name, cons
     error_suggest(error, name, names);
     return NULL;
 }
+
+GPtrArray *config_datasources_of(const Config *config, const char *target, const Application **application,
+                                 Error **error)
+{
+    g_autoptr(Error) unknown = NULL;
+    const Datasource *datasource = config_datasource(config, target, application, &unknown);
+    GPtrArray *datasources = g_ptr_array_new();
+    if (datasource != NULL) {
+        g_ptr_array_add(datasources, (void *)datasource);
+    } else if ((*application = config_application(config, target, NULL)) != NULL) {
+        g_ptr_array_extend(datasources, (*application)->datasources, NULL, NULL);
+    } else {
+        error_pass(error, &unknown);
+        g_clear_pointer(&datasources, g_ptr_array_unref);
+    }
+    return datasources;
+}

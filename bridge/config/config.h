@@ -22,6 +22,9 @@ typedef struct {
     GPtrArray *applications;          /* of Application, owned */
 } Config;
 
+/* By InputKind, and ending with NULL. */
+extern const char *const input_names[];
+
 /* Asked about each entry under `kafka`, which only the Kafka layer can judge. */
 typedef bool (*KafkaPropertyCheck)(const char *name, const char *value, Error **error);
 
@@ -37,5 +40,8 @@ const Application *config_application(const Config *config, const char *name, Er
 /* Datasource names are unique over all applications. `application` may be NULL. */
 const Datasource *config_datasource(const Config *config, const char *name, const Application **application,
                                     Error **error);
+/* The datasource of this name, or else all of the application of this name. The list does not own them. */
+GPtrArray *config_datasources_of(const Config *config, const char *target, const Application **application,
+                                 Error **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

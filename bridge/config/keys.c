@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/suggest.h"
+#include "codec/text.h"
 
 static const char *const kind_names[] = {
     [NODE_EMPTY] = "empty",
@@ -76,10 +77,9 @@ bool loader_read_file(const char *path, Buffer *content, Error **error)
         return error_set(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(cause));
     if (content->size > CONFIG_BYTES_MAX)
         return error_set(error, ERROR_USAGE, "%s is larger than %d MiB", path, (int)(CONFIG_BYTES_MAX / MIB));
-    if (content->size >= 3 && memcmp(content->data, "\xef\xbb\xbf", 3) == 0) {
-        content->size -= 3;
-        memmove(content->data, content->data + 3, content->size);
-    }
+    Slice text = text_without_bom(buffer_slice(content));
+    memmove(content->data, text.data, text.size);
+    content->size = text.size;
     return true;
 }
 

@@ -47,9 +47,6 @@ struct Key {
 #define FOR_DEBEZIUM (1U << INPUT_DEBEZIUM)
 #define FOR_ONE_TOPIC (1U << INPUT_CHANGES | FOR_DOCUMENTS)
 
-/* By InputKind, and ending with NULL. */
-extern const char *const input_names[];
-
 /* Each ends with an empty row. */
 extern const Key config_keys[];
 extern const Key application_keys[];
@@ -75,14 +72,18 @@ bool setting_read_text(const Setting *setting, Error **error);
 bool setting_read_number(const Setting *setting, Error **error);
 bool setting_read_choice(const Setting *setting, Error **error);
 bool setting_read_duration(const Setting *setting, Error **error);
-/* In the application's time zone. */
-bool setting_read_schedule(const Setting *setting, Error **error);
 /* It is not opened, since most commands do not need it and may run where it is not. */
 bool setting_read_file_name(const Setting *setting, Error **error);
-/* For any topic that the application reads. */
-bool setting_read_topic(const Setting *setting, Error **error);
+
+/* applications.c */
+
 bool setting_read_posting_topic(const Setting *setting, Error **error);
 bool setting_read_applications(const Setting *setting, Error **error);
+/* In the application's time zone. */
+bool setting_read_schedule(const Setting *setting, Error **error);
+
+/* datasources.c */
+
 bool setting_read_datasources(const Setting *setting, Error **error);
 /* The index of the datasource's field of this name; or -1, with an error. */
 int loader_find_field(const Datasource *datasource, const char *name, Error **error);

@@ -83,11 +83,9 @@ bool setting_read_schemas(const Setting *setting, Error **error)
 
 bool setting_read_encoding(const Setting *setting, Error **error)
 {
-    Application *application = setting->loader->application;
+    const Application *application = setting->loader->application;
     if (!setting_read_choice(setting, error))
         return false;
-    if (application->registry == NULL)
-        application->registry = setting->loader->config->registry;
     if (application->encoding != ENCODING_AVRO_CONFLUENT || application->registry != NULL)
         return true;
     error_set(error, ERROR_USAGE, "avro-confluent needs a schema registry");

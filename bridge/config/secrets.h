@@ -1,4 +1,4 @@
-/* Which parts of a configuration are secrets. Private to this folder. */
+/* Which parts of a configuration are secrets. */
 #pragma once
 
 #include "config/document.h"

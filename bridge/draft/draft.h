@@ -1,7 +1,7 @@
 /* A configuration and its schemas, guessed from samples for a user to review. Only save.c has I/O. */
 #pragma once
 
-#include "config/keys.h"
+#include "config/config.h"
 #include "draft/sketch.h"
 
 #define DRAFT_FILE "deltaq.yaml"

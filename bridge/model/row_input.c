@@ -1,7 +1,5 @@
 #include "model/row_input.h"
 
-#include "codec/field.h"
-
 static bool refuse(const Application *application, const char *what, const char *problem, const char *hint,
                    Error **error)
 {

@@ -8,23 +8,6 @@
 #include "request/errand.h"
 #include "request/rules.h"
 
-GPtrArray *request_target(const Config *config, const char *target, const Application **application,
-                          Error **error)
-{
-    g_autoptr(Error) unknown = NULL;
-    const Datasource *datasource = config_datasource(config, target, application, &unknown);
-    GPtrArray *datasources = g_ptr_array_new();
-    if (datasource != NULL) {
-        g_ptr_array_add(datasources, (void *)datasource);
-    } else if ((*application = config_application(config, target, NULL)) != NULL) {
-        g_ptr_array_extend(datasources, (*application)->datasources, NULL, NULL);
-    } else {
-        error_pass(error, &unknown);
-        g_clear_pointer(&datasources, g_ptr_array_unref);
-    }
-    return datasources;
-}
-
 bool errand_take_cut(Errand *errand, Error **error)
 {
     g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(errand->bridge, errand->application, error);
@@ -72,7 +55,7 @@ static bool add_feed(Errand *errand, const Datasource *datasource, Error **error
 static bool make_feeds(Errand *errand, Error **error)
 {
     g_autoptr(GPtrArray) datasources =
-        request_target(errand->bridge->config, errand->options->target, &errand->application, error);
+        config_datasources_of(errand->bridge->config, errand->options->target, &errand->application, error);
     for (guint i = 0; datasources != NULL && i < datasources->len; i++) {
         if (!add_feed(errand, datasources->pdata[i], error))
             return false;

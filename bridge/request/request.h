@@ -37,7 +37,3 @@ GPtrArray *request_preview(const Bridge *bridge, const RequestOptions *options, 
 /* Confirms or fails the request with this id. `reason` may be NULL. */
 Request *request_settle(const Bridge *bridge, const char *id, RequestStatus status, const char *reason,
                         Error **error);
-
-/* The datasources that a target names, and their application. The list does not own them. */
-GPtrArray *request_target(const Config *config, const char *target, const Application **application,
-                          Error **error);

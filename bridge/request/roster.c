@@ -1,6 +1,5 @@
 #include "request/roster.h"
 
-#include "request/request.h"
 #include "request/rules.h"
 #include "request/standing.h"
 #include "request/summary.h"
@@ -33,7 +32,7 @@ bool roster_register(const Bridge *bridge, const char *name, const char *target,
                      Error **error)
 {
     const Application *application;
-    g_autoptr(GPtrArray) datasources = request_target(bridge->config, target, &application, error);
+    g_autoptr(GPtrArray) datasources = config_datasources_of(bridge->config, target, &application, error);
     if (datasources == NULL || !destination_check_name(name, error))
         return false;
     g_autoptr(Request) request = request_new(name, target, REQUEST_REGISTER, g_get_real_time());
