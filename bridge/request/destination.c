@@ -4,9 +4,8 @@
 #include "journal/topic_plan.h"
 
 #define DESTINATION_KEY "destination/"
-#define REQUEST_KEY "request/"
 
-extern const char destination_avsc[], request_avsc[];
+extern const char destination_avsc[];
 
 static void init_wire(Wire *wire, void *record)
 {
@@ -55,31 +54,7 @@ static void destination_wire(Wire *wire, void *record)
     wire_texts(wire, &destination->requests);
 }
 
-static void request_wire(Wire *wire, void *record)
-{
-    Request *request = record;
-    wire_text(wire, &request->id);
-    wire_text(wire, &request->destination);
-    wire_text(wire, &request->target);
-    wire_int(wire, &request->mode, REQUEST_REGISTER);
-    wire_int(wire, &request->status, STATUS_RED);
-    wire_optional_text(wire, &request->repeats);
-    wire_optional_text(wire, &request->error);
-    wire_long(wire, &request->started_at_us);
-    wire_long(wire, &request->ended_at_us);
-    wire_long(wire, &request->rows);
-    wire_long(wire, &request->luws);
-    wire_list(wire, &request->from, &pointer_item);
-    wire_list(wire, &request->to, &pointer_item);
-    wire_texts(wire, &request->conditions);
-    wire_text(wire, &request->call);
-    wire_optional_text(wire, &request->runner);
-    if (request->from->len != request->to->len)
-        cursor_break(&wire->in);
-}
-
 RecordType destination_type = {.name = "destination", .schema = destination_avsc, .wire = destination_wire};
-RecordType request_type = {.name = "request", .schema = request_avsc, .wire = request_wire};
 
 Ledger *requests_open(const Bridge *bridge, Error **error)
 {
@@ -180,12 +155,6 @@ GPtrArray *destination_choose(const Ledger *ledger, const char *name, Error **er
     return one;
 }
 
-static bool delete_request(Ledger *ledger, const char *id, Error **error)
-{
-    g_autofree char *key = g_strconcat(REQUEST_KEY, id, NULL);
-    return ledger_delete(ledger, key, error);
-}
-
 static bool is_newest(const Destination *destination, const char *id)
 {
     for (guint i = 0; i < destination->subscriptions->len; i++) {
@@ -202,32 +171,30 @@ static bool prune_history(Ledger *ledger, Destination *destination, Error **erro
     for (guint i = 0; ids->len > REQUEST_HISTORY_MAX && i < ids->len - 1; i++) {
         if (!is_newest(destination, ids->pdata[i])) {
             g_autofree char *id = g_ptr_array_steal_index(ids, i);
-            return delete_request(ledger, id, error);
+            return request_delete(ledger, id, error);
         }
     }
     return true;
 }
 
-static bool put_request(Ledger *ledger, Destination *destination, const Request *request, Error **error)
+static bool add_to_history(Ledger *ledger, Destination *destination, const Request *request, Error **error)
 {
     if (!g_ptr_array_find_with_equal_func(destination->requests, request->id, g_str_equal, NULL))
         g_ptr_array_add(destination->requests, g_strdup(request->id));
-    g_autofree char *key = g_strconcat(REQUEST_KEY, request->id, NULL);
-    return ledger_put(ledger, key, &request_type, request, error) &&
-           prune_history(ledger, destination, error);
+    return request_put(ledger, request, error) && prune_history(ledger, destination, error);
 }
 
 bool destination_put(Ledger *ledger, Destination *destination, const Request *request, Error **error)
 {
     g_autofree char *key = g_strconcat(DESTINATION_KEY, destination->name, NULL);
-    return (request == NULL || put_request(ledger, destination, request, error)) &&
+    return (request == NULL || add_to_history(ledger, destination, request, error)) &&
            ledger_put(ledger, key, &destination_type, destination, error);
 }
 
 bool destination_delete(Ledger *ledger, const Destination *destination, Error **error)
 {
     for (guint i = 0; i < destination->requests->len; i++) {
-        if (!delete_request(ledger, destination->requests->pdata[i], error))
+        if (!request_delete(ledger, destination->requests->pdata[i], error))
             return false;
     }
     g_autofree char *key = g_strconcat(DESTINATION_KEY, destination->name, NULL);
@@ -266,86 +233,4 @@ Subscription *destination_subscription(const Destination *destination, const cha
             return subscription;
     }
     return NULL;
-}
-
-static Request *request_blank(void)
-{
-    Request *request = g_new(Request, 1);
-    *request = (Request){.from = wire_list_new(&pointer_item),
-                         .to = wire_list_new(&pointer_item),
-                         .conditions = g_ptr_array_new_with_free_func(g_free)};
-    return request;
-}
-
-/* The id is in the rows, which are spooled before anything is committed, so it cannot be a counter. */
-Request *request_new(const char *destination, const char *target, RequestMode mode, int64_t now_us)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_from_unix_utc(now_us / SECOND_US);
-    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    Request *request = request_blank();
-    request->id = g_strdup_printf("%s-%08x", stamp, g_random_int());
-    request->destination = g_strdup(destination);
-    request->target = g_strdup(target);
-    request->mode = (int32_t)mode;
-    request->started_at_us = request->ended_at_us = now_us;
-    return request;
-}
-
-void request_free(Request *request)
-{
-    if (request == NULL)
-        return;
-    g_free(request->id);
-    g_free(request->destination);
-    g_free(request->target);
-    g_free(request->repeats);
-    g_free(request->error);
-    g_ptr_array_unref(request->from);
-    g_ptr_array_unref(request->to);
-    g_ptr_array_unref(request->conditions);
-    g_free(request->call);
-    g_free(request->runner);
-    g_free(request);
-}
-
-bool request_is_init(const Request *request)
-{
-    return request->mode >= REQUEST_INIT_NO_DATA && request->mode <= REQUEST_OPENING_BALANCE;
-}
-
-bool request_folds(const Request *request)
-{
-    return request->mode >= REQUEST_INIT && request->mode <= REQUEST_REPAIR;
-}
-
-bool request_exists(const Ledger *ledger, const char *id)
-{
-    g_autofree char *key = g_strconcat(REQUEST_KEY, id, NULL);
-    return ledger_get(ledger, key).data != NULL;
-}
-
-Request *request_get(const Ledger *ledger, const char *id, Error **error)
-{
-    if (!request_exists(ledger, id)) {
-        error_set(error, ERROR_USAGE, "there is no request %s", id);
-        error_hint(error, "`deltaq requests` lists them");
-        return NULL;
-    }
-    g_autofree char *key = g_strconcat(REQUEST_KEY, id, NULL);
-    g_autoptr(Request) request = request_blank();
-    return record_decode(&request_type, ledger_get(ledger, key), request, error) ? g_steal_pointer(&request)
-                                                                                 : NULL;
-}
-
-const char *request_status_name(RequestStatus status)
-{
-    static const char *const names[] = {"yellow", "green", "red"};
-    return names[status];
-}
-
-const char *request_mode_name(RequestMode mode)
-{
-    static const char *const names[] = {"delta", "init-no-data", "init",   "opening-balance",
-                                        "full",  "repair",       "rewind", "register"};
-    return names[mode];
 }
