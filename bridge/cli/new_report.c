@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "draft/yaml.h"
+#include "request/summary.h"
 
 static char *shell_word(const char *text)
 {
@@ -32,14 +33,6 @@ static json_t *next_commands(const Draft *draft, const char *file, const char *c
     return next;
 }
 
-static json_t *texts(const GPtrArray *list)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < list->len; i++)
-        json_array_append_new(array, json_string(list->pdata[i]));
-    return array;
-}
-
 static json_t *describe_sketch(const Sketch *sketch)
 {
     json_t *key = json_array(), *figures = json_array(), *doubts = json_array();
@@ -53,7 +46,7 @@ static json_t *describe_sketch(const Sketch *sketch)
             json_array_append_new(doubts, json_sprintf("%s %s", column->name, column->doubt));
     }
     return json_pack("{sisosososo}", "fields", sketch->columns->len, "key", key, "key_figures", figures,
-                     "doubts", doubts, "left_out", texts(sketch->omissions));
+                     "doubts", doubts, "left_out", summary_of_texts(sketch->omissions));
 }
 
 static json_t *summarize(const Draft *draft, const DraftTrial *trial, const char *file,
@@ -72,8 +65,8 @@ static json_t *summarize(const Draft *draft, const DraftTrial *trial, const char
         json_array_append_new(variables, json_string(draft->options->registry.variable));
     return json_pack("{sssssisisososososo}", "application", draft->application, "input",
                      input_names[draft->input], "samples", draft->samples->list->len, "fitting",
-                     trial->fitting, "misfits", texts(trial->misfits), "datasources", datasources, "files",
-                     texts(paths), "variables", variables, "next",
+                     trial->fitting, "misfits", summary_of_texts(trial->misfits), "datasources", datasources,
+                     "files", summary_of_texts(paths), "variables", variables, "next",
                      next_commands(draft, file, paths->pdata[paths->len - 1]));
 }
 

@@ -113,11 +113,9 @@ static json_t *application_of(const Bridge *bridge, const Memory *memory, const 
         return NULL;
     for (guint lane = 0; lane < checkpoints->len; lane++)
         add_progress(json_array_get(lanes, lane), application, checkpoints->pdata[lane]);
-    json_t *topics = json_array();
-    for (guint i = 0; i < application->topics->len; i++)
-        json_array_append_new(topics, json_string(application->topics->pdata[i]));
     const Checkpoint *first = checkpoints->pdata[0];
-    return json_pack("{ss so sb sb sb so sO so so}", "name", application->name, "topics", topics, "direct",
+    return json_pack("{ss so sb sb sb so sO so so}", "name", application->name, "topics",
+                     summary_of_texts(application->topics), "direct",
                      application->update_mode == UPDATE_DIRECT, "signals",
                      application_signals(application) != NULL, "paused", first->runs.paused, "next_run",
                      instant_json(checkpoint_next_run(first, application)), "lanes", lanes, "datasources",

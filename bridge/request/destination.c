@@ -73,12 +73,17 @@ Ledger *requests_open_for(const Bridge *bridge, const char *name, int64_t timeou
     return ledger_open(bridge, topic_requests(bridge->config), &coming, error);
 }
 
-bool destination_change(Ledger *ledger, const Config *config, const char *name, LedgerChange change,
-                        Error **error)
+bool destination_change_within(Ledger *ledger, const Config *config, const char *name, int64_t timeout_us,
+                               DestinationEdit edit, void *context, Error **error)
 {
     g_autofree char *id = transactional_id_of(config, name);
-    change.transactional_id = id;
-    return ledger_change(ledger, &change, error);
+    return ledger_change(ledger, &(LedgerChange){id, timeout_us, edit, context}, error);
+}
+
+bool destination_change(Ledger *ledger, const Config *config, const char *name, DestinationEdit edit,
+                        void *context, Error **error)
+{
+    return destination_change_within(ledger, config, name, LEDGER_TIMEOUT_US, edit, context, error);
 }
 
 bool destination_check_name(const char *name, Error **error)

@@ -30,9 +30,16 @@ extern RecordType destination_type;
 Ledger *requests_open(const Bridge *bridge, Error **error);
 /* The same, after ending any transaction that is open for this destination. `timeout_us` is its changes'. */
 Ledger *requests_open_for(const Bridge *bridge, const char *name, int64_t timeout_us, Error **error);
-/* Changes to a destination and its requests all go through this, under its one transactional id. */
-bool destination_change(Ledger *ledger, const Config *config, const char *name, LedgerChange change,
-                        Error **error);
+
+/* As the `apply` of a LedgerChange. */
+typedef bool (*DestinationEdit)(Ledger *ledger, void *context, Error **error);
+
+/* Changes to a destination and its requests all go through these, under its one transactional id. */
+bool destination_change(Ledger *ledger, const Config *config, const char *name, DestinationEdit edit,
+                        void *context, Error **error);
+/* For a transaction that may need longer than LEDGER_TIMEOUT_US. */
+bool destination_change_within(Ledger *ledger, const Config *config, const char *name, int64_t timeout_us,
+                               DestinationEdit edit, void *context, Error **error);
 
 /* ERROR_USAGE unless it can be part of a transactional id. */
 bool destination_check_name(const char *name, Error **error);

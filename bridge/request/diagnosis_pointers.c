@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "request/diagnosis_exam.h"
+#include "request/rules.h"
 
 static Finding about(const Viewpoint *viewpoint, FindingCode code, int32_t lane)
 {
@@ -24,11 +25,9 @@ void exam_place_luw(Exam *exam, int32_t lane, const SeenLuw *luw)
         BlockKind kind = block_of(viewpoint->subscription, lane, luw->after.luw);
         Block *block = &blocks->blocks[kind];
         if (block->luws > 0 && kind != blocks->current)
-            findings_add(
-                &exam->findings,
-                (Finding){
-                    .code = FINDING_STATUS_SPLIT, .lane = lane, .destination = viewpoint->destination->name},
-                "a further block of %s LUWs starts at " TID_FORMAT, names[kind], lane, luw->after.tid);
+            findings_add(&exam->findings, about(viewpoint, FINDING_STATUS_SPLIT, lane),
+                         "a further block of %s LUWs starts at " TID_FORMAT, names[kind], lane,
+                         luw->after.tid);
         if (block->luws++ == 0)
             block->low = *luw;
         block->high = *luw;
@@ -101,9 +100,8 @@ static bool apply_mend(Ledger *ledger, void *context, Error **error)
 
 static bool repair_edge(Exam *exam, Mend *mend, Error **error)
 {
-    LedgerChange change = {.timeout_us = LEDGER_TIMEOUT_US, .apply = apply_mend, .context = mend};
-    if (!destination_change(exam->ledger, exam->bridge->config, mend->viewpoint->destination->name, change,
-                            error))
+    if (!destination_change(exam->ledger, exam->bridge->config, mend->viewpoint->destination->name,
+                            apply_mend, mend, error))
         return false;
     mend_subscription(mend->viewpoint->subscription, mend);
     return true;
@@ -231,12 +229,10 @@ static void check_backlog(Exam *exam, const Viewpoint *viewpoint)
     }
     g_autofree char *age = duration_text(now_us - oldest_us);
     if (now_us - oldest_us > exam->bridge->config->keep_us)
-        findings_add(
-            &exam->findings,
-            (Finding){
-                .code = FINDING_HELD_BACK, .lane = NO_LANE, .destination = viewpoint->destination->name},
-            "it has yet to book %" PRId64 " of the LUWs, and the oldest has waited %s, longer than `keep`",
-            luws, age);
+        findings_add(&exam->findings, about(viewpoint, FINDING_HELD_BACK, NO_LANE),
+                     "it has yet to book %" PRId64
+                     " of the LUWs, and the oldest has waited %s, longer than `keep`",
+                     luws, age);
 }
 
 /* Without a walk no LUW's time is known, but the broker can say where `keep` begins. */
@@ -246,9 +242,7 @@ static bool check_backlog_quickly(Exam *exam, const Viewpoint *viewpoint, Error 
         if (exam_log(exam, lane)->lost)
             return true;
     }
-    const Subscription *subscription = viewpoint->subscription;
-    const Pointer *booked =
-        subscription->status == STATUS_GREEN ? subscription->gottid : subscription->gettid;
+    const Pointer *booked = rules_booked(viewpoint->subscription);
     if (pointer_luws_between(booked, exam->queue->cut) == 0)
         return true;
     g_autoptr(Pointer) kept =

@@ -28,7 +28,7 @@ bool errand_take_cut(Errand *errand, Error **error);
 /* Within a change: the destination, provided that nobody else has moved it since the plan. */
 Destination *errand_destination(const Errand *errand, Error **error);
 int64_t errand_timeout_us(const Errand *errand);
-bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), void *context, Error **error);
+bool errand_change(Errand *errand, DestinationEdit edit, void *context, Error **error);
 
 /* Confirms or fails a request, and replaces `*request` with the result. If `ours`, a request that is no
  * longer the newest still gets its status in the history. */

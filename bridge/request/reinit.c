@@ -5,6 +5,7 @@
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "request/roster.h"
+#include "request/rules.h"
 #include "request/standing.h"
 #include "setup/generation.h"
 
@@ -88,9 +89,7 @@ static bool require_booked(const Destination *destination, Subscription *subscri
 {
     if (!standing_refresh(destination, subscription, queue, error))
         return false;
-    const Pointer *booked =
-        subscription->status == STATUS_GREEN ? subscription->gottid : subscription->gettid;
-    int64_t luws = pointer_luws_between(booked, queue->cut);
+    int64_t luws = pointer_luws_between(rules_booked(subscription), queue->cut);
     if (luws == 0)
         return true;
     error_set(error, ERROR_REFUSED, "the destination %s has not booked %" PRId64 " LUW%s of %s",

@@ -56,11 +56,10 @@ Destination *errand_destination(const Errand *errand, Error **error)
     return g_steal_pointer(&present);
 }
 
-bool errand_change(Errand *errand, bool (*apply)(Ledger *, void *, Error **), void *context, Error **error)
+bool errand_change(Errand *errand, DestinationEdit edit, void *context, Error **error)
 {
-    LedgerChange change = {.timeout_us = errand_timeout_us(errand), .apply = apply, .context = context};
-    if (!destination_change(errand->ledger, errand->bridge->config, errand->options->destination, change,
-                            error))
+    if (!destination_change_within(errand->ledger, errand->bridge->config, errand->options->destination,
+                                   errand_timeout_us(errand), edit, context, error))
         return false;
     errand->recorded = true;
     return true;

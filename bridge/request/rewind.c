@@ -160,7 +160,7 @@ static bool record_undone(Ledger *ledger, void *context, Error **error)
     return destination_put(ledger, present, rewind->request, error);
 }
 
-static bool move(Rewind *rewind, bool back_again, Error **error)
+static bool move_pointers(Rewind *rewind, bool back_again, Error **error)
 {
     for (guint i = 0; rewind->before->group != NULL && i < rewind->queues->len; i++) {
         const Pointer *to = rewind->request->to->pdata[i];
@@ -169,9 +169,8 @@ static bool move(Rewind *rewind, bool back_again, Error **error)
         if (!standing_move_group(rewind->before, rewind->queues->pdata[i], to, error))
             return false;
     }
-    LedgerChange change = {
-        .timeout_us = LEDGER_TIMEOUT_US, .apply = back_again ? record_undone : record, .context = rewind};
-    return destination_change(rewind->ledger, rewind->bridge->config, rewind->before->name, change, error);
+    return destination_change(rewind->ledger, rewind->bridge->config, rewind->before->name,
+                              back_again ? record_undone : record, rewind, error);
 }
 
 /* A trim that began since the plan may have missed the new pointers, but then it shows in the floor. */
@@ -181,7 +180,7 @@ static bool check_floors(Rewind *rewind, Error **error)
         g_autoptr(Error) failure = NULL;
         if (!floor_check(rewind->ledger, rewind->queues->pdata[i], rewind->request->to->pdata[i], &failure)) {
             rewind->request->error = g_strdup(failure->message);
-            move(rewind, true, NULL);
+            move_pointers(rewind, true, NULL);
             return error_pass(error, &failure);
         }
     }
@@ -202,7 +201,7 @@ Request *destination_rewind(const Bridge *bridge, const RewindOptions *options, 
         return NULL;
     rewind.ledger = requests_open(bridge, error);
     rewind.before = rewind.ledger ? destination_require(rewind.ledger, options->destination, error) : NULL;
-    if (rewind.before == NULL || !plan(&rewind, error) || !move(&rewind, false, error) ||
+    if (rewind.before == NULL || !plan(&rewind, error) || !move_pointers(&rewind, false, error) ||
         !check_floors(&rewind, error))
         return NULL;
     return g_steal_pointer(&rewind.request);

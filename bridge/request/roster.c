@@ -43,10 +43,8 @@ bool roster_register(const Bridge *bridge, const char *name, const char *target,
         g_ptr_array_add(request->to, pointer_new(datasource, ""));
     }
     g_autoptr(Ledger) ledger = requests_open(bridge, error);
-    LedgerChange change = {.timeout_us = LEDGER_TIMEOUT_US,
-                           .apply = register_group,
-                           .context = &(Registration){name, group, request}};
-    return ledger != NULL && destination_change(ledger, bridge->config, name, change, error);
+    return ledger != NULL && destination_change(ledger, bridge->config, name, register_group,
+                                                &(Registration){name, group, request}, error);
 }
 
 typedef struct {
@@ -78,10 +76,8 @@ bool roster_delete(const Bridge *bridge, const char *name, const char *datasourc
         error_set(error, ERROR_USAGE, "the destination %s does not take %s", name, datasource);
         return error_hint(error, "`deltaq destination list` shows its datasources");
     }
-    LedgerChange change = {.timeout_us = LEDGER_TIMEOUT_US,
-                           .apply = delete_destination,
-                           .context = &(Deletion){name, datasource}};
-    return destination_change(ledger, bridge->config, name, change, error);
+    return destination_change(ledger, bridge->config, name, delete_destination, &(Deletion){name, datasource},
+                              error);
 }
 
 /* A datasource that has left the configuration, or whose queue is broken, still shows, without a count. */

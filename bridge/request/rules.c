@@ -71,6 +71,11 @@ bool rules_check_repeat(const Request *request, Error **error)
                       "leave --repeat out; or, to get that request's data again, `deltaq fail` it first");
 }
 
+static bool same_place(const Pointer *a, const Pointer *b)
+{
+    return pointer_luws_between(a, b) == 0 && pointer_luws_between(b, a) == 0;
+}
+
 static bool check_further_state(const Destination *destination, const Subscription *subscription,
                                 const Request *request, const Pointer *after, Error **error)
 {
@@ -81,9 +86,7 @@ static bool check_further_state(const Destination *destination, const Subscripti
                   name);
         return error_hint(error, "use --mode repair, or another destination");
     }
-    if (after != NULL && pointer_luws_between(after, subscription->gottid) +
-                                 pointer_luws_between(subscription->gottid, after) >
-                             0) {
+    if (after != NULL && !same_place(after, subscription->gottid)) {
         error_set(error, ERROR_REFUSED,
                   "%s takes deltas of %s already, so a further init starts at its GOTTID", destination->name,
                   name);
@@ -183,8 +186,8 @@ static Subscription *subscription_of(const Destination *destination, const Reque
     return destination_subscription(destination, ((const Pointer *)request->to->pdata[index])->datasource);
 }
 
-/* The same, but NULL unless the request is its newest. */
-static Subscription *subscription_at(const Destination *destination, const Request *request, guint index)
+static Subscription *subscription_if_newest(const Destination *destination, const Request *request,
+                                            guint index)
 {
     Subscription *subscription = subscription_of(destination, request, index);
     return subscription != NULL && g_str_equal(subscription->request, request->id) ? subscription : NULL;
@@ -200,7 +203,7 @@ void rules_undo(Destination *destination, const Destination *before, Request *re
 bool rules_is_newest(const Destination *destination, const Request *request)
 {
     for (guint i = 0; request->mode != REQUEST_FULL && i < request->to->len; i++) {
-        if (subscription_at(destination, request, i) == NULL)
+        if (subscription_if_newest(destination, request, i) == NULL)
             return false;
     }
     return true;
@@ -209,7 +212,7 @@ bool rules_is_newest(const Destination *destination, const Request *request)
 bool rules_is_awaited(const Destination *destination, const Request *request)
 {
     for (guint i = 0; request->status == STATUS_YELLOW && i < request->to->len; i++) {
-        if (subscription_at(destination, request, i) != NULL)
+        if (subscription_if_newest(destination, request, i) != NULL)
             return true;
     }
     return false;
@@ -237,7 +240,7 @@ bool rules_settle(Destination *destination, Request *request, RequestStatus stat
     request->status = (int32_t)status;
     /* A repair that failed leaves the deltas where they were: there is nothing of theirs to repeat. */
     for (guint i = 0; request->mode != REQUEST_FULL && i < request->to->len; i++) {
-        Subscription *subscription = subscription_at(destination, request, i);
+        Subscription *subscription = subscription_if_newest(destination, request, i);
         if (subscription != NULL)
             subscription->status = request->mode == REQUEST_REPAIR ? STATUS_GREEN : (int32_t)status;
     }

@@ -38,8 +38,7 @@ bool settle_in(Ledger *ledger, const Config *config, Request **request, RequestS
                const char *reason, bool ours, Error **error)
 {
     Settlement settlement = {(*request)->id, status, reason, ours, NULL};
-    LedgerChange change = {.timeout_us = LEDGER_TIMEOUT_US, .apply = settle, .context = &settlement};
-    bool settled = destination_change(ledger, config, (*request)->destination, change, error);
+    bool settled = destination_change(ledger, config, (*request)->destination, settle, &settlement, error);
     request_free(settled ? *request : settlement.result);
     if (settled)
         *request = settlement.result;

@@ -3,6 +3,14 @@
 #include "journal/event.h"
 #include "luw/package.h"
 
+json_t *summary_of_texts(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, json_string(texts->pdata[i]));
+    return array;
+}
+
 json_t *summary_of_edge(int32_t lane, Edge edge)
 {
     return edge.tid < 0 ? json_null() : json_sprintf(TID_FORMAT, lane, edge.tid);
@@ -30,15 +38,13 @@ static json_t *ranges_json(const Request *request)
 json_t *summary_of_request(const Config *config, const Request *request)
 {
     g_autofree char *pointer = pointers_text(config->name, request->to);
-    json_t *selection = json_array();
-    for (guint i = 0; i < request->conditions->len; i++)
-        json_array_append_new(selection, json_string(request->conditions->pdata[i]));
     return json_pack("{ss ss ss ss ss sI sI ss ss? so so so sI ss?}", "id", request->id, "destination",
                      request->destination, "target", request->target, "mode",
                      request_mode_name(request->mode), "status", request_status_name(request->status), "rows",
                      (json_int_t)request->rows, "luws", (json_int_t)request->luws, "pointer", pointer,
-                     "repeats", request->repeats, "selection", selection, "ranges", ranges_json(request),
-                     "started_at", instant_json(request->started_at_us), "duration_ms",
+                     "repeats", request->repeats, "selection", summary_of_texts(request->conditions),
+                     "ranges", ranges_json(request), "started_at", instant_json(request->started_at_us),
+                     "duration_ms",
                      (json_int_t)((request->ended_at_us - request->started_at_us) / MILLISECOND_US), "error",
                      request->error);
 }
