@@ -5,6 +5,7 @@
 #include "cli/tree.h"
 #include "node/shutdown.h"
 #include "request/request.h"
+#include "request/settle.h"
 #include "request/summary.h"
 
 static const char *const modes[] = {[REQUEST_DELTA] = "delta",

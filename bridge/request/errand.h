@@ -12,29 +12,35 @@ typedef struct {
     Ledger *catalog;
     Destination *planned; /* as it was when the request was planned */
     Request *request;
-    bool recorded;
+    bool recorded;    /* the ledger has the request */
     GPtrArray *feeds; /* of Feed, in the order of the request's pointers */
     Progress progress;
 } Errand;
 
+/* errand.c */
+
 Errand errand_of(const Bridge *bridge, const RequestOptions *options);
 void errand_clear(Errand *errand);
-
-bool errand_plan(Errand *errand, Error **error);
-/* Commits the request as it is planned. */
-bool errand_record(Errand *errand, Error **error);
-/* Moves every feed to the newest cut, which is one for all of them. */
-bool errand_take_cut(Errand *errand, Error **error);
+/* Of its transactions; 0 for the user's setting. */
+int64_t errand_timeout_us(const Errand *errand);
+/* Changes the destination. From then on, the request counts as recorded. */
+bool errand_change(Errand *errand, DestinationEdit edit, void *context, Error **error);
 /* Within a change: the destination, provided that nobody else has moved it since the plan. */
 Destination *errand_destination(const Errand *errand, Error **error);
-int64_t errand_timeout_us(const Errand *errand);
-bool errand_change(Errand *errand, DestinationEdit edit, void *context, Error **error);
+/* Commits the request as it is planned. */
+bool errand_record(Errand *errand, Error **error);
+/* Makes a recorded request green; or red if there is a `failure`, which it passes on. */
+bool errand_conclude(Errand *errand, Error **failure, Error **error);
 
-/* Confirms or fails a request, and replaces `*request` with the result. If `ours`, a request that is no
- * longer the newest still gets its status in the history. */
-bool settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
-               const char *reason, bool ours, Error **error);
+/* plan.c */
 
+bool errand_plan(Errand *errand, Error **error);
+/* Moves every feed to the newest cut, which is one for all of them. */
+bool errand_take_cut(Errand *errand, Error **error);
+
+/* After the plan comes one of these: spool_delivery.c, delta_delivery.c and state_delivery.c. */
+
+bool deliver_spooled(Errand *errand, Error **error);
 bool deliver_deltas_to_topic(Errand *errand, Error **error);
 bool deliver_state_to_topic(Errand *errand, Error **error);
 

@@ -7,6 +7,7 @@
 #include "model/selection.h"
 #include "request/errand.h"
 #include "request/rules.h"
+#include "request/settle.h"
 
 bool errand_take_cut(Errand *errand, Error **error)
 {
@@ -40,11 +41,12 @@ static char *balance_fields(const Datasource *datasource, Error **error)
 static bool add_feed(Errand *errand, const Datasource *datasource, Error **error)
 {
     ViewOptions view = errand->options->view;
-    bool by_default = errand->options->mode == REQUEST_OPENING_BALANCE && view.by == NULL;
-    g_autofree char *balance_by = by_default ? balance_fields(datasource, error) : NULL;
-    view.by = by_default ? balance_by : view.by;
-    if (by_default && balance_by == NULL)
-        return false;
+    g_autofree char *balance_by = NULL;
+    if (errand->options->mode == REQUEST_OPENING_BALANCE && view.by == NULL) {
+        view.by = balance_by = balance_fields(datasource, error);
+        if (balance_by == NULL)
+            return false;
+    }
     Feed *feed = feed_new(datasource, &view, errand->request->id, &errand->progress, error);
     if (feed == NULL)
         return false;
@@ -160,6 +162,13 @@ static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, E
            (!request_folds(request) || find_origin(errand, feed, request->to->pdata[index], error));
 }
 
+static bool read_destination(Errand *errand, Error **error)
+{
+    destination_free(errand->planned);
+    errand->planned = destination_get(errand->ledger, errand->options->destination, error);
+    return errand->planned != NULL;
+}
+
 static bool runner_is_dead(const char *runner)
 {
     g_autofree char *here = g_strconcat(g_get_host_name(), ":", NULL);
@@ -190,28 +199,36 @@ static bool take_over_killed_init(Errand *errand, Error **error)
     }
     if (!runner_is_dead(killed->runner))
         return true;
-    g_clear_pointer(&errand->planned, destination_free);
-    return settle_in(errand->ledger, errand->bridge->config, &killed, STATUS_RED,
-                     "it was killed, and run again", false, error) &&
-           ledger_refresh(errand->ledger, error) &&
-           (errand->planned = destination_get(errand->ledger, errand->options->destination, error)) != NULL;
+    return request_settle_in(errand->ledger, errand->bridge->config, &killed, STATUS_RED,
+                             "it was killed, and run again", false, error) &&
+           ledger_refresh(errand->ledger, error) && read_destination(errand, error);
+}
+
+/* A real request first ends any transaction that a killed one has left open. */
+static bool open_ledgers(Errand *errand, Error **error)
+{
+    const RequestOptions *options = errand->options;
+    errand->catalog = catalog_open(errand->bridge, error);
+    if (errand->catalog == NULL)
+        return false;
+    errand->ledger = options->dry_run ? requests_open(errand->bridge, error)
+                                      : requests_open_for(errand->bridge, options->destination,
+                                                          errand_timeout_us(errand), error);
+    return errand->ledger != NULL && read_destination(errand, error);
 }
 
 /* The ledgers are read before the cut is taken, so that no pointer in them lies beyond the cut. */
 bool errand_plan(Errand *errand, Error **error)
 {
     const RequestOptions *options = errand->options;
-    g_autoptr(GPtrArray) after = NULL;
-    if (!destination_check_name(options->destination, error) || !make_feeds(errand, error) ||
-        (options->after &&
-         (after = pointers_parse(errand->bridge->config->name, options->after, error)) == NULL) ||
-        (errand->catalog = catalog_open(errand->bridge, error)) == NULL)
+    if (!destination_check_name(options->destination, error) || !make_feeds(errand, error))
         return false;
-    errand->ledger = options->dry_run ? requests_open(errand->bridge, error)
-                                      : requests_open_for(errand->bridge, options->destination,
-                                                          errand_timeout_us(errand), error);
-    errand->planned = errand->ledger ? destination_get(errand->ledger, options->destination, error) : NULL;
-    if (errand->planned == NULL || !take_over_killed_init(errand, error) || !errand_take_cut(errand, error))
+    g_autoptr(GPtrArray) after =
+        options->after ? pointers_parse(errand->bridge->config->name, options->after, error) : NULL;
+    if (options->after != NULL && after == NULL)
+        return false;
+    if (!open_ledgers(errand, error) || !take_over_killed_init(errand, error) ||
+        !errand_take_cut(errand, error))
         return false;
     for (guint i = 0; i < errand->feeds->len; i++) {
         if (!plan_feed(errand, i, after, error))

@@ -33,7 +33,3 @@ typedef struct {
 /* What the request would give: a Preview for each datasource. `options` must say `dry_run`. */
 GPtrArray *request_preview(const Bridge *bridge, const RequestOptions *options, int64_t rows_max,
                            Error **error);
-
-/* Confirms or fails the request with this id. `reason` may be NULL. */
-Request *request_settle(const Bridge *bridge, const char *id, RequestStatus status, const char *reason,
-                        Error **error);

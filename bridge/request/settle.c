@@ -1,12 +1,12 @@
-/* Confirming and failing requests. */
-#include "request/errand.h"
+#include "request/settle.h"
+
 #include "request/rules.h"
 
 typedef struct {
     const char *id;
     RequestStatus status;
     const char *reason;
-    bool ours;
+    bool by_runner;
     Request *result;
 } Settlement;
 
@@ -20,24 +20,24 @@ static bool settle(Ledger *ledger, void *context, Error **error)
     if (destination == NULL)
         return false;
     int32_t before = request->status;
-    if (settlement->ours && before == STATUS_YELLOW && !rules_is_newest(destination, request) &&
+    if (settlement->by_runner && before == STATUS_YELLOW && !rules_is_newest(destination, request) &&
         !rules_is_awaited(destination, request))
         request->status = (int32_t)settlement->status;
     else if (!rules_settle(destination, request, settlement->status, error))
         return false;
     if (request->status == before)
         return true;
-    if (settlement->ours)
+    if (settlement->by_runner)
         request->ended_at_us = g_get_real_time();
     g_free(request->error);
     request->error = settlement->reason ? g_utf8_make_valid(settlement->reason, -1) : NULL;
     return destination_put(ledger, destination, request, error);
 }
 
-bool settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
-               const char *reason, bool ours, Error **error)
+bool request_settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
+                       const char *reason, bool by_runner, Error **error)
 {
-    Settlement settlement = {(*request)->id, status, reason, ours, NULL};
+    Settlement settlement = {(*request)->id, status, reason, by_runner, NULL};
     bool settled = destination_change(ledger, config, (*request)->destination, settle, &settlement, error);
     request_free(settled ? *request : settlement.result);
     if (settled)
@@ -50,7 +50,7 @@ Request *request_settle(const Bridge *bridge, const char *id, RequestStatus stat
 {
     g_autoptr(Ledger) ledger = requests_open(bridge, error);
     g_autoptr(Request) request = ledger ? request_get(ledger, id, error) : NULL;
-    if (request == NULL || !settle_in(ledger, bridge->config, &request, status, reason, false, error))
+    if (request == NULL || !request_settle_in(ledger, bridge->config, &request, status, reason, false, error))
         return NULL;
     return g_steal_pointer(&request);
 }

@@ -14,26 +14,26 @@ typedef struct {
     int64_t rows_before; /* of the request's earlier datasources */
     Buffer rows;
     bool last; /* of the whole request */
-} Slices;
+} Portion;
 
-static bool write_rows(const Slices *slices, KafkaWriter *writer, Error **error)
+static bool write_rows(const Portion *portion, KafkaWriter *writer, Error **error)
 {
-    const Structure *structure = slices->feed->shape->structure;
+    const Structure *structure = portion->feed->shape->structure;
     g_autofree Slice *values = g_new(Slice, structure_field_count(structure));
-    g_autoptr(RowSink) topic = feed_topic_sink(slices->feed, writer, &slices->errand->options->sink);
-    for (Cursor rows = cursor_of(buffer_slice(&slices->rows)); cursor_left(&rows) > 0;) {
+    g_autoptr(RowSink) topic = feed_topic_sink(portion->feed, writer, &portion->errand->options->sink);
+    for (Cursor rows = cursor_of(buffer_slice(&portion->rows)); cursor_left(&rows) > 0;) {
         if (!row_split(structure, &rows, values, error) || !row_sink_put(topic, values, error))
             return false;
     }
     return row_sink_finish(topic, error) && kafka_writer_flush(writer, error);
 }
 
-static bool commit_slice(Ledger *ledger, void *context, Error **error)
+static bool commit_portion(Ledger *ledger, void *context, Error **error)
 {
-    const Slices *slices = context;
-    const Request *request = slices->errand->request;
-    int64_t rows = slices->rows_before + slices->sink.rows;
-    int32_t status = slices->last ? STATUS_GREEN : STATUS_YELLOW;
+    const Portion *portion = context;
+    const Request *request = portion->errand->request;
+    int64_t rows = portion->rows_before + portion->sink.rows;
+    int32_t status = portion->last ? STATUS_GREEN : STATUS_YELLOW;
     g_autoptr(Request) stored = request_get(ledger, request->id, error);
     g_autoptr(Destination) destination = stored ? destination_get(ledger, request->destination, error) : NULL;
     if (destination == NULL || (stored->rows == rows && stored->status == status))
@@ -43,35 +43,35 @@ static bool commit_slice(Ledger *ledger, void *context, Error **error)
         return error_set(error, ERROR_REFUSED, "another command has taken the request %s over", request->id);
     stored->rows = rows;
     stored->ended_at_us = g_get_real_time();
-    return write_rows(slices, ledger_writer(ledger), error) &&
-           (!slices->last || rules_settle(destination, stored, STATUS_GREEN, error)) &&
+    return write_rows(portion, ledger_writer(ledger), error) &&
+           (!portion->last || rules_settle(destination, stored, STATUS_GREEN, error)) &&
            destination_put(ledger, destination, stored, error);
 }
 
-static bool commit(Slices *slices, Error **error)
+static bool commit(Portion *portion, Error **error)
 {
-    if (!errand_change(slices->errand, commit_slice, slices, error))
+    if (!errand_change(portion->errand, commit_portion, portion, error))
         return false;
-    slices->errand->request->rows = slices->rows_before + slices->sink.rows;
-    slices->rows.size = 0;
+    portion->errand->request->rows = portion->rows_before + portion->sink.rows;
+    portion->rows.size = 0;
     return true;
 }
 
 static bool put_row(RowSink *sink, const Slice *values, Error **error)
 {
-    Slices *slices = (Slices *)sink;
-    if (slices->rows_before + sink->rows <= slices->errand->request->rows)
+    Portion *portion = (Portion *)sink;
+    if (portion->rows_before + sink->rows <= portion->errand->request->rows)
         return true;
-    buffer_append_all(&slices->rows, values, structure_field_count(slices->feed->shape->structure));
-    return slices->rows.size < SINK_TRANSACTION_BYTES / 2 || commit(slices, error);
+    buffer_append_all(&portion->rows, values, structure_field_count(portion->feed->shape->structure));
+    return portion->rows.size < SINK_TRANSACTION_BYTES / 2 || commit(portion, error);
 }
 
 static bool finish(RowSink *sink, Error **error)
 {
-    Slices *slices = (Slices *)sink;
-    const GPtrArray *feeds = slices->errand->feeds;
-    slices->last = slices->feed == feeds->pdata[feeds->len - 1];
-    return (slices->rows.size == 0 && !slices->last) || commit(slices, error);
+    Portion *portion = (Portion *)sink;
+    const GPtrArray *feeds = portion->errand->feeds;
+    portion->last = portion->feed == feeds->pdata[feeds->len - 1];
+    return (portion->rows.size == 0 && !portion->last) || commit(portion, error);
 }
 
 bool deliver_state_to_topic(Errand *errand, Error **error)
@@ -81,13 +81,13 @@ bool deliver_state_to_topic(Errand *errand, Error **error)
     int64_t rows = 0;
     for (guint i = 0; i < errand->feeds->len; i++) {
         Feed *feed = errand->feeds->pdata[i];
-        Slices slices = {{.put = put_row, .finish = finish}, errand, feed, .rows_before = rows};
+        Portion portion = {{.put = put_row, .finish = finish}, errand, feed, .rows_before = rows};
         bool delivered = feed_all(feed, errand->request->from->pdata[i], errand->request->to->pdata[i],
-                                  &slices.sink, error);
-        buffer_release(&slices.rows);
+                                  &portion.sink, error);
+        buffer_release(&portion.rows);
         if (!delivered)
             return false;
-        rows += slices.sink.rows;
+        rows += portion.sink.rows;
     }
     errand->request->status = STATUS_GREEN;
     errand->request->ended_at_us = g_get_real_time();

@@ -1,4 +1,4 @@
-/* Deltas to a topic: rows and pointers commit together, a slice at a time, so it is green throughout. Each
+/* Deltas to a topic: rows and pointers commit together, a portion at a time, so it is green throughout. Each
  * transaction goes on from what the ledger says, which also settles a commit in doubt. */
 #include "request/errand.h"
 #include "request/rules.h"
@@ -28,7 +28,7 @@ static Destination *resume(Errand *errand, Error **error)
     return NULL;
 }
 
-static bool deliver_slice(Ledger *ledger, void *context, Error **error)
+static bool deliver_portion(Ledger *ledger, void *context, Error **error)
 {
     Errand *errand = context;
     g_autoptr(Destination) destination = resume(errand, error);
@@ -85,7 +85,7 @@ bool deliver_deltas_to_topic(Errand *errand, Error **error)
     while (options->stop_following ? !errand->recorded || !options->stop_following(options->context)
                                    : is_behind(errand)) {
         if (is_behind(errand)) {
-            if (!errand_change(errand, deliver_slice, errand, error))
+            if (!errand_change(errand, deliver_portion, errand, error))
                 return fail_delivery(errand);
         } else {
             g_usleep(FOLLOW_POLL_US);
