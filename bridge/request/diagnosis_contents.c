@@ -97,7 +97,7 @@ static int64_t number_in(Slice value)
     return cursor_long(&cursor);
 }
 
-static bool count_rows(const Version *version, const Container *container, Totals *totals, Error **error)
+static bool count_rows(const Version *version, const Container *container, LuwTotals *totals, Error **error)
 {
     const Slice *added = version->values + structure_field_count(version->structure) - ROW_ADDED_FIELDS;
     Cursor rows = cursor_of(container->bytes);
@@ -118,7 +118,7 @@ static bool count_rows(const Version *version, const Container *container, Total
                      container->rows);
 }
 
-bool contents_count(Contents *contents, const Package *package, Tid tid, Totals *totals, Error **error)
+bool contents_count(Contents *contents, const Package *package, Tid tid, LuwTotals *totals, Error **error)
 {
     Sighting seen = {tid, package->published_at_us};
     Version *version = version_of(contents, package->container.schema, seen, error);
@@ -133,7 +133,7 @@ bool contents_count(Contents *contents, const Package *package, Tid tid, Totals 
 }
 
 /* A source transaction is one posting of many messages, and a setup sends many postings of none. */
-bool contents_fit_documents(const Contents *contents, const Totals *totals, int64_t documents)
+bool contents_fit_documents(const Contents *contents, const LuwTotals *totals, int64_t documents)
 {
     int64_t least =
         contents->datasource->input == INPUT_DEBEZIUM ? MIN(totals->documents, 1) : totals->documents;

@@ -15,14 +15,14 @@ typedef struct {
     int64_t loaded_rows;      /* from a setup, which have no source */
     int64_t source_partition; /* of the last row */
     int64_t source_offset;
-} Totals;
+} LuwTotals;
 
 Contents *contents_new(const Datasource *datasource);
 void contents_free(Contents *contents);
 
 /* Adds a package of the LUW `tid` to `totals`. The error says why its rows cannot be read. */
-bool contents_count(Contents *contents, const Package *package, Tid tid, Totals *totals, Error **error);
+bool contents_count(Contents *contents, const Package *package, Tid tid, LuwTotals *totals, Error **error);
 /* Whether so many postings can have given the rows. */
-bool contents_fit_documents(const Contents *contents, const Totals *totals, int64_t documents);
+bool contents_fit_documents(const Contents *contents, const LuwTotals *totals, int64_t documents);
 /* An array with an object for each structure that was seen. */
 json_t *contents_structures(const Contents *contents);

@@ -14,7 +14,7 @@ typedef struct {
     bool open;
     bool whole; /* so far, so its totals can be checked */
     int64_t package;
-    Totals totals;
+    LuwTotals totals;
 } Walk;
 
 static Finding damage(const Walk *walk, FindingCode code)
@@ -58,7 +58,7 @@ static void open_luw(Walk *walk, const Package *package)
     walk->luw = (SeenLuw){.after = {package->luw, package->offset}};
     walk->open = walk->whole = true;
     walk->package = 0;
-    walk->totals = (Totals){0};
+    walk->totals = (LuwTotals){0};
     if (before > 0 && package->luw != before + 1) {
         g_autofree char *what = g_strdup_printf("follows LUW %" PRId64, before);
         report_luw(walk, package->luw > before ? FINDING_LUW_GAP : FINDING_LUW_REPEATED, what);

@@ -1,8 +1,6 @@
 #include "request/feed.h"
 
 #include "base/limits.h"
-
-#include "journal/topic_plan.h"
 #include "luw/package_rows.h"
 #include "request/filter.h"
 
@@ -28,9 +26,7 @@ void feed_free(Feed *feed)
     g_ptr_array_unref(feed->chosen);
     origin_clear(&feed->origin);
     buffer_release(&feed->request);
-    g_free(feed->target.name);
-    buffer_release(&feed->target.key_framing);
-    buffer_release(&feed->target.value_framing);
+    topic_target_clear(&feed->target);
     g_free(feed);
 }
 
@@ -195,11 +191,10 @@ bool feed_spool(Feed *feed, const Pointer *from, const Pointer *to, Spool *spool
     return true;
 }
 
-static char *topic_of(const Feed *feed, const SinkOptions *options)
+bool feed_prepare_topic(Feed *feed, const SinkOptions *options, Error **error)
 {
-    GString *topic = g_string_new(options->topic);
-    g_string_replace(topic, DATASOURCE_PLACEHOLDER, feed->datasource->name, 0);
-    return g_string_free(topic, false);
+    return topic_target_prepare(&feed->target, feed->queue->bridge, feed->datasource, feed->shape, options,
+                                error);
 }
 
 RowSink *feed_topic_sink(const Feed *feed, KafkaWriter *writer, const SinkOptions *options)
@@ -215,45 +210,4 @@ bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *w
         return false;
     *rows += sink->rows;
     return true;
-}
-
-static bool check_topic(const Bridge *bridge, const char *topic, Error **error)
-{
-    if (topic_is_in_use(bridge->config, topic)) {
-        error_set(error, ERROR_USAGE, "the bridge itself uses the topic %s", topic);
-        return error_hint(error, "give --topic one of your own");
-    }
-    TopicInfo info;
-    if (!kafka_describe_topic(bridge->kafka, topic, &info, error))
-        return false;
-    if (info.partitions > 0)
-        return true;
-    error_set(error, ERROR_FAILED, "the topic %s does not exist", topic);
-    return error_hint(error, "create it with the partitions and retention that its consumers need");
-}
-
-static bool frame(Feed *feed, Registry *registry, Error **error)
-{
-    TopicTarget *target = &feed->target;
-    return registry_put_framing(registry, target->name, "value", structure_text(feed->shape->structure),
-                                &target->value_framing, error) &&
-           registry_put_framing(registry, target->name, "key", structure_text(feed->shape->key_structure),
-                                &target->key_framing, error);
-}
-
-bool feed_prepare_topic(Feed *feed, const SinkOptions *options, Error **error)
-{
-    const Bridge *bridge = feed->queue->bridge;
-    feed->target.name = topic_of(feed, options);
-    if (!check_topic(bridge, feed->target.name, error))
-        return false;
-    if (options->format != FORMAT_AVRO_CONFLUENT)
-        return options->format != FORMAT_AVRO || frame(feed, NULL, error);
-    const Application *application = NULL;
-    config_datasource(bridge->config, feed->datasource->name, &application, NULL);
-    if (application->registry != NULL)
-        return frame(feed, application->registry, error);
-    error_set(error, ERROR_USAGE, "--format avro-confluent needs a schema registry");
-    return error_hint(error, "add 'schema_registry: URL' to the configuration, at the top or to %s",
-                      application->name);
 }

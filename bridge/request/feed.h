@@ -3,7 +3,8 @@
 
 #include "base/progress.h"
 #include "luw/delta_queue.h"
-#include "request/sink.h"
+#include "request/spool.h"
+#include "request/topic_sink.h"
 #include "setup/generation.h"
 
 typedef struct {
@@ -31,12 +32,12 @@ bool feed_all(Feed *feed, const Pointer *from, const Pointer *to, RowSink *sink,
 /* All of them into the spool; adds to `rows`. */
 bool feed_spool(Feed *feed, const Pointer *from, const Pointer *to, Spool *spool, int64_t *rows,
                 Error **error);
+
+/* Comes before the next two, and does what topic_target_prepare says. */
+bool feed_prepare_topic(Feed *feed, const SinkOptions *options, Error **error);
 /* As many as suit one transaction, to the sink's topic; adds to `rows`. */
 bool feed_topic(Feed *feed, Pointer *position, const Pointer *to, KafkaWriter *writer,
                 const SinkOptions *options, int64_t *rows, Error **error);
 RowSink *feed_topic_sink(const Feed *feed, KafkaWriter *writer, const SinkOptions *options);
-/* Comes before those two, and registers the schemas if the format needs that. The topic must exist, and be
- * neither the bridge's own nor a posting topic. */
-bool feed_prepare_topic(Feed *feed, const SinkOptions *options, Error **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)

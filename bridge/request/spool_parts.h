@@ -1,7 +1,7 @@
 /* What spool.c is made of. */
 #pragma once
 
-#include "request/sink.h"
+#include "request/spool.h"
 
 /* spool_file.c. `place` names a file in messages. */
 

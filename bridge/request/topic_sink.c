@@ -1,12 +1,63 @@
+#include "request/topic_sink.h"
+
 #include "codec/binary.h"
-#include "request/sink.h"
+#include "journal/topic_plan.h"
+
+static bool check_topic(const Bridge *bridge, const char *topic, Error **error)
+{
+    if (topic_is_in_use(bridge->config, topic)) {
+        error_set(error, ERROR_USAGE, "the bridge itself uses the topic %s", topic);
+        return error_hint(error, "give --topic one of your own");
+    }
+    TopicInfo info;
+    if (!kafka_describe_topic(bridge->kafka, topic, &info, error))
+        return false;
+    if (info.partitions > 0)
+        return true;
+    error_set(error, ERROR_FAILED, "the topic %s does not exist", topic);
+    return error_hint(error, "create it with the partitions and retention that its consumers need");
+}
+
+static bool put_framings(TopicTarget *target, const Shape *shape, Registry *registry, Error **error)
+{
+    return registry_put_framing(registry, target->name, "value", structure_text(shape->structure),
+                                &target->value_framing, error) &&
+           registry_put_framing(registry, target->name, "key", structure_text(shape->key_structure),
+                                &target->key_framing, error);
+}
+
+bool topic_target_prepare(TopicTarget *target, const Bridge *bridge, const Datasource *datasource,
+                          const Shape *shape, const SinkOptions *options, Error **error)
+{
+    GString *name = g_string_new(options->topic);
+    g_string_replace(name, DATASOURCE_PLACEHOLDER, datasource->name, 0);
+    target->name = g_string_free(name, false);
+    if (!check_topic(bridge, target->name, error))
+        return false;
+    if (options->format != FORMAT_AVRO_CONFLUENT)
+        return options->format != FORMAT_AVRO || put_framings(target, shape, NULL, error);
+    const Application *application = NULL;
+    config_datasource(bridge->config, datasource->name, &application, NULL);
+    if (application->registry != NULL)
+        return put_framings(target, shape, application->registry, error);
+    error_set(error, ERROR_USAGE, "--format avro-confluent needs a schema registry");
+    return error_hint(error, "add 'schema_registry: URL' to the configuration, at the top or to %s",
+                      application->name);
+}
+
+void topic_target_clear(TopicTarget *target)
+{
+    g_free(target->name);
+    buffer_release(&target->key_framing);
+    buffer_release(&target->value_framing);
+}
 
 /* Writes messages' keys, or their values. */
 typedef struct {
     RowFormat format;
     Buffer bytes;
     size_t header_bytes; /* with which each starts */
-} Part;
+} Encoder;
 
 typedef struct {
     RowSink sink;
@@ -14,22 +65,23 @@ typedef struct {
     char *topic;
     const Shape *shape;
     Slice *key_values;
-    Part key;
-    Part value;
+    Encoder key;
+    Encoder value;
 } TopicSink;
 
-static Part part_of(const Structure *structure, const Buffer *framing, const SinkOptions *options)
+static Encoder encoder_of(const Structure *structure, const Buffer *framing, const SinkOptions *options)
 {
-    Part part = {.format = {options->format, options->spreadsheet, structure}, .header_bytes = framing->size};
-    buffer_append(&part.bytes, buffer_slice(framing));
-    return part;
+    Encoder encoder = {.format = {options->format, options->spreadsheet, structure},
+                       .header_bytes = framing->size};
+    buffer_append(&encoder.bytes, buffer_slice(framing));
+    return encoder;
 }
 
-static Slice part_write(Part *part, const Slice *values)
+static Slice encode(Encoder *encoder, const Slice *values)
 {
-    part->bytes.size = part->header_bytes;
-    format_put_row(&part->format, values, &part->bytes);
-    return buffer_slice(&part->bytes);
+    encoder->bytes.size = encoder->header_bytes;
+    format_put_row(&encoder->format, values, &encoder->bytes);
+    return buffer_slice(&encoder->bytes);
 }
 
 static bool is_tombstone(const Shape *shape, const Slice *values)
@@ -48,8 +100,8 @@ static bool put(RowSink *sink, const Slice *values, Error **error)
     Record record = {
         .topic = topic->topic,
         .partition = PARTITION_BY_KEY,
-        .key = part_write(&topic->key, topic->key_values),
-        .value = is_tombstone(shape, values) ? (Slice){0} : part_write(&topic->value, values),
+        .key = encode(&topic->key, topic->key_values),
+        .value = is_tombstone(shape, values) ? (Slice){0} : encode(&topic->value, values),
     };
     return kafka_writer_append(topic->writer, &record, NULL, error);
 }
@@ -79,8 +131,8 @@ RowSink *topic_sink_new(KafkaWriter *writer, const TopicTarget *target, const Sh
         .topic = g_strdup(target->name),
         .shape = shape,
         .key_values = g_new(Slice, shape->key.count),
-        .key = part_of(shape->key_structure, &target->key_framing, options),
-        .value = part_of(shape->structure, &target->value_framing, options),
+        .key = encoder_of(shape->key_structure, &target->key_framing, options),
+        .value = encoder_of(shape->structure, &target->value_framing, options),
     };
     return &sink->sink;
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "request/sink.h"
+#include "request/spool.h"
 #include "rows.h"
 #include "store/temp_folder.h"
 
