@@ -97,26 +97,32 @@ static bool begin(Invocation *call, Error **error)
     return job_open_named(call, &job, error) && setup_begin(&job, error) && print_result(call, &job, error);
 }
 
-static bool read_rows(void *context, RowSink *sink, Error **error)
+/* Where the rows of one load come from. */
+typedef struct {
+    const Datasource *datasource;
+    const char *path; /* NULL with a query */
+    RowFileOptions file;
+    const char *query;
+    const DatabaseSettings *database;
+} Export;
+
+static bool read_export(void *context, RowSink *sink, Error **error)
 {
-    const Invocation *call = context;
-    const Application *application = NULL;
-    const Datasource *datasource = config_datasource(
-        invocation_config(call), invocation_argument(call, "DATASOURCE"), &application, NULL);
-    const char *query = invocation_text(call, "query");
-    RowFileOptions options = row_file_options(call);
-    return query ? query_rows_load(application->database, query, datasource, sink, error)
-                 : row_file_read(datasource, invocation_argument(call, "[FILE]"), &options, sink, error);
+    const Export *export = context;
+    return export->query ? query_rows_load(export->database, export->query, export->datasource, sink, error)
+                         : row_file_read(export->datasource, export->path, &export->file, sink, error);
 }
 
-static bool check_source(const Invocation *call, const Application *application, Error **error)
+static bool check_export(const Invocation *call, const Application *application, const Export *export,
+                         Error **error)
 {
-    bool queries = invocation_text(call, "query") != NULL;
-    if (queries == (invocation_argument(call, "[FILE]") != NULL))
+    if ((export->query == NULL) == (export->path == NULL))
         return invocation_misused(call, "deltaq setup load needs either FILE or --query", error);
-    if (!queries || !database_init(error))
-        return !queries;
-    if (application->database != NULL)
+    if (export->query == NULL)
+        return true;
+    if (!database_init(error))
+        return false;
+    if (export->database != NULL)
         return true;
     error_set(error, ERROR_USAGE, "%s has no database", application->name);
     return error_hint(error, "add `database`, at the top of the configuration or to the application");
@@ -127,9 +133,13 @@ static bool load(Invocation *call, Error **error)
     g_auto(SetupJob) job = {0};
     const Datasource *datasource = config_datasource(
         invocation_config(call), invocation_argument(call, "DATASOURCE"), &job.application, error);
+    if (datasource == NULL)
+        return false;
+    Export export = {datasource, invocation_argument(call, "[FILE]"), row_file_options(call),
+                     invocation_text(call, "query"), job.application->database};
     int64_t rows;
-    if (datasource == NULL || !check_source(call, job.application, error) || !job_open(call, &job, error) ||
-        !setup_load(&job, datasource, read_rows, call, &rows, error))
+    if (!check_export(call, job.application, &export, error) || !job_open(call, &job, error) ||
+        !setup_load(&job, datasource, read_export, &export, &rows, error))
         return false;
     if (invocation_json(call))
         invocation_print_json(call,

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "luw/package_rows.h"
 #include "request/filter.h"
+#include "setup/fold.h"
 
 Feed *feed_new(const Datasource *datasource, const ViewOptions *view, const char *request, Progress *progress,
                Error **error)

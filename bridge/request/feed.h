@@ -5,7 +5,7 @@
 #include "luw/delta_queue.h"
 #include "request/spool.h"
 #include "request/topic_sink.h"
-#include "setup/generation.h"
+#include "setup/origin.h"
 
 typedef struct {
     const Datasource *datasource;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "journal/structures.h"
 #include "luw/floor.h"
 #include "model/selection.h"
 #include "request/errand.h"

@@ -4,7 +4,7 @@
 #include "luw/floor.h"
 #include "request/rules.h"
 #include "request/standing.h"
-#include "setup/setup.h"
+#include "setup/generation.h"
 
 typedef struct {
     const TrimOptions *options;
@@ -92,8 +92,7 @@ static bool hold_for_setup(Trim *trim, Error **error)
     const char *name = trim->queue->datasource->name;
     const Application *application;
     config_datasource(trim->queue->bridge->config, name, &application, NULL);
-    g_autoptr(Setup) setup =
-        ledger_refresh(trim->catalog, error) ? setup_get(trim->catalog, application, error) : NULL;
+    g_autoptr(Setup) setup = setup_get_fresh(trim->catalog, application, error);
     if (setup == NULL)
         return false;
     const Pointer *begun = pointers_find(setup->open.cut, name);

@@ -1,86 +1,19 @@
-/* Making a generation current: by finishing the open one, or by refreshing. Both are the one fold. */
+/* Finishing the open generation. A run comes first; where images are derived, the loads then go through the
+ * lanes, and a second run follows. */
 #include "base/limits.h"
 #include "journal/call.h"
 #include "lane/held_list.h"
 #include "setup/images.h"
 #include "setup/seeds.h"
+#include "setup/succession.h"
 
 typedef struct {
-    const Setup *seen; /* when the fold began */
-    Generation result;
-} Succession;
-
-static bool fold_into(const SetupJob *job, Fold fold, Generation *result, Error **error)
-{
-    const Datasource *datasource = fold.queue->datasource;
-    fold.to = fold.queue->cut;
-    fold.memory_bytes = job->memory_bytes;
-    Part *part = part_new(datasource);
-    g_ptr_array_add(result->parts, part);
-    g_ptr_array_add(result->cut, pointer_copy(fold.to));
-    g_autoptr(RowSink) sink = part_sink_new(job->bridge, datasource, part, error);
-    return sink != NULL && fold_run(&fold, sink, error);
-}
-
-static bool succeed(Setup *setup, void *context, Error **error)
-{
-    Succession *succession = context;
-    Generation *result = &succession->result;
-    const Setup *seen = succession->seen;
-    if (setup->current.at_us == result->at_us)
-        return true;
-    if (result->refreshed
-            ? setup->current.number != seen->current.number
-            : setup->open.number != seen->open.number || setup->open.parts->len != seen->open.parts->len) {
-        error_set(error, ERROR_REFUSED, "the setup was changed meanwhile, by a load or another command");
-        return error_hint(error, "see `deltaq setup list`, and try again");
-    }
-    result->number = result->refreshed ? ++setup->last_number : setup->open.number;
-    generation_assign(&setup->previous, &setup->current);
-    generation_assign(&setup->current, result);
-    if (!result->refreshed)
-        setup->last_finished = result->number;
-    if (!result->refreshed) {
-        setup->loaded_at_us = setup->open.at_us;
-        generation_reset(&setup->open);
-    }
-    return true;
-}
-
-static bool fold_datasource(const SetupJob *job, const Generation *loaded, const DeltaQueue *queue,
-                            Generation *result, Error **error)
-{
-    if (loaded != NULL) {
-        const Pointer *begun = pointers_find(loaded->cut, queue->datasource->name);
-        /* A datasource that was added since the begin has all its LUWs after it. */
-        g_autoptr(Pointer) start = pointer_new(queue->datasource->name, queue->cut->topic_id);
-        begun = begun ? begun : start;
-        return delta_queue_check(queue, begun, error) &&
-               delta_queue_check_order(queue, begun, "a setup", error) &&
-               fold_into(job, (Fold){.queue = queue, .loads = loaded->parts, .from = begun}, result, error);
-    }
-    g_auto(Origin) origin = {0};
-    return origin_find(job->catalog, job->application, queue, queue->cut, &origin, error) &&
-           fold_into(job, (Fold){.queue = queue, .base = origin.base, .from = origin.from}, result, error);
-}
-
-/* With nothing `loaded` it refreshes. The new cut needs no check against the floor: the older one has kept
- * trimming behind it all along. */
-static bool make_current(const SetupJob *job, const Setup *setup, const Generation *loaded, Error **error)
-{
-    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
-    Succession succession = {.seen = setup};
-    generation_init(&succession.result);
-    succession.result.refreshed = loaded == NULL;
-    bool made = queues != NULL;
-    for (guint i = 0; made && i < queues->len; i++)
-        made = fold_datasource(job, loaded, queues->pdata[i], &succession.result, error);
-    succession.result.at_us = g_get_real_time();
-    made = made &&
-           setup_change(job->catalog, job->bridge->config, job->application, succeed, &succession, error);
-    generation_clear(&succession.result);
-    return made;
-}
+    const SetupJob *job;
+    const Setup *setup;
+    int64_t timeout_us; /* of each run */
+    bool seeded;        /* the lanes have got the loads */
+    int64_t last_hold;  /* the newest hold that the first run let pass */
+} Finish;
 
 static bool check_loaded(const Application *application, const Generation *open, Error **error)
 {
@@ -107,10 +40,11 @@ static bool refuse_for_holds(const Application *application, Error **error)
 }
 
 /* A cut seldom falls between two of a busy database's transactions, and an event may need a value that only
- * the load has. Such holds may pass the first run, which sets `last_hold`, if they are gone after the second.
+ * the load has. Such holds may pass the first run if they are gone after the second.
  * Debezium's setups have one lane. */
-static bool check_holds(const SetupJob *job, bool seeded, int64_t *last_hold, Error **error)
+static bool check_holds(Finish *finish, Error **error)
 {
+    const SetupJob *job = finish->job;
     if (job->application->input != INPUT_DEBEZIUM)
         return refuse_for_holds(job->application, error);
     g_autoptr(HeldList) list =
@@ -118,34 +52,32 @@ static bool check_holds(const SetupJob *job, bool seeded, int64_t *last_hold, Er
     for (HeldPosting held; list != NULL && held_list_next(list, &held);) {
         bool may_pass =
             held.state == HOLD_TRANSACTION || held.state == HOLD_BEHIND || held_lacks_value(&held);
-        if (seeded ? held.number <= *last_hold : !may_pass)
+        if (finish->seeded ? held.number <= finish->last_hold : !may_pass)
             return refuse_for_holds(job->application, error);
-        if (!seeded)
-            *last_hold = held.number;
+        if (!finish->seeded)
+            finish->last_hold = held.number;
     }
     return list != NULL;
 }
 
 /* The export may have seen changes that are only staged. Were they left for a later delta, they would count
  * twice. */
-static bool publish_all(const SetupJob *job, int64_t timeout_us, bool seeded, int64_t *last_hold,
-                        Error **error)
+static bool publish_all(Finish *finish, Error **error)
 {
+    const SetupJob *job = finish->job;
+    LaneCall to = {job->bridge->kafka, job->bridge->config, job->application, 0, finish->timeout_us};
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
-    json_t *event =
-        lane_call(&(LaneCall){job->bridge->kafka, job->bridge->config, job->application, 0, timeout_us},
-                  &command, error);
-    const char *problem = event_text(event, "problem");
-    bool published =
-        event != NULL && (problem == NULL || error_set(error, ERROR_INCONSISTENT, "%s", problem));
-    if (published && json_integer_value(json_object_get(event, "held")) > 0)
-        published = check_holds(job, seeded, last_hold, error);
-    if (published && seeded && json_integer_value(json_object_get(event, "rejected")) > 0) {
-        error_set(error, ERROR_FAILED, "a lane has rejected loaded rows, or a posting that came meanwhile");
-        published = error_hint(error, "the bridge's log says why; put that right, and finish again");
-    }
-    json_decref(event);
-    return published;
+    json_auto_t *event = lane_call(&to, &command, error);
+    if (event == NULL)
+        return false;
+    if (event_text(event, "problem") != NULL)
+        return error_set(error, ERROR_INCONSISTENT, "%s", event_text(event, "problem"));
+    if (json_integer_value(json_object_get(event, "held")) > 0 && !check_holds(finish, error))
+        return false;
+    if (!finish->seeded || json_integer_value(json_object_get(event, "rejected")) == 0)
+        return true;
+    error_set(error, ERROR_FAILED, "a lane has rejected loaded rows, or a posting that came meanwhile");
+    return error_hint(error, "the bridge's log says why; put that right, and finish again");
 }
 
 static bool check_derivable(const SetupJob *job, const Generation *open, const Versions *versions,
@@ -163,17 +95,20 @@ static bool check_derivable(const SetupJob *job, const Generation *open, const V
 }
 
 /* The lanes' images are the truth that later deltas start from, so they take the place of the loads. */
-static bool finish_derived(const SetupJob *job, const Setup *setup, int64_t timeout_us, int64_t last_hold,
-                           Error **error)
+static bool finish_derived(Finish *finish, Error **error)
 {
+    const SetupJob *job = finish->job;
+    const Generation *open = &finish->setup->open;
     g_autoptr(Versions) versions =
         ledger_refresh(job->catalog, error) ? structures_get(job->catalog, job->application, error) : NULL;
-    g_auto(Generation) export;
-    generation_init(&export);
-    return versions != NULL && check_derivable(job, &setup->open, versions, error) &&
-           seeds_send(job, versions, setup->open.parts, error) &&
-           publish_all(job, timeout_us, true, &last_hold, error) &&
-           images_export(job, versions, &export, error) && make_current(job, setup, &export, error);
+    if (versions == NULL || !check_derivable(job, open, versions, error) ||
+        !seeds_send(job, versions, open->parts, error))
+        return false;
+    finish->seeded = true;
+    g_auto(Generation) images;
+    generation_init(&images);
+    return publish_all(finish, error) && images_export(job, versions, &images, error) &&
+           succession_run(job, finish->setup, &images, error);
 }
 
 bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
@@ -185,16 +120,9 @@ bool setup_finish(const SetupJob *job, int64_t timeout_us, Error **error)
     if (setup->open.number == 0 && setup->current.number > 0 && setup->last_finished > 0 &&
         setup->last_finished == setup->last_begun)
         return true;
-    int64_t last_hold = 0;
-    return check_loaded(job->application, &setup->open, error) &&
-           publish_all(job, timeout_us, false, &last_hold, error) &&
-           (application_derives(job->application) ? finish_derived(job, setup, timeout_us, last_hold, error)
-                                                  : make_current(job, setup, &setup->open, error));
-}
-
-bool setup_refresh(const SetupJob *job, Error **error)
-{
-    g_autoptr(Setup) setup =
-        ledger_refresh(job->catalog, error) ? setup_get(job->catalog, job->application, error) : NULL;
-    return setup != NULL && make_current(job, setup, NULL, error);
+    Finish finish = {job, setup, .timeout_us = timeout_us};
+    if (!check_loaded(job->application, &setup->open, error) || !publish_all(&finish, error))
+        return false;
+    return application_derives(job->application) ? finish_derived(&finish, error)
+                                                 : succession_run(job, setup, &setup->open, error);
 }

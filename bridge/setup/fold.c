@@ -1,5 +1,6 @@
 #include "setup/fold.h"
 
+#include "base/progress.h"
 #include "luw/package_rows.h"
 #include "setup/merge.h"
 

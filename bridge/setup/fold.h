@@ -2,7 +2,6 @@
  * are sorted by key, on disk if need be, and merged with a generation that is sorted already. */
 #pragma once
 
-#include "base/progress.h"
 #include "luw/delta_queue.h"
 #include "setup/part.h"
 

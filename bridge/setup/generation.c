@@ -71,6 +71,11 @@ Setup *setup_get(const Ledger *catalog, const Application *application, Error **
                                                                                  : NULL;
 }
 
+Setup *setup_get_fresh(Ledger *catalog, const Application *application, Error **error)
+{
+    return ledger_refresh(catalog, error) ? setup_get(catalog, application, error) : NULL;
+}
+
 void setup_free(Setup *setup)
 {
     if (setup == NULL)
@@ -103,45 +108,4 @@ bool setup_change(Ledger *catalog, const Config *config, const Application *appl
     return ledger_change(
         catalog, &(LedgerChange){id, LEDGER_TIMEOUT_US, apply_edit, &(Edit){application, edit, context}},
         error);
-}
-
-static bool refuse_without_history(const Application *application, const char *datasource, Error **error)
-{
-    error_set(error, ERROR_REFUSED,
-              "the state of %s cannot be worked out: LUWs that no setup covers are trimmed away, "
-              "lost, or of an incompatible structure",
-              datasource);
-    return error_hint(error, "load a new setup from the source: `deltaq setup begin %s`", application->name);
-}
-
-bool origin_find(const Ledger *catalog, const Application *application, const DeltaQueue *queue,
-                 const Pointer *to, Origin *origin, Error **error)
-{
-    const char *name = queue->datasource->name;
-    g_autoptr(Setup) setup = setup_get(catalog, application, error);
-    g_autoptr(Pointer) barrier = setup ? structures_barrier(catalog, application, name, error) : NULL;
-    if (barrier == NULL)
-        return false;
-    const Pointer *cut = pointers_find(setup->current.cut, name);
-    origin->base = cut ? part_copy(parts_find(setup->current.parts, name)) : NULL;
-    origin->from = cut ? pointer_copy(cut) : pointer_new(name, queue->cut->topic_id);
-    origin->at_us = setup->current.at_us;
-    PointerFault fault;
-    int32_t lane;
-    if (!delta_queue_check_order(queue, origin->from, "working out a state", error) ||
-        !delta_queue_judge(queue, origin->from, &fault, &lane, error))
-        return false;
-    if (fault != POINTER_SOUND || (cut == NULL && barrier->edges->len > 0) ||
-        pointer_luws_between(origin->from, barrier) > 0)
-        return refuse_without_history(application, name, error);
-    if (pointer_luws_between(to, origin->from) == 0)
-        return true;
-    error_set(error, ERROR_REFUSED, "the setup of %s is newer than what the destination has got", name);
-    return error_hint(error, "request and book a delta first");
-}
-
-void origin_clear(Origin *origin)
-{
-    g_clear_pointer(&origin->base, part_free);
-    g_clear_pointer(&origin->from, pointer_free);
 }

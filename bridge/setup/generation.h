@@ -2,7 +2,8 @@
 #pragma once
 
 #include "journal/structures.h"
-#include "setup/fold.h"
+#include "luw/delta_queue.h"
+#include "setup/part.h"
 
 typedef struct {
     int64_t number; /* 0 if there is none */
@@ -26,6 +27,8 @@ extern RecordType setup_type;
 
 /* An empty one if the catalog has none. */
 Setup *setup_get(const Ledger *catalog, const Application *application, Error **error);
+/* The same, after refreshing the catalog. */
+Setup *setup_get_fresh(Ledger *catalog, const Application *application, Error **error);
 void setup_free(Setup *setup);
 
 /* `edit` changes the setup as the catalog has it, under the application's one transactional id for that. It
@@ -40,18 +43,5 @@ void generation_clear(Generation *generation);
 void generation_reset(Generation *generation);
 void generation_assign(Generation *generation, const Generation *from);
 
-/* What the state of one datasource is folded from. */
-typedef struct {
-    Part *base; /* NULL with no setup */
-    Pointer *from;
-    int64_t at_us; /* when the base was made */
-} Origin;
-
-/* ERROR_REFUSED if the state at `to` cannot be had: history is gone, or the setup is newer. */
-bool origin_find(const Ledger *catalog, const Application *application, const DeltaQueue *queue,
-                 const Pointer *to, Origin *origin, Error **error);
-void origin_clear(Origin *origin);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setup, setup_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Generation, generation_clear)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)

@@ -1,6 +1,7 @@
 #include "setup/images.h"
 
 #include "base/limits.h"
+#include "base/progress.h"
 #include "codec/fingerprint.h"
 #include "codec/row.h"
 #include "journal/held.h"

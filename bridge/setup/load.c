@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/progress.h"
 #include "journal/topic_plan.h"
 #include "luw/floor.h"
 #include "setup/setup.h"

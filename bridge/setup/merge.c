@@ -48,8 +48,11 @@ static bool put_change(RowSink *sink, const Slice *values, Error **error)
     return sorter_add(merge->sorter, key_of(merge, values), buffer_slice(&merge->row), error);
 }
 
-static bool next_change(Merge *merge, Error **error)
+/* The first call ends the putting of changes. */
+static bool sort_changes(Merge *merge, Error **error)
 {
+    if (merge->sorted)
+        return true;
     merge->sorted = true;
     return sorter_next(merge->sorter, &merge->change, error);
 }
@@ -57,14 +60,8 @@ static bool next_change(Merge *merge, Error **error)
 /* Gives the last change of the next key, unless that deletes it. */
 static bool give_change(Merge *merge, Error **error)
 {
-    merge->last_key.size = 0;
-    buffer_append(&merge->last_key, merge->change->key);
-    do {
-        merge->row.size = 0;
-        buffer_append(&merge->row, merge->change->value);
-        if (!next_change(merge, error))
-            return false;
-    } while (merge->change != NULL && slice_equal(merge->change->key, buffer_slice(&merge->last_key)));
+    if (!sorter_take_last(merge->sorter, &merge->change, &merge->last_key, &merge->row, error))
+        return false;
     if (merge->row.size == 0)
         return true;
     if (merge->out->put_whole != NULL)
@@ -76,13 +73,13 @@ static bool give_change(Merge *merge, Error **error)
 
 static Merge *merge_of_base(RowSink *sink)
 {
-    return (Merge *)(sink - 1);
+    return (Merge *)((char *)sink - offsetof(Merge, base));
 }
 
 /* Gives the changes up to the key of a base row, and says whether one of them replaces that row. */
 static bool give_changes_up_to(Merge *merge, const Slice *values, bool *replaced, Error **error)
 {
-    if (!merge->sorted && !next_change(merge, error))
+    if (!sort_changes(merge, error))
         return false;
     Slice key = key_of(merge, values);
     int order = -1;
@@ -116,7 +113,7 @@ static bool put_whole_base(RowSink *sink, Slice row, Slice added, Error **error)
 static bool finish_base(RowSink *sink, Error **error)
 {
     Merge *merge = merge_of_base(sink);
-    if (!merge->sorted && !next_change(merge, error))
+    if (!sort_changes(merge, error))
         return false;
     while (merge->change != NULL) {
         if (!give_change(merge, error))

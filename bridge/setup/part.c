@@ -78,8 +78,8 @@ void part_put_stamp(Buffer *out, Slice document)
     binary_put_long(out, MODE_NEW);
     binary_put_bytes(out, document);
     binary_put_long(out, g_get_real_time());
-    binary_put_long(out, -1);
-    binary_put_long(out, -1);
+    binary_put_long(out, -1); /* no source partition */
+    binary_put_long(out, -1); /* and no offset */
 }
 
 static bool put_whole(RowSink *sink, Slice bytes, Slice added, Error **error)

@@ -40,8 +40,7 @@ bool setup_delete(const SetupJob *job, bool only_unfinished, bool force, Error *
 /* Whatever is being written now lies after the current generation's start; only loads may lie before it. */
 bool setup_trim(const SetupJob *job, int64_t before_us, Error **error)
 {
-    g_autoptr(Setup) setup =
-        ledger_refresh(job->catalog, error) ? setup_get(job->catalog, job->application, error) : NULL;
+    g_autoptr(Setup) setup = setup_get_fresh(job->catalog, job->application, error);
     if (setup == NULL || setup->open.number > 0)
         return setup != NULL;
     for (guint i = 0; i < setup->current.parts->len; i++) {

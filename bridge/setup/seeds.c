@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/progress.h"
 #include "codec/row.h"
 #include "journal/lane_command.h"
 #include "journal/layout.h"

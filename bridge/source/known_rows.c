@@ -3,6 +3,7 @@
 #include "source/known_rows.h"
 
 #include "base/limits.h"
+#include "base/progress.h"
 #include "codec/text.h"
 #include "journal/checkpoint.h"
 #include "journal/structures.h"
