@@ -67,6 +67,11 @@ int64_t invocation_duration_us(const Invocation *call, const char *name);
 /* Sets `choice` to the value's index in `choices`, which ends with NULL. With no value it leaves it alone. */
 bool invocation_choice(const Invocation *call, const char *name, const char *const *choices, int *choice,
                        Error **error);
+/* The one that the argument APPLICATION names. */
+const Application *invocation_application(const Invocation *call, Error **error);
+/* The one that the argument [APPLICATION] names, or without it all. The caller frees the list. */
+GPtrArray *invocation_applications(const Invocation *call, Error **error);
+
 /* For options that do not go together: ERROR_USAGE, with the command's help as the hint. Returns false. */
 bool invocation_misused(const Invocation *call, const char *problem, Error **error);
 

@@ -65,8 +65,7 @@ static void print_fields(const Application *application)
 
 static bool describe(Invocation *call, Error **error)
 {
-    const Application *application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    const Application *application = invocation_application(call, error);
     if (application == NULL)
         return false;
     if (!invocation_json(call)) {

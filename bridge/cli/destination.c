@@ -96,8 +96,7 @@ static const Command rewind_command = {
     .details =
         "The next delta starts after the pointer, with the LUW that has the TID, or with the first LUW "
         "published at or after the time. A TID moves only its own lane; the others go on after what is "
-        "booked. "
-        "A consumer group must have no running members.",
+        "booked. A consumer group must have no running members.",
     .arguments = {{"NAME", "the destination"}},
     .options = {{"to", OPTION_TEXT, "POINTER|TID|TIME", NULL, "where to go on from (required)"},
                 {"datasource", OPTION_TEXT, "NAME", NULL, "only this datasource"},

@@ -135,8 +135,7 @@ static bool follow(Invocation *call, const Bridge *bridge, const Application *ap
 
 static bool extract(Invocation *call, Error **error)
 {
-    const Application *application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    const Application *application = invocation_application(call, error);
     if (application == NULL || !extract_prepare(application, error))
         return false;
     if (invocation_flag(call, "follow") && invocation_flag(call, "force"))

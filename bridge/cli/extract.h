@@ -1,3 +1,4 @@
+/* What `check` shares with `extract`. */
 #pragma once
 
 #include "cli/command.h"

@@ -31,8 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Visit, visit_clear)
 static bool visit_open(Visit *visit, Invocation *call, bool must_choose, Error **error)
 {
     visit->call = call;
-    visit->application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    visit->application = invocation_application(call, error);
     if (visit->application == NULL || !held_choice(call, must_choose, &visit->filter, error))
         return false;
     visit->bridge = invocation_bridge(call, error);

@@ -65,6 +65,25 @@ const char *invocation_argument(const Invocation *call, const char *name)
     g_error("%s has no argument %s", call->path, name);
 }
 
+const Application *invocation_application(const Invocation *call, Error **error)
+{
+    return config_application(call->config, invocation_argument(call, "APPLICATION"), error);
+}
+
+GPtrArray *invocation_applications(const Invocation *call, Error **error)
+{
+    const char *name = invocation_argument(call, "[APPLICATION]");
+    const Application *only = name ? config_application(call->config, name, error) : NULL;
+    if (name != NULL && only == NULL)
+        return NULL;
+    GPtrArray *applications = g_ptr_array_new();
+    if (only != NULL)
+        g_ptr_array_add(applications, (void *)only);
+    else
+        g_ptr_array_extend(applications, call->config->applications, NULL, NULL);
+    return applications;
+}
+
 static size_t option_index(const Invocation *call, const char *name, OptionKind kind)
 {
     for (size_t i = 0; call->command->options[i].name != NULL; i++) {

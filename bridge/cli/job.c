@@ -1,25 +1,13 @@
-#include <inttypes.h>
-
 #include "cli/run.h"
 #include "cli/table.h"
 #include "cli/tree.h"
-#include "journal/call.h"
 #include "journal/topic_plan.h"
-
-static bool open_call(Invocation *call, LaneCall *to, Error **error)
-{
-    *to =
-        (LaneCall){.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
-    to->application = config_application(to->config, invocation_argument(call, "APPLICATION"), error);
-    to->kafka = to->application ? invocation_kafka(call, error) : NULL;
-    return to->kafka != NULL;
-}
 
 static bool set_paused(Invocation *call, bool paused, Error **error)
 {
     LaneCall to;
     g_auto(LaneCommand) command = {.kind = COMMAND_JOB, .paused = paused};
-    g_autoptr(json_t) event = open_call(call, &to, error) ? lane_call(&to, &command, error) : NULL;
+    g_autoptr(json_t) event = run_address_lane(call, &to, error) ? lane_call(&to, &command, error) : NULL;
     if (event == NULL)
         return false;
     if (invocation_json(call))
@@ -66,17 +54,13 @@ static void print_jobs(const json_t *jobs)
 
 static bool list(Invocation *call, Error **error)
 {
-    const Config *config = invocation_config(call);
-    const char *only = invocation_argument(call, "[APPLICATION]");
-    const Bridge *bridge =
-        only == NULL || config_application(config, only, error) ? invocation_bridge(call, error) : NULL;
+    g_autoptr(GPtrArray) applications = invocation_applications(call, error);
+    const Bridge *bridge = applications ? invocation_bridge(call, error) : NULL;
     if (bridge == NULL)
         return false;
     g_autoptr(json_t) jobs = json_array();
-    for (guint i = 0; i < config->applications->len; i++) {
-        const Application *application = config->applications->pdata[i];
-        if (only != NULL && !g_str_equal(only, application->name))
-            continue;
+    for (guint i = 0; i < applications->len; i++) {
+        const Application *application = applications->pdata[i];
         g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(bridge, application, error);
         if (checkpoints == NULL)
             return false;
@@ -118,7 +102,7 @@ static bool wait_for_run(Invocation *call, Error **error)
     const char *after_text = invocation_text(call, "after");
     if (after_text != NULL && !g_ascii_string_to_signed(after_text, 10, 0, INT64_MAX - 1, &after, NULL))
         return invocation_misused(call, "--after takes a run's number", error);
-    const Bridge *bridge = open_call(call, &to, error) ? invocation_bridge(call, error) : NULL;
+    const Bridge *bridge = run_address_lane(call, &to, error) ? invocation_bridge(call, error) : NULL;
     if (bridge == NULL || !find_start(bridge, to.application, &after, &offset, error))
         return false;
     if (to.timeout_us < 0)

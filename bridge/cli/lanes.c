@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/limits.h"
+#include "cli/run.h"
 #include "cli/tree.h"
-#include "journal/call.h"
 #include "lane/growth.h"
 #include "setup/generation.h"
 
@@ -36,13 +36,11 @@ static void print_accepted(const json_t *accepted)
 
 static bool accept_stops(Invocation *call, Error **error)
 {
-    LaneCall to = {.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
-    to.application = config_application(to.config, invocation_argument(call, "APPLICATION"), error);
-    const Bridge *bridge = to.application ? invocation_bridge(call, error) : NULL;
+    LaneCall to;
+    const Bridge *bridge = run_address_lane(call, &to, error) ? invocation_bridge(call, error) : NULL;
     g_autoptr(GPtrArray) checkpoints = bridge ? checkpoint_read_all(bridge, to.application, error) : NULL;
     if (checkpoints == NULL)
         return false;
-    to.kafka = bridge->kafka;
     g_autoptr(json_t) accepted = json_array();
     for (to.lane = 0; to.lane < (int32_t)checkpoints->len; to.lane++) {
         const Checkpoint *checkpoint = checkpoints->pdata[to.lane];
@@ -87,8 +85,7 @@ static bool check_no_open_setup(const Bridge *bridge, const Application *applica
 
 static bool set_lanes(Invocation *call, Error **error)
 {
-    const Application *application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    const Application *application = invocation_application(call, error);
     int partitioner = PARTITIONER_UNSAID;
     if (application == NULL ||
         !invocation_choice(call, "partitioner", partitioner_names, &partitioner, error))

@@ -139,9 +139,9 @@ const Command new_command = {
     .name = "new",
     .summary = "draft a configuration and schemas from a topic or a file of samples",
     .details = "It recognizes whole documents, Debezium's events and postings of changes, in JSON or "
-               "Confluent's Avro. It tries the "
-               "samples against its draft, marks its guesses with comments, and prints the next commands. It "
-               "needs no configuration, changes nothing in Kafka, and never overwrites a file.",
+               "Confluent's Avro. It tries the samples against its draft, marks its guesses with comments, "
+               "and prints the next commands. It needs no configuration, changes nothing in Kafka, and never "
+               "overwrites a file.",
     .arguments = {{"[FILE]", "JSON Lines, a JSON array or one object, or - for standard input"}},
     .options =
         {

@@ -5,7 +5,7 @@
 #include "draft/yaml.h"
 #include "request/summary.h"
 
-static char *shell_word(const char *text)
+static char *quote_path(const char *text)
 {
     return g_regex_match_simple("^[A-Za-z0-9_./-]+\\z", text, 0, 0) ? g_strdup(text) : g_shell_quote(text);
 }
@@ -18,14 +18,14 @@ static const Sketch *sketch_to_show(const Draft *draft)
 
 static json_t *next_commands(const Draft *draft, const char *file, const char *configuration)
 {
-    g_autofree char *path = shell_word(configuration);
+    g_autofree char *path = quote_path(configuration);
     bool found = g_str_equal(configuration, DRAFT_FILE) && g_getenv("DELTAQ_CONFIG") == NULL;
     g_autofree char *deltaq = found ? g_strdup("deltaq") : g_strconcat("deltaq -c ", path, NULL);
     json_t *next = json_array();
     json_array_append_new(next, json_sprintf("%s serve &", deltaq));
     /* A topic that the user named may be in use, and is no place for samples. */
     if (draft->samples->postable && draft->options->topic == NULL && draft->input != INPUT_DEBEZIUM) {
-        g_autofree char *word = shell_word(file);
+        g_autofree char *word = quote_path(file);
         json_array_append_new(next, json_sprintf("%s post %s %s", deltaq, draft->application, word));
     }
     json_array_append_new(next, json_sprintf("%s run %s", deltaq, draft->application));

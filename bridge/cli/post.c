@@ -108,8 +108,7 @@ static bool post_rows(Invocation *call, const Application *application, Error **
 
 static bool post(Invocation *call, Error **error)
 {
-    const Application *application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    const Application *application = invocation_application(call, error);
     bool has_rows = invocation_text(call, "contains") != NULL || invocation_text(call, "datasource") != NULL;
     return application != NULL && (has_rows ? post_rows : post_postings)(call, application, error);
 }

@@ -67,8 +67,9 @@ static bool read_options(const Invocation *call, RequestOptions *options, Error 
         .after = invocation_text(call, "after"),
         .from_earliest = invocation_text(call, "from") != NULL,
     };
-    if (misfit(call, options) != NULL)
-        return invocation_misused(call, misfit(call, options), error);
+    const char *problem = misfit(call, options);
+    if (problem != NULL)
+        return invocation_misused(call, problem, error);
     const Config *config = invocation_config(call);
     const Application *whole = config_datasource(config, options->target, NULL, NULL)
                                    ? NULL
@@ -104,11 +105,9 @@ static bool make_request(Invocation *call, Error **error)
 const Command request_command = {
     .name = "request",
     .summary = "give a destination its next delta, or a state to start from",
-    .details =
-        "A delta is yellow until `confirm` or `fail`. With --exec, the command's exit status settles it; "
-        "with "
-        "--topic, rows and pointer commit together and it is green. After a red one the next needs --repeat. "
-        "It needs no running bridge.",
+    .details = "A delta is yellow until `confirm` or `fail`. With --exec, the command's exit status settles "
+               "it; with --topic, rows and pointer commit together and it is green. After a red one the next "
+               "needs --repeat. It needs no running bridge.",
     .arguments = {{"DATASOURCE|APPLICATION", "one datasource, or all of an application at one cut"}},
     .options =
         {

@@ -4,8 +4,16 @@
 
 #include "cli/table.h"
 #include "cli/tree.h"
-#include "journal/call.h"
 #include "journal/topic_plan.h"
+
+bool run_address_lane(Invocation *call, LaneCall *to, Error **error)
+{
+    *to =
+        (LaneCall){.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
+    to->application = invocation_application(call, error);
+    to->kafka = to->application ? invocation_kafka(call, error) : NULL;
+    return to->kafka != NULL;
+}
 
 static json_int_t number_of(const json_t *event, const char *member)
 {
@@ -55,10 +63,8 @@ static bool check_posting_topics(Kafka *kafka, const Application *application, E
 
 static bool run(Invocation *call, Error **error)
 {
-    LaneCall to = {.config = invocation_config(call), .timeout_us = invocation_duration_us(call, "timeout")};
-    to.application = config_application(to.config, invocation_argument(call, "APPLICATION"), error);
-    to.kafka = to.application ? invocation_kafka(call, error) : NULL;
-    if (to.kafka == NULL || !check_posting_topics(to.kafka, to.application, error))
+    LaneCall to;
+    if (!run_address_lane(call, &to, error) || !check_posting_topics(to.kafka, to.application, error))
         return false;
     g_auto(LaneCommand) command = {.kind = COMMAND_RUN};
     g_autoptr(json_t) event = lane_call(&to, &command, error);
@@ -70,8 +76,7 @@ const Command run_command = {
     .summary = "start a collective run, and wait for its end",
     .details = "The run publishes all that was posted before the call. The command waits through a start, a "
                "takeover or a broker's restart, and prints the run's event. Rejected or held postings do not "
-               "fail it; a "
-               "stopped lane does, with exit code 4.",
+               "fail it; a stopped lane does, with exit code 4.",
     .arguments = {{"APPLICATION", "the application to run"}},
     .options = {{"timeout", OPTION_DURATION, "DURATION", "10m",
                  "how long to wait; the run goes on regardless"}},

@@ -18,8 +18,7 @@ static void print_schema(Invocation *call, const char *text)
 
 static bool print_posting_schema(Invocation *call, Error **error)
 {
-    const Application *application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    const Application *application = invocation_application(call, error);
     if (application == NULL)
         return false;
     if (application->input == INPUT_DEBEZIUM) {
@@ -40,9 +39,8 @@ static bool print_rows_schema(Invocation *call, Error **error)
     ViewOptions view = {(ViewKind)kind, invocation_text(call, "by")};
     if (view.by != NULL && view.kind != VIEW_NET)
         return invocation_misused(call, "--by goes with --as net only", error);
-    const Application *application = NULL;
-    const Datasource *datasource = config_datasource(
-        invocation_config(call), invocation_argument(call, "DATASOURCE"), &application, error);
+    const Datasource *datasource =
+        config_datasource(invocation_config(call), invocation_argument(call, "DATASOURCE"), NULL, error);
     g_autoptr(Shape) shape = datasource ? shape_new(datasource, &view, error) : NULL;
     if (shape == NULL)
         return false;

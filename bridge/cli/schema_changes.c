@@ -86,17 +86,14 @@ static void print_report(const json_t *report)
 
 static bool check(Invocation *call, Error **error)
 {
-    const Config *config = invocation_config(call);
-    const char *name = invocation_argument(call, "[APPLICATION]");
-    const Application *only = name ? config_application(config, name, error) : NULL;
-    const Bridge *bridge = name == NULL || only != NULL ? invocation_bridge(call, error) : NULL;
+    g_autoptr(GPtrArray) applications = invocation_applications(call, error);
+    const Bridge *bridge = applications ? invocation_bridge(call, error) : NULL;
     if (bridge == NULL)
         return false;
     g_autoptr(json_t) report =
         json_pack("{sb s[] s[] s[]}", "compatible", true, "changes", "queued", "advice");
-    for (guint i = 0; i < config->applications->len; i++) {
-        const Application *application = config->applications->pdata[i];
-        if ((only == NULL || only == application) && !check_application(bridge, application, report, error))
+    for (guint i = 0; i < applications->len; i++) {
+        if (!check_application(bridge, applications->pdata[i], report, error))
             return false;
     }
     if (invocation_json(call))
@@ -105,13 +102,6 @@ static bool check(Invocation *call, Error **error)
         print_report(report);
     return json_is_true(json_object_get(report, "compatible")) ||
            error_set(error, ERROR_REFUSED, "the structure change is not compatible");
-}
-
-static const Bridge *open_application(Invocation *call, const Application **application, Error **error)
-{
-    *application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
-    return *application ? invocation_bridge(call, error) : NULL;
 }
 
 static void print_acceptance(const Application *application, const json_t *summary)
@@ -133,8 +123,8 @@ static void print_acceptance(const Application *application, const json_t *summa
 
 static bool accept_change(Invocation *call, Error **error)
 {
-    const Application *application;
-    const Bridge *bridge = open_application(call, &application, error);
+    const Application *application = invocation_application(call, error);
+    const Bridge *bridge = application ? invocation_bridge(call, error) : NULL;
     g_autoptr(json_t) summary =
         bridge ? reinit_accept(bridge, application, invocation_flag(call, "force"), error) : NULL;
     if (summary == NULL)
@@ -177,8 +167,8 @@ static void print_history(const json_t *list)
 
 static bool history(Invocation *call, Error **error)
 {
-    const Application *application;
-    const Bridge *bridge = open_application(call, &application, error);
+    const Application *application = invocation_application(call, error);
+    const Bridge *bridge = application ? invocation_bridge(call, error) : NULL;
     g_autoptr(Versions) versions = bridge ? structures_read(bridge, application, error) : NULL;
     if (versions == NULL)
         return false;

@@ -25,8 +25,7 @@ static bool job_open(Invocation *call, SetupJob *job, Error **error)
 
 static bool job_open_named(Invocation *call, SetupJob *job, Error **error)
 {
-    job->application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    job->application = invocation_application(call, error);
     return job->application != NULL && job_open(call, job, error);
 }
 
@@ -173,16 +172,14 @@ static bool delete_setup(Invocation *call, Error **error)
 
 static bool list(Invocation *call, Error **error)
 {
-    const Config *config = invocation_config(call);
-    const char *only = invocation_argument(call, "[APPLICATION]");
+    g_autoptr(GPtrArray) applications = invocation_applications(call, error);
     g_auto(SetupJob) job = {0};
-    if ((only != NULL && config_application(config, only, error) == NULL) || !job_open(call, &job, error))
+    if (applications == NULL || !job_open(call, &job, error))
         return false;
     g_autoptr(json_t) generations = json_array();
-    for (guint i = 0; i < config->applications->len; i++) {
-        job.application = config->applications->pdata[i];
-        if ((only == NULL || g_str_equal(only, job.application->name)) &&
-            !add_generations(&job, generations, error))
+    for (guint i = 0; i < applications->len; i++) {
+        job.application = applications->pdata[i];
+        if (!add_generations(&job, generations, error))
             return false;
     }
     print_generations(call, generations);

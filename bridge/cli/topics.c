@@ -3,6 +3,7 @@
 #include "cli/table.h"
 #include "cli/tree.h"
 #include "journal/acl_plan.h"
+#include "journal/event.h"
 #include "journal/topic_plan.h"
 
 static json_t *topic_json(const PlannedTopic *topic)
@@ -94,11 +95,6 @@ static void print_acl_table(const json_t *acls)
     table_print(table, stdout);
 }
 
-static const char *text_of(const json_t *acl, const char *member)
-{
-    return json_string_value(json_object_get(acl, member));
-}
-
 /* Each line starts a JVM, so resources that get the same operations share one. */
 static void print_acl_arguments(const json_t *acls)
 {
@@ -106,17 +102,18 @@ static void print_acl_arguments(const json_t *acls)
     for (size_t i = 0; i < json_array_size(acls); i++) {
         const json_t *acl = json_array_get(acls, i);
         const json_t *operations = json_object_get(acl, "operations");
-        g_autofree char *principal = g_shell_quote(text_of(acl, "principal"));
-        g_autofree char *name = g_shell_quote(text_of(acl, "name"));
+        g_autofree char *principal = g_shell_quote(event_text(acl, "principal"));
+        g_autofree char *name = g_shell_quote(event_text(acl, "name"));
         g_autoptr(GString) grant = g_string_new(NULL);
         g_string_printf(grant, "--add --allow-principal %s --resource-pattern-type %s", principal,
-                        text_of(acl, "pattern"));
+                        event_text(acl, "pattern"));
         for (size_t k = 0; k < json_array_size(operations); k++)
             g_string_append_printf(grant, " --operation %s",
                                    json_string_value(json_array_get(operations, k)));
-        const char *earlier = text_of(lines, grant->str);
-        json_object_set_new(lines, grant->str,
-                            json_sprintf("%s --%s %s", earlier ? earlier : "", text_of(acl, "type"), name));
+        const char *earlier = event_text(lines, grant->str);
+        json_object_set_new(
+            lines, grant->str,
+            json_sprintf("%s --%s %s", earlier ? earlier : "", event_text(acl, "type"), name));
     }
     const char *grant;
     const json_t *resources;

@@ -1,4 +1,5 @@
-/* The commands of the program. Each is defined in the file of its name. */
+/* The commands of the program. Each is defined in the file of its name; `confirm` and `fail` are in
+ * request.c. */
 #pragma once
 
 #include "cli/command.h"

@@ -7,8 +7,7 @@
 
 #define NEW_INIT                                                                                             \
     "`deltaq destination delete {destination} --datasource {datasource}`, then `deltaq request "             \
-    "{datasource} "                                                                                          \
-    "--destination {destination} --mode init --out {datasource}.jsonl` or with your own sink; "              \
+    "{datasource} --destination {destination} --mode init --out {datasource}.jsonl` or with your own sink; " \
     "if LUWs are lost, load a new setup first"
 #define INIT_IF_UNBOOKED "only a new init mends a destination that has yet to book it: " NEW_INIT
 #define INIT_ONLY "only a new init mends it: " NEW_INIT

@@ -11,8 +11,7 @@
 
 #define FORM_HINT                                                                                            \
     "nothing was posted; the file must be UTF-8, with one JSON object that names its document on each "      \
-    "line; "                                                                                                 \
-    "a file of rows needs --contains"
+    "line; a file of rows needs --contains"
 
 typedef struct {
     const Application *application;
