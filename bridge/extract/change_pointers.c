@@ -112,10 +112,8 @@ static bool choose_ranges(Reading *reading, Error **error)
     Mark *next = reading->round->next;
     next->has_pointer = last->has_pointer;
     next->pointer = last->pointer;
-    g_autofree char *sql =
-        g_strdup_printf("SELECT MAX(%s) FROM %s", reading->number, reading->pointers->from);
-    if (!database_query(reading->pointers->database, &(Query){.sql = sql}, check_not_renumbered, reading,
-                        error))
+    g_auto(Sql) sql = sql_begin("SELECT MAX(%s) FROM %s", reading->number, reading->pointers->from);
+    if (!sql_run(&sql, reading->pointers->database, check_not_renumbered, reading, error))
         return false;
     for (guint i = 0; next->has_pointer && i < last->gaps->len; i++)
         g_array_append_vals(reading->ranges, last->gaps->pdata[i], 1);
@@ -131,8 +129,7 @@ static bool read_numbers(Reading *reading, Error **error)
     g_auto(Sql) sql = sql_begin("SELECT %s FROM %s WHERE ", reading->number, reading->pointers->from);
     add_ranges(reading, reading->ranges, &sql);
     sql_add(&sql, " OR %s IS NULL ORDER BY 1", reading->number);
-    Query query = sql_query(&sql);
-    if (!database_query(reading->pointers->database, &query, take_number, reading, error))
+    if (!sql_run(&sql, reading->pointers->database, take_number, reading, error))
         return false;
     while (reading->at < reading->ranges->len)
         end_range(reading);

@@ -71,7 +71,8 @@ static bool keep_watch(void *context, Error **error)
     return puller->sender == NULL || sender_tend(puller->sender, error);
 }
 
-static int64_t source_of(const Application *application)
+/* Of all that gives a pointer its meaning. A new password leaves it as it is. */
+static int64_t fingerprint_of_source(const Application *application)
 {
     const Extractor *extractor = application->extractor;
     const Datasource *datasource = application->datasources->pdata[0];
@@ -94,7 +95,7 @@ static bool read_mark(Puller *puller, Error **error)
     Slice bytes = catalog ? ledger_get(catalog, puller->key) : (Slice){0};
     if (bytes.data != NULL && !record_decode(&mark_type, bytes, puller->last, error))
         return false;
-    puller->next->source = source_of(puller->application);
+    puller->next->source = fingerprint_of_source(puller->application);
     if (bytes.data != NULL && puller->last->source != puller->next->source) {
         log_info("the database, the query or the structure of %s has changed, so all rows are compared",
                  puller->application->name);
@@ -120,6 +121,11 @@ static bool post_differences(Puller *puller, Comparison *comparison, Error **err
     return sender == NULL || outbox_send(puller->poster.outbox, sender, error);
 }
 
+static bool has_generic_delta(const Extractor *extractor)
+{
+    return extractor->delta != DELTA_CHANGE_POINTERS && extractor->delta != DELTA_FULL;
+}
+
 static bool compare_all(Puller *puller, const Round *round, Error **error)
 {
     g_autoptr(Comparison) comparison =
@@ -133,7 +139,7 @@ static bool compare_all(Puller *puller, const Round *round, Error **error)
         return query_rows_read_all(round->rows, round->changed, error);
     return query_rows_read_all(round->rows, comparison_rows(comparison), error) &&
            post_differences(puller, comparison, error) &&
-           (round->extractor->delta >= DELTA_CHANGE_POINTERS ||
+           (!has_generic_delta(round->extractor) ||
             generic_delta_review(round, puller->result->states, error));
 }
 
@@ -145,6 +151,13 @@ static bool is_time_to_compare(const Puller *puller, int64_t now_us)
            schedule_next(extractor->compare, last_us) <= now_us;
 }
 
+static bool read_delta(Round *round, Error **error)
+{
+    if (has_generic_delta(round->extractor))
+        return generic_delta_read(round, error);
+    return round->extractor->delta == DELTA_FULL || change_pointers_read(round, error);
+}
+
 static bool pull(Puller *puller, Error **error)
 {
     const Extractor *extractor = puller->application->extractor;
@@ -153,21 +166,19 @@ static bool pull(Puller *puller, Error **error)
     g_autoptr(Relation) query = relation_open(database, extractor->query, SOURCE, "q", error);
     g_autoptr(QueryRows) rows = query ? query_rows_new(datasource, query, error) : NULL;
     int64_t now_us = g_get_real_time();
-    Round round = {extractor,
-                   datasource,
-                   query,
-                   rows,
-                   now_us,
-                   puller->last,
-                   puller->next,
-                   is_time_to_compare(puller, now_us),
-                   &puller->changed.sink,
-                   .gone = &puller->gone.sink};
-    if (rows == NULL ||
-        (extractor->delta == DELTA_CHANGE_POINTERS
-             ? !change_pointers_read(&round, error)
-             : extractor->delta != DELTA_FULL && !generic_delta_read(&round, error)) ||
-        (round.compares && !compare_all(puller, &round, error)))
+    Round round = {
+        .extractor = extractor,
+        .datasource = datasource,
+        .query = query,
+        .rows = rows,
+        .began_at_us = now_us,
+        .last = puller->last,
+        .next = puller->next,
+        .compares = is_time_to_compare(puller, now_us),
+        .changed = &puller->changed.sink,
+        .gone = &puller->gone.sink,
+    };
+    if (rows == NULL || !read_delta(&round, error) || (round.compares && !compare_all(puller, &round, error)))
         return false;
     puller->next->compared_at_us = round.compares ? now_us : puller->last->compared_at_us;
     puller->result->compared = round.compares;

@@ -160,8 +160,7 @@ static bool find_highest(Reading *reading, const int64_t *limit, Error **error)
         sql_add(&sql, " WHERE ");
         compare_with(reading, &sql, "<=", *limit);
     }
-    Query query = sql_query(&sql);
-    return database_query(reading->database, &query, take_highest, reading, error);
+    return sql_run(&sql, reading->database, take_highest, reading, error);
 }
 
 static void warn_of_future(const Reading *reading)
@@ -253,9 +252,8 @@ bool generic_delta_review(const Round *round, int64_t found, Error **error)
     Reading reading = {round, round->extractor->delta, round->query->database, value, .zoned = round->zoned};
     g_auto(Sql) sql = sql_begin("SELECT COUNT(*) FROM %s WHERE ", round->query->from);
     compare_with(&reading, &sql, ">=", round->last->pointer - round->extractor->safety_lower);
-    Query query = sql_query(&sql);
     int64_t within = 0;
-    if (!database_query(reading.database, &query, take_count, &within, error))
+    if (!sql_run(&sql, reading.database, take_count, &within, error))
         return false;
     g_autofree char *pointer = pointer_value_text(reading.delta, round->last->pointer);
     if (found > within)

@@ -25,5 +25,3 @@ Mark *mark_new(void);
 void mark_free(Mark *mark);
 /* Gaps come in rising order. Past POINTER_GAPS_MAX, neighbours are merged. */
 void mark_add_gap(Mark *mark, Gap gap);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mark, mark_free)

@@ -235,8 +235,7 @@ bool query_rows_read(QueryRows *rows, const Sql *sql, RowSink *sink, RowSink *go
     rows->sink = sink;
     rows->gone = gone;
     rows->progress = progress_begin("rows read", 0);
-    Query query = sql_query(sql);
-    bool read = database_query(rows->relation->database, &query, take_row, rows, error);
+    bool read = sql_run(sql, rows->relation->database, take_row, rows, error);
     progress_end(&rows->progress);
     return read;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "extract/relation.h"
+#include "extract/sql.h"
 #include "luw/row_sink.h"
 #include "model/datasource.h"
 
