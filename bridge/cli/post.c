@@ -94,7 +94,7 @@ static bool post_rows(Invocation *call, const Application *application, Error **
         return invocation_misused(call, "--datasource needs --contains full, states or differences", error);
     RowPost post = {application,
                     choose_datasource(call, application, error),
-                    (Contents)contents,
+                    (FileContents)contents,
                     invocation_argument(call, "FILE"),
                     row_file_options(call),
                     invocation_flag(call, "force")};

@@ -43,7 +43,7 @@ CsvHeader csv_header_find(Slice head, char delimiter, const RowBuilder *builder)
         Slice line = slice_of(head.data + at, head.size - at);
         line.size = span_until(line, '\r', '\n');
         if (delimiter == 0 && number == 1 && line.size == prefix_bytes + 1 &&
-            memcmp(line.data, EXCEL_DELIMITER_LINE, prefix_bytes) == 0)
+            slice_has_prefix(line, EXCEL_DELIMITER_LINE))
             delimiter = (char)line.data[prefix_bytes];
         const char known[] = {delimiter, '\0'};
         for (const char *each = delimiter ? known : DELIMITERS; *each != '\0'; each++) {

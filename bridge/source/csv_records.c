@@ -20,50 +20,50 @@ typedef struct {
     int64_t line;
     bool after_return;
     Error *failure; /* libcsv cannot be stopped, so what follows it in the same piece is dropped */
-} Scan;
+} CsvReader;
 
-static void scan_release(Scan *scan)
+static void reader_release(CsvReader *reader)
 {
-    csv_free(&scan->parser);
-    buffer_release(&scan->text);
-    buffer_release(&scan->cells);
-    error_free(scan->failure);
+    csv_free(&reader->parser);
+    buffer_release(&reader->text);
+    buffer_release(&reader->cells);
+    error_free(reader->failure);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_release)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CsvReader, reader_release)
 
-static void locate(Scan *scan)
+static void locate(CsvReader *reader)
 {
-    error_prefix(&scan->failure, "%s:%" PRId64, scan->file, scan->line);
+    error_prefix(&reader->failure, "%s:%" PRId64, reader->file, reader->line);
 }
 
-static void refuse_quotes(Scan *scan, const char *cause)
+static void refuse_quotes(CsvReader *reader, const char *cause)
 {
-    error_set(&scan->failure, ERROR_FAILED, "%s", cause);
-    error_hint(&scan->failure, QUOTE_HINT);
-    locate(scan);
+    error_set(&reader->failure, ERROR_FAILED, "%s", cause);
+    error_hint(&reader->failure, QUOTE_HINT);
+    locate(reader);
 }
 
-static void check_size(Scan *scan, size_t pending_bytes)
+static void check_size(CsvReader *reader, size_t pending_bytes)
 {
-    size_t delimiters = scan->cells.size / sizeof(Slice);
-    if (scan->failure != NULL || scan->text.size + delimiters + pending_bytes <= ROW_BYTES_MAX)
+    size_t delimiters = reader->cells.size / sizeof(Slice);
+    if (reader->failure != NULL || reader->text.size + delimiters + pending_bytes <= ROW_BYTES_MAX)
         return;
-    error_set(&scan->failure, ERROR_FAILED,
+    error_set(&reader->failure, ERROR_FAILED,
               "the row is larger than %" PRId64 " bytes, or a quote is never closed", ROW_BYTES_MAX);
-    error_hint(&scan->failure, QUOTE_HINT);
-    locate(scan);
+    error_hint(&reader->failure, QUOTE_HINT);
+    locate(reader);
 }
 
 static void end_cell(void *data, size_t size, void *context)
 {
-    Scan *scan = context;
-    check_size(scan, size);
-    if (scan->failure != NULL)
+    CsvReader *reader = context;
+    check_size(reader, size);
+    if (reader->failure != NULL)
         return;
     Slice cell = slice_of(data, size);
-    buffer_append(&scan->text, cell);
-    buffer_append(&scan->cells, slice_of(&cell, sizeof cell));
+    buffer_append(&reader->text, cell);
+    buffer_append(&reader->cells, slice_of(&cell, sizeof cell));
 }
 
 static int64_t count_line_breaks(Slice text)
@@ -76,47 +76,47 @@ static int64_t count_line_breaks(Slice text)
     return count;
 }
 
-static void visit_record(Scan *scan)
+static void visit_record(CsvReader *reader)
 {
-    Slice *cells = (Slice *)(void *)scan->cells.data;
-    CsvRecord record = {cells, scan->cells.size / sizeof *cells, scan->line};
-    const uint8_t *at = scan->text.data;
+    Slice *cells = (Slice *)(void *)reader->cells.data;
+    CsvRecord record = {cells, reader->cells.size / sizeof *cells, reader->line};
+    const uint8_t *at = reader->text.data;
     for (size_t i = 0; i < record.count; at += cells[i++].size) {
         if (cells[i].data != NULL)
             cells[i].data = at;
     }
-    scan->visit(scan->context, &record, &scan->failure);
+    reader->visit(reader->context, &record, &reader->failure);
 }
 
 /* Called for each CR and each LF outside quotes. */
 static void end_record(int terminator, void *context)
 {
-    Scan *scan = context;
-    if (scan->failure != NULL)
+    CsvReader *reader = context;
+    if (reader->failure != NULL)
         return;
-    if (line_trim(buffer_slice(&scan->text)).size > 0)
-        visit_record(scan);
-    if (!(scan->after_return && terminator == '\n' && scan->cells.size == 0))
-        scan->line += 1 + count_line_breaks(buffer_slice(&scan->text));
-    scan->after_return = terminator == '\r';
-    scan->text.size = scan->cells.size = 0;
+    if (line_trim(buffer_slice(&reader->text)).size > 0)
+        visit_record(reader);
+    if (!(reader->after_return && terminator == '\n' && reader->cells.size == 0))
+        reader->line += 1 + count_line_breaks(buffer_slice(&reader->text));
+    reader->after_return = terminator == '\r';
+    reader->text.size = reader->cells.size = 0;
 }
 
 /* Only the strict mode notices a stray quote in a quoted cell, which would swallow the rows after it. It
  * also stops at the harmless one in 12" pipe, and is lifted for that byte. */
-static size_t parse(Scan *scan, Slice bytes)
+static size_t parse(CsvReader *reader, Slice bytes)
 {
-    size_t taken = csv_parse(&scan->parser, bytes.data, bytes.size, end_cell, end_record, scan);
-    check_size(scan, scan->parser.entry_pos);
-    if (taken == bytes.size || scan->failure != NULL)
+    size_t taken = csv_parse(&reader->parser, bytes.data, bytes.size, end_cell, end_record, reader);
+    check_size(reader, reader->parser.entry_pos);
+    if (taken == bytes.size || reader->failure != NULL)
         return taken;
-    if (scan->parser.quoted) {
-        refuse_quotes(scan, "a quoted cell goes on after its closing quote");
+    if (reader->parser.quoted) {
+        refuse_quotes(reader, "a quoted cell goes on after its closing quote");
         return taken;
     }
-    csv_set_opts(&scan->parser, PARSER_OPTIONS & ~CSV_STRICT);
-    taken += csv_parse(&scan->parser, bytes.data + taken, 1, end_cell, end_record, scan);
-    csv_set_opts(&scan->parser, PARSER_OPTIONS);
+    csv_set_opts(&reader->parser, PARSER_OPTIONS & ~CSV_STRICT);
+    taken += csv_parse(&reader->parser, bytes.data + taken, 1, end_cell, end_record, reader);
+    csv_set_opts(&reader->parser, PARSER_OPTIONS);
     return taken;
 }
 
@@ -133,21 +133,21 @@ static int is_never_space(G_GNUC_UNUSED unsigned char byte)
 bool csv_records_read(Input *input, CsvDialect dialect, int64_t line, CsvVisit visit, void *context,
                       Error **error)
 {
-    g_auto(Scan) scan = {.visit = visit, .context = context, .file = input_name(input), .line = line};
-    buffer_reserve(&scan.text, 0);
-    csv_init(&scan.parser, PARSER_OPTIONS);
-    csv_set_delim(&scan.parser, (unsigned char)dialect.delimiter);
-    csv_set_space_func(&scan.parser, dialect.padded ? is_space : is_never_space);
-    csv_set_realloc_func(&scan.parser, g_realloc);
-    csv_set_free_func(&scan.parser, g_free);
-    csv_set_blk_size(&scan.parser, PARSER_BLOCK_BYTES);
-    for (Slice bytes = {.size = 1}; bytes.size > 0 && scan.failure == NULL;) {
-        if (input_peek(input, 1, &bytes, &scan.failure))
-            input_skip(input, parse(&scan, bytes));
+    g_auto(CsvReader) reader = {.visit = visit, .context = context, .file = input_name(input), .line = line};
+    buffer_reserve(&reader.text, 0);
+    csv_init(&reader.parser, PARSER_OPTIONS);
+    csv_set_delim(&reader.parser, (unsigned char)dialect.delimiter);
+    csv_set_space_func(&reader.parser, dialect.padded ? is_space : is_never_space);
+    csv_set_realloc_func(&reader.parser, g_realloc);
+    csv_set_free_func(&reader.parser, g_free);
+    csv_set_blk_size(&reader.parser, PARSER_BLOCK_BYTES);
+    for (Slice bytes = {.size = 1}; bytes.size > 0 && reader.failure == NULL;) {
+        if (input_peek(input, 1, &bytes, &reader.failure))
+            input_skip(input, parse(&reader, bytes));
         else
-            error_prefix(&scan.failure, "%s", scan.file);
+            error_prefix(&reader.failure, "%s", reader.file);
     }
-    if (scan.failure == NULL && csv_fini(&scan.parser, end_cell, end_record, &scan) != 0)
-        refuse_quotes(&scan, "a quote is never closed");
-    return scan.failure == NULL || error_pass(error, &scan.failure);
+    if (reader.failure == NULL && csv_fini(&reader.parser, end_cell, end_record, &reader) != 0)
+        refuse_quotes(&reader, "a quote is never closed");
+    return reader.failure == NULL || error_pass(error, &reader.failure);
 }

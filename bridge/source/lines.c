@@ -4,6 +4,7 @@
 
 #include "codec/text.h"
 
+/* What a line may have beside its text: a byte-order mark and a carriage return. */
 #define FRAMING "\xef\xbb\xbf\r"
 
 /* Gives the bytes up to the next line feed or the file's end; or more than the limit, if neither comes. */

@@ -29,8 +29,7 @@ static Slice after(Slice text, size_t bytes)
 
 static size_t prefix_bytes(Slice text, const char *prefix)
 {
-    size_t size = strlen(prefix);
-    return text.size >= size && memcmp(text.data, prefix, size) == 0 ? size : 0;
+    return slice_has_prefix(text, prefix) ? strlen(prefix) : 0;
 }
 
 static Slice take_sign(Slice text, bool *negative)

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "base/progress.h"
 
 /* In the file, each posting is this, its key and its value. */

@@ -156,6 +156,17 @@ static bool join_lines(LineReader *lines, Buffer *text, Error **error)
     return true;
 }
 
+static bool check_posting(const Application *application, Slice json, Error **error)
+{
+    g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
+    Message message = {.key = slice_of_text("its own"), .value = json};
+    Posting posting;
+    if (!posting_read(reader, &message, &posting, error))
+        return false;
+    return !application_confirms(application) || posting.id.size > 0 ||
+           error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it");
+}
+
 bool posting_file_read_one(const Application *application, const char *path, Buffer *value, Error **error)
 {
     g_autoptr(Input) input = input_open(path, NULL, error);
@@ -163,15 +174,9 @@ bool posting_file_read_one(const Application *application, const char *path, Buf
     buffer_reserve(&json, 0);
     if (input == NULL || !join_lines(&(LineReader){input, POSTING_BYTES_MAX, 0}, &json, error))
         return false;
-    g_autoptr(PostingReader) reader = posting_reader_new(application, ENCODING_JSON);
-    Message message = {.key = slice_of_text("its own"), .value = buffer_slice(&json)};
-    Posting posting;
     /* Only the lane knows which table a Debezium event is to be of. */
-    if (application->input != INPUT_DEBEZIUM &&
-        (!posting_read(reader, &message, &posting, error) ||
-         (application_confirms(application) && posting.id.size == 0 &&
-          !error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it"))))
+    if (application->input != INPUT_DEBEZIUM && !check_posting(application, buffer_slice(&json), error))
         return error_prefix(error, "%s", input_name(input));
-    buffer_append(value, message.value);
+    buffer_append(value, buffer_slice(&json));
     return true;
 }

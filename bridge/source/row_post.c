@@ -140,10 +140,11 @@ bool row_post(const Bridge *bridge, const RowPost *post, RowPostResult *result, 
     if (!row_poster_init(&delivery.poster, post->application, post->datasource, error) ||
         (delivery.poster.outbox = outbox_new(delivery.source, error)) == NULL)
         return false;
-    if ((sums ? post_differences : post_states)(&delivery, error) &&
-        (sender_commit(delivery.sender, error) ||
-         error_hint(error, "run the same command again: it books the file unless this call did")))
+    bool sent = sums ? post_differences(&delivery, error) : post_states(&delivery, error);
+    if (sent && sender_commit(delivery.sender, error))
         return true;
+    if (sent)
+        error_hint(error, "run the same command again: it books the file unless this call did");
     if (error != NULL && (*error)->kind == ERROR_FENCED)
         error_hint(error, "another post or extract of %s came between; run this one again after it",
                    post->application->name);

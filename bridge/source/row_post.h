@@ -9,12 +9,12 @@ typedef enum {
     CONTAINS_FULL,
     CONTAINS_STATES,
     CONTAINS_DIFFERENCES,
-} Contents;
+} FileContents;
 
 typedef struct {
     const Application *application;
     const Datasource *datasource;
-    Contents contents;
+    FileContents contents;
     const char *path;
     RowFileOptions file;
     bool force; /* a full file may delete most rows; a file of differences is booked again */

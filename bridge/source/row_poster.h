@@ -22,5 +22,3 @@ typedef struct {
 bool row_poster_init(RowPoster *poster, const Application *application, const Datasource *datasource,
                      Error **error);
 void row_poster_clear(RowPoster *poster);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RowPoster, row_poster_clear)
