@@ -104,7 +104,7 @@ static bool has_own_scales(const Column *column)
 /* For what only a schema could have told. */
 static void guess(Column *column, const Sketch *sketch)
 {
-    bool figure = name_is_measure(column->name) || name_is_summable(column->name);
+    bool figure = name_is_figure(column->name);
     if (has_own_scales(column)) {
         column_open_scale(column, sketch);
     } else if (column->type == TYPE_STRING && column->kinds != 0 && figure) {

@@ -202,7 +202,7 @@ void column_declare(Column *column, const Sketch *sketch)
     if (!set_type(column, declaration.logical_type) && !set_type(column, declaration.type))
         column->type = TYPE_NONE;
     /* Producers, and Debezium in two of its modes, send exact figures as text or floating point. */
-    bool figure = name_is_measure(column->name) || name_is_summable(column->name);
+    bool figure = name_is_figure(column->name);
     if (decimal && ((column->type == TYPE_DOUBLE && name_is_money(column->name)) ||
                     (column->type == TYPE_STRING && figure && column->kinds != 0))) {
         column->rounded |= column->type == TYPE_DOUBLE;

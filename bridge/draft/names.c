@@ -157,3 +157,8 @@ bool name_is_summable(const char *name)
     return name_has(name, MONEY " " QUANTITIES " " SIZES) && !for_one && !name_has(name, RATES) &&
            !name_is_code(name);
 }
+
+bool name_is_figure(const char *name)
+{
+    return name_is_measure(name) || name_is_summable(name);
+}

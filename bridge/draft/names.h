@@ -27,3 +27,5 @@ bool name_is_money(const char *name);
 /* Of something that may have a fraction, even if no sample has one. */
 bool name_is_measure(const char *name);
 bool name_is_summable(const char *name);
+/* Either of these two. */
+bool name_is_figure(const char *name);

@@ -28,8 +28,8 @@ static bool find_start(Cutter *cutter)
         uint8_t byte = rest.data[0];
         if (text_without_bom(rest).size < rest.size) {
             cutter->at += rest.size - text_without_bom(rest).size;
-        } else if (slice_equal(slice_of(rest.data, MIN(rest.size, 4)), slice_of_text("null"))) {
-            cutter->at += 4;
+        } else if (slice_has_prefix(rest, "null")) {
+            cutter->at += strlen("null");
             cutter->skipped = true;
         } else if (byte == (cutter->in_array ? ']' : '[')) {
             cutter->in_array = take(cutter) == '[';

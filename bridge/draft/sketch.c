@@ -57,7 +57,7 @@ Column *sketch_insert_column(Sketch *sketch, guint position, const char *name, c
     return column;
 }
 
-void sketch_omit(Sketch *sketch, const char *path, const char *why)
+static void omit(Sketch *sketch, const char *path, const char *why)
 {
     if (sketch->omitted++ >= DRAFT_REMARKS_MAX)
         return;
@@ -115,7 +115,7 @@ static void add_members(Sketch *sketch, const Column *parent, const GPtrArray *o
 {
     g_autoptr(GPtrArray) members = gather_members(parent, objects);
     if (parent != NULL && members->len > DRAFT_FIELDS_MAX / 2) {
-        sketch_omit(sketch, parent->path, "its members have too many different names");
+        omit(sketch, parent->path, "its members have too many different names");
         g_ptr_array_set_free_func(members, column_free);
         return;
     }
@@ -123,7 +123,7 @@ static void add_members(Sketch *sketch, const Column *parent, const GPtrArray *o
         Column *column = members->pdata[i];
         /* Twice the limit, since settling drops some. */
         if (sketch->columns->len >= 2 * DRAFT_FIELDS_MAX) {
-            sketch_omit(sketch, column->path, TOO_MANY);
+            omit(sketch, column->path, TOO_MANY);
             column_free(column);
         } else if (flatten && column->kinds == 1U << TOKEN_OBJECT && column->fault == NULL) {
             add_members(sketch, column, column->values, flatten);
@@ -184,7 +184,7 @@ void sketch_settle_columns(Sketch *sketch)
             g_ptr_array_add(sketch->columns, column);
             continue;
         }
-        sketch_omit(sketch, column->path, fault);
+        omit(sketch, column->path, fault);
         column_free(column);
     }
     name_columns(sketch);

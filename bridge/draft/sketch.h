@@ -65,7 +65,6 @@ void sketch_find_columns(Sketch *sketch, bool flatten);
 Column *sketch_insert_column(Sketch *sketch, guint position, const char *name, const char *path);
 /* Drops the columns that have a fault or are too many, and gives the others valid, different names. */
 void sketch_settle_columns(Sketch *sketch);
-void sketch_omit(Sketch *sketch, const char *path, const char *why);
 /* By a member's own name; may be NULL. */
 Column *sketch_column(const Sketch *sketch, const char *member);
 bool sketch_is_figure(const Sketch *sketch, const Column *column);
