@@ -13,7 +13,7 @@ function fill(element, attributes, children) {
   return element;
 }
 
-/** `selector` is a tag and its classes, as in "p.note". */
+/** `selector` is a tag and its classes, as in "p.blank". */
 function html(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   return fill(document.createElement(tag), classes.length ? { class: classes.join(" ") } : {}, children);

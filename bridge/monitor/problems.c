@@ -52,12 +52,17 @@ static void review_node(Review *review)
                 "give all nodes the same configuration, and restart those that differ: `deltaq serve`"));
 }
 
+static json_t *remedy_of_holds(const char *name)
+{
+    return json_sprintf("see why: `deltaq held list %s`; mend the cause, then `deltaq held retry %s --all`",
+                        name, name);
+}
+
 /* By the command that the lane's own hint names. */
 static json_t *remedy_of_stop(const char *problem, const char *name)
 {
     if (strstr(problem, "deltaq held list"))
-        return json_sprintf(
-            "see why: `deltaq held list %s`; mend the cause, then `deltaq held retry %s --all`", name, name);
+        return remedy_of_holds(name);
     if (strstr(problem, "deltaq lanes set"))
         return json_sprintf("pause the producers, and regroup the lanes: `deltaq lanes set %s`", name);
     if (strstr(problem, "deltaq lanes accept"))
@@ -112,9 +117,7 @@ static void review_application(Review *review, const json_t *application)
         add(review, SEVERITY_WARNING, "postings_held",
             json_sprintf("%" PRId64 " posting%s of %s %s held", stuck, stuck == 1 ? "" : "s", name,
                          stuck == 1 ? "is" : "are"),
-            "what is held is in no LUW until it flows",
-            json_sprintf("see why: `deltaq held list %s`; mend the cause, then `deltaq held retry %s --all`",
-                         name, name));
+            "what is held is in no LUW until it flows", remedy_of_holds(name));
     if (json_is_true(json_object_get(application, "paused")))
         add(review, SEVERITY_WARNING, "job_paused", json_sprintf("The job of %s is paused", name),
             "no run starts by its schedule", json_sprintf("`deltaq job resume %s`", name));
