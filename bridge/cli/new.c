@@ -1,9 +1,8 @@
 #include "base/limits.h"
 #include "cli/new_report.h"
 #include "cli/tree.h"
+#include "config/secrets.h"
 #include "registry/client.h"
-
-#define SECRETS "pass(word|phrase)|secret|key\\.pem|jaas|oauthbearer\\.config"
 
 static void property_release(void *item)
 {
@@ -21,7 +20,7 @@ static bool add_property(GArray *properties, const char *name, const char *value
         return error_prefix(error, "--kafka");
     }
     DraftProperty property = {g_strdup(name), g_strdup(value), NULL};
-    if (g_regex_match_simple(SECRETS, name, 0, 0)) {
+    if (secrets_key_holds_one(name)) {
         g_autofree char *capitals = g_strdelimit(g_ascii_strup(name, -1), ".", '_');
         property.variable = g_strconcat("KAFKA_", capitals, NULL);
         g_setenv(property.variable, value, TRUE);
@@ -140,9 +139,9 @@ const Command new_command = {
     .name = "new",
     .summary = "draft a configuration and schemas from a topic or a file of samples",
     .details = "It recognizes whole documents, Debezium's events and postings of changes, in JSON or "
-               "Confluent's Avro. It tries the "
-               "samples against its draft, marks its guesses with comments, and prints the next commands. It "
-               "needs no configuration, changes nothing in Kafka, and never overwrites a file.",
+               "Confluent's Avro. It tries the samples against its draft, marks its guesses with comments, "
+               "and prints the next commands. It needs no configuration, changes nothing in Kafka, and never "
+               "overwrites a file.",
     .arguments = {{"[FILE]", "JSON Lines, a JSON array or one object, or - for standard input"}},
     .options =
         {

@@ -3,8 +3,9 @@
 #include <stdio.h>
 
 #include "draft/yaml.h"
+#include "request/summary.h"
 
-static char *shell_word(const char *text)
+static char *quote_path(const char *text)
 {
     return g_regex_match_simple("^[A-Za-z0-9_./-]+\\z", text, 0, 0) ? g_strdup(text) : g_shell_quote(text);
 }
@@ -17,27 +18,19 @@ static const Sketch *sketch_to_show(const Draft *draft)
 
 static json_t *next_commands(const Draft *draft, const char *file, const char *configuration)
 {
-    g_autofree char *path = shell_word(configuration);
+    g_autofree char *path = quote_path(configuration);
     bool found = g_str_equal(configuration, DRAFT_FILE) && g_getenv("DELTAQ_CONFIG") == NULL;
     g_autofree char *deltaq = found ? g_strdup("deltaq") : g_strconcat("deltaq -c ", path, NULL);
     json_t *next = json_array();
     json_array_append_new(next, json_sprintf("%s serve &", deltaq));
     /* A topic that the user named may be in use, and is no place for samples. */
     if (draft->samples->postable && draft->options->topic == NULL && draft->input != INPUT_DEBEZIUM) {
-        g_autofree char *word = shell_word(file);
+        g_autofree char *word = quote_path(file);
         json_array_append_new(next, json_sprintf("%s post %s %s", deltaq, draft->application, word));
     }
     json_array_append_new(next, json_sprintf("%s run %s", deltaq, draft->application));
     json_array_append_new(next, json_sprintf("%s show %s --tid 0:0", deltaq, sketch_to_show(draft)->name));
     return next;
-}
-
-static json_t *texts(const GPtrArray *list)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < list->len; i++)
-        json_array_append_new(array, json_string(list->pdata[i]));
-    return array;
 }
 
 static json_t *describe_sketch(const Sketch *sketch)
@@ -53,7 +46,7 @@ static json_t *describe_sketch(const Sketch *sketch)
             json_array_append_new(doubts, json_sprintf("%s %s", column->name, column->doubt));
     }
     return json_pack("{sisosososo}", "fields", sketch->columns->len, "key", key, "key_figures", figures,
-                     "doubts", doubts, "left_out", texts(sketch->omissions));
+                     "doubts", doubts, "left_out", summary_of_texts(sketch->omissions));
 }
 
 static json_t *summarize(const Draft *draft, const DraftTrial *trial, const char *file,
@@ -72,8 +65,8 @@ static json_t *summarize(const Draft *draft, const DraftTrial *trial, const char
         json_array_append_new(variables, json_string(draft->options->registry.variable));
     return json_pack("{sssssisisososososo}", "application", draft->application, "input",
                      input_names[draft->input], "samples", draft->samples->list->len, "fitting",
-                     trial->fitting, "misfits", texts(trial->misfits), "datasources", datasources, "files",
-                     texts(paths), "variables", variables, "next",
+                     trial->fitting, "misfits", summary_of_texts(trial->misfits), "datasources", datasources,
+                     "files", summary_of_texts(paths), "variables", variables, "next",
                      next_commands(draft, file, paths->pdata[paths->len - 1]));
 }
 

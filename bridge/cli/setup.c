@@ -25,8 +25,7 @@ static bool job_open(Invocation *call, SetupJob *job, Error **error)
 
 static bool job_open_named(Invocation *call, SetupJob *job, Error **error)
 {
-    job->application =
-        config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
+    job->application = invocation_application(call, error);
     return job->application != NULL && job_open(call, job, error);
 }
 
@@ -97,26 +96,32 @@ static bool begin(Invocation *call, Error **error)
     return job_open_named(call, &job, error) && setup_begin(&job, error) && print_result(call, &job, error);
 }
 
-static bool read_rows(void *context, RowSink *sink, Error **error)
+/* Where the rows of one load come from. */
+typedef struct {
+    const Datasource *datasource;
+    const char *path; /* NULL with a query */
+    RowFileOptions file;
+    const char *query;
+    const DatabaseSettings *database;
+} Export;
+
+static bool read_export(void *context, RowSink *sink, Error **error)
 {
-    const Invocation *call = context;
-    const Application *application = NULL;
-    const Datasource *datasource = config_datasource(
-        invocation_config(call), invocation_argument(call, "DATASOURCE"), &application, NULL);
-    const char *query = invocation_text(call, "query");
-    RowFileOptions options = row_file_options(call);
-    return query ? query_rows_load(application->database, query, datasource, sink, error)
-                 : row_file_read(datasource, invocation_argument(call, "[FILE]"), &options, sink, error);
+    const Export *export = context;
+    return export->query ? query_rows_load(export->database, export->query, export->datasource, sink, error)
+                         : row_file_read(export->datasource, export->path, &export->file, sink, error);
 }
 
-static bool check_source(const Invocation *call, const Application *application, Error **error)
+static bool check_export(const Invocation *call, const Application *application, const Export *export,
+                         Error **error)
 {
-    bool queries = invocation_text(call, "query") != NULL;
-    if (queries == (invocation_argument(call, "[FILE]") != NULL))
+    if ((export->query == NULL) == (export->path == NULL))
         return invocation_misused(call, "deltaq setup load needs either FILE or --query", error);
-    if (!queries || !database_init(error))
-        return !queries;
-    if (application->database != NULL)
+    if (export->query == NULL)
+        return true;
+    if (!database_init(error))
+        return false;
+    if (export->database != NULL)
         return true;
     error_set(error, ERROR_USAGE, "%s has no database", application->name);
     return error_hint(error, "add `database`, at the top of the configuration or to the application");
@@ -127,9 +132,13 @@ static bool load(Invocation *call, Error **error)
     g_auto(SetupJob) job = {0};
     const Datasource *datasource = config_datasource(
         invocation_config(call), invocation_argument(call, "DATASOURCE"), &job.application, error);
+    if (datasource == NULL)
+        return false;
+    Export export = {datasource, invocation_argument(call, "[FILE]"), row_file_options(call),
+                     invocation_text(call, "query"), job.application->database};
     int64_t rows;
-    if (datasource == NULL || !check_source(call, job.application, error) || !job_open(call, &job, error) ||
-        !setup_load(&job, datasource, read_rows, call, &rows, error))
+    if (!check_export(call, job.application, &export, error) || !job_open(call, &job, error) ||
+        !setup_load(&job, datasource, read_export, &export, &rows, error))
         return false;
     if (invocation_json(call))
         invocation_print_json(call,
@@ -163,16 +172,14 @@ static bool delete_setup(Invocation *call, Error **error)
 
 static bool list(Invocation *call, Error **error)
 {
-    const Config *config = invocation_config(call);
-    const char *only = invocation_argument(call, "[APPLICATION]");
+    g_autoptr(GPtrArray) applications = invocation_applications(call, error);
     g_auto(SetupJob) job = {0};
-    if ((only != NULL && config_application(config, only, error) == NULL) || !job_open(call, &job, error))
+    if (applications == NULL || !job_open(call, &job, error))
         return false;
     g_autoptr(json_t) generations = json_array();
-    for (guint i = 0; i < config->applications->len; i++) {
-        job.application = config->applications->pdata[i];
-        if ((only == NULL || g_str_equal(only, job.application->name)) &&
-            !add_generations(&job, generations, error))
+    for (guint i = 0; i < applications->len; i++) {
+        job.application = applications->pdata[i];
+        if (!add_generations(&job, generations, error))
             return false;
     }
     print_generations(call, generations);
