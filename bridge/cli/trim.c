@@ -24,11 +24,12 @@ static void print_results(const json_t *results, bool dry_run)
     }
 }
 
-static GPtrArray *chosen_datasources(const Config *config, const char *target, Error **error)
+/* Sets `owner` to their application, if there is a target. */
+static GPtrArray *chosen_datasources(const Config *config, const char *target, const Application **owner,
+                                     Error **error)
 {
-    const Application *application;
     if (target != NULL)
-        return config_datasources_of(config, target, &application, error);
+        return config_datasources_of(config, target, owner, error);
     GPtrArray *all = g_ptr_array_new();
     for (guint i = 0; i < config->applications->len; i++)
         g_ptr_array_extend(all, ((const Application *)config->applications->pdata[i])->datasources, NULL,
@@ -42,8 +43,9 @@ static bool trim(Invocation *call, Error **error)
     int64_t keep_us = invocation_duration_us(call, "keep");
     TrimOptions options = {g_get_real_time() - (keep_us < 0 ? config->keep_us : keep_us),
                            invocation_flag(call, "force"), invocation_flag(call, "dry-run")};
+    const Application *owner = NULL;
     g_autoptr(GPtrArray) datasources =
-        chosen_datasources(config, invocation_argument(call, "[DATASOURCE|APPLICATION]"), error);
+        chosen_datasources(config, invocation_argument(call, "[DATASOURCE|APPLICATION]"), &owner, error);
     const Bridge *bridge = datasources ? invocation_bridge(call, error) : NULL;
     g_autoptr(Ledger) requests = bridge ? requests_open(bridge, error) : NULL;
     g_autoptr(Ledger) catalog = requests ? catalog_open(bridge, error) : NULL;
@@ -57,8 +59,7 @@ static bool trim(Invocation *call, Error **error)
     }
     for (guint i = 0; !options.dry_run && i < config->applications->len; i++) {
         SetupJob job = {.bridge = bridge, .application = config->applications->pdata[i], .catalog = catalog};
-        if (g_ptr_array_find(datasources, job.application->datasources->pdata[0], NULL) &&
-            !setup_trim(&job, options.before_us, error))
+        if ((owner == NULL || owner == job.application) && !setup_trim(&job, options.before_us, error))
             return false;
     }
     if (invocation_json(call))

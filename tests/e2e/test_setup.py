@@ -297,6 +297,21 @@ def test_frequent_refreshes_leave_two_generations(memos):
     assert len(memos.kafka.read(memos.topic("setup.notes"))) == 2
 
 
+@pytest.mark.parametrize("target", SALES)
+def test_trimming_any_datasource_trims_its_setup(site, target):
+    shop = old_shop()
+    site.call("setup", "begin", "sales")
+    for name in SALES:
+        load(site, name, shop.rows(name))
+    site.call("setup", "finish", "sales")
+    site.call("setup", "refresh", "sales")
+    before = len(site.kafka.read(site.topic(f"setup.{target}")))
+
+    site.call("trim", target, "--keep", "1ms")
+
+    assert 0 < len(site.kafka.read(site.topic(f"setup.{target}"))) < before
+
+
 def test_a_datasource_can_be_added_while_a_generation_is_open(deploy):
     site, shop, both = deploy(sales()), old_shop(), sales()
     site.reconfigure(Application("sales", both.datasources[:1]))
