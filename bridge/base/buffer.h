@@ -34,6 +34,12 @@ static inline Slice slice_of_bytes(GBytes *bytes)
     return slice_of(data, size);
 }
 
+/* As a string, which the caller frees. NULL if absent. */
+static inline char *slice_dup(Slice text)
+{
+    return g_strndup((const char *)text.data, text.size);
+}
+
 static inline bool slice_equal(Slice a, Slice b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);

@@ -33,7 +33,7 @@ char *pointer_value_text(DeltaKind delta, int64_t value)
         calendar_put_date(value / DAY_US, &text);
     else
         calendar_put_timestamp(value, MICROSECOND_PLACES, true, &text);
-    return g_strndup((const char *)text.data, text.size);
+    return slice_dup(buffer_slice(&text));
 }
 
 static char *value_of(const Round *round, Error **error)

@@ -82,7 +82,7 @@ Slice held_document(const HeldPosting *posting)
 
 static bool has_words(Slice text, const char *words)
 {
-    g_autofree char *copy = g_strndup((const char *)text.data, text.size);
+    g_autofree char *copy = slice_dup(text);
     return strcasestr(copy, words) != NULL;
 }
 

@@ -77,7 +77,7 @@ static GArray *compile_entries(const Application *application, Slice layout)
     g_array_set_clear_func(entries, entry_clear);
     for (Cursor rest = cursor_of(layout); cursor_left(&rest) > 0;) {
         Slice name = cursor_bytes(&rest), schema = cursor_bytes(&rest);
-        g_autofree char *text = g_strndup((const char *)name.data, name.size);
+        g_autofree char *text = slice_dup(name);
         Entry entry = {.slot = datasource_slot(application, text)};
         const Datasource *now = entry.slot == NO_SLOT ? NULL : datasource_at(application, (size_t)entry.slot);
         if (now != NULL && !slice_equal(schema, slice_of_text(structure_text(now->row_structure)))) {

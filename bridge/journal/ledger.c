@@ -72,7 +72,7 @@ static void take_record(Ledger *ledger, const Message *message)
 {
     if (message->key.data == NULL)
         return;
-    g_autofree char *key = g_strndup((const char *)message->key.data, message->key.size);
+    g_autofree char *key = slice_dup(message->key);
     if (message->value.data == NULL)
         g_tree_remove(ledger->records, key);
     else

@@ -38,6 +38,11 @@ static inline int64_t backlog_oldest_us(const Backlog *backlog)
     return CLAMP(backlog->oldest_ms, 0, INT64_MAX / SECOND_US) * MILLISECOND_US;
 }
 
+static inline bool backlog_is_fetching(const Backlog *backlog)
+{
+    return !backlog->at_end || backlog->position > backlog->mark->staged;
+}
+
 /* Moves what is gathered to the queue. */
 bool backlog_store(Backlog *backlog, uint64_t layout, bool unlogged, Error **error);
 

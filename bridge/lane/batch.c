@@ -22,7 +22,7 @@ static bool runs_ahead(const Tenure *tenure)
         return false;
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
-        if (!has_more(tenure, backlog) && (!backlog->at_end || backlog->position > backlog->mark->staged))
+        if (!has_more(tenure, backlog) && backlog_is_fetching(backlog))
             return true;
     }
     return false;
@@ -194,7 +194,7 @@ static bool take_posting(Batch *batch, Backlog *backlog, Error **error)
 static bool release_transaction(Batch *batch, const Hold *hold, Error **error)
 {
     Backlog *next = NULL;
-    enter_transaction(batch, ((const Member *)hold->member)->transaction->id);
+    enter_transaction(batch, hold->member->transaction->id);
     if (batch->takes_staged && !holds_halt(batch->tenure) && !choose(batch, false, &next, error))
         return false;
     return next != NULL && continues_transaction(batch, &next->head)
@@ -302,5 +302,5 @@ bool batch_available(const Tenure *tenure)
         if ((backlog->has_signals || !halted) && has_more(tenure, backlog))
             return true;
     }
-    return waiting_list_ready(tenure->waiting_list, &(Passage){0}) != NULL;
+    return waiting_list_has_ready(tenure->waiting_list);
 }

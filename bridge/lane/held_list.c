@@ -24,7 +24,7 @@ static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused
 
 static bool take_record(HeldList *list, const HeldFilter *filter, const Message *message, Error **error)
 {
-    g_autofree char *key = g_strndup((const char *)message->key.data, message->key.size);
+    g_autofree char *key = slice_dup(message->key);
     bool is_hold = key != NULL && g_str_has_prefix(key, HELD_KEY);
     if (!is_hold && !(list->contents && key != NULL &&
                       (g_str_has_prefix(key, PIECE_KEY) || g_str_has_prefix(key, LAYOUT_KEY))))
@@ -141,7 +141,7 @@ static void add_group(json_t *by_datasource, Slice layout, const RowGroup *group
     g_autoptr(Structure) structure = layout_structure(layout, group->datasource, stated, &name);
     if (structure == NULL)
         return;
-    g_autofree char *datasource = g_strndup((const char *)name.data, name.size);
+    g_autofree char *datasource = slice_dup(name);
     g_autofree Slice *values = g_new(Slice, structure_field_count(structure));
     if (json_object_get(by_datasource, datasource) == NULL)
         json_object_set_new(by_datasource, datasource, json_array());

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     LuwWriter *luws;
     const char *schema; /* interned */
-} Route;
+} Outlet;
 
 struct Outputs {
     const LaneOptions *lane;
@@ -21,7 +21,7 @@ struct Outputs {
     Checkpoint *checkpoint;
     GArray *outputs; /* of Output, as the checkpoint lists them */
     uint64_t layout;
-    GArray *routes; /* of Route, for that layout */
+    GArray *outlets; /* of Outlet, for that layout */
     Rejections rejections;
     int64_t postings;
     bool overtaken; /* in this batch */
@@ -40,7 +40,7 @@ Outputs *outputs_new(const LaneOptions *lane, KafkaWriter *writer, Checkpoint *c
         .writer = writer,
         .checkpoint = checkpoint,
         .outputs = g_array_new(false, false, sizeof(Output)),
-        .routes = g_array_new(false, false, sizeof(Route)),
+        .outlets = g_array_new(false, false, sizeof(Outlet)),
         .rejections = {lane->kafka, writer, topic_rejected(lane->config, lane->application), lane->number, 0},
     };
     g_array_set_clear_func(outputs->outputs, output_clear);
@@ -58,7 +58,7 @@ void outputs_free(Outputs *outputs)
     if (outputs == NULL)
         return;
     g_array_unref(outputs->outputs);
-    g_array_unref(outputs->routes);
+    g_array_unref(outputs->outlets);
     g_free(outputs->rejections.topic);
     g_free(outputs);
 }
@@ -82,7 +82,7 @@ static LuwWriter *writer_named(const Outputs *outputs, Slice name)
 /* The survey watches only the topics of datasources that are still configured. */
 static bool check_topic(const Outputs *outputs, Slice datasource, Error **error)
 {
-    g_autofree char *name = g_strndup((const char *)datasource.data, datasource.size);
+    g_autofree char *name = slice_dup(datasource);
     g_autofree char *topic = topic_delta(outputs->lane->config, name);
     TopicInfo info;
     if (!kafka_describe_topic(outputs->lane->kafka, topic, &info, error))
@@ -101,18 +101,18 @@ static bool load_layout(Outputs *outputs, uint64_t id, Error **error)
     if (!store_get_layout(outputs->lane->store, id, &layout, error))
         return false;
     outputs->layout = id;
-    g_array_set_size(outputs->routes, 0);
+    g_array_set_size(outputs->outlets, 0);
     for (Cursor cursor = cursor_of(buffer_slice(&layout)); cursor_left(&cursor) > 0;) {
         Slice name = cursor_bytes(&cursor);
-        Route route = {.luws = writer_named(outputs, name)};
+        Outlet outlet = {.luws = writer_named(outputs, name)};
         Slice schema = cursor_bytes(&cursor);
-        if (cursor.broken || route.luws == NULL)
+        if (cursor.broken || outlet.luws == NULL)
             return fail_damaged(error);
         if (!check_topic(outputs, name, error))
             return false;
-        g_autofree char *text = g_strndup((const char *)schema.data, schema.size);
-        route.schema = g_intern_string(text);
-        g_array_append_val(outputs->routes, route);
+        g_autofree char *text = slice_dup(schema);
+        outlet.schema = g_intern_string(text);
+        g_array_append_val(outputs->outlets, outlet);
     }
     return true;
 }
@@ -131,10 +131,10 @@ static bool begin_posting(Outputs *outputs, uint64_t layout, Error **error)
 
 static bool add_group(Outputs *outputs, const RowGroup *group, int64_t run, Error **error)
 {
-    if (group->datasource >= outputs->routes->len)
+    if (group->datasource >= outputs->outlets->len)
         return fail_damaged(error);
-    const Route *route = &g_array_index(outputs->routes, Route, group->datasource);
-    return luw_writer_add(route->luws, route->schema, group, outputs->postings, run, error);
+    const Outlet *outlet = &g_array_index(outputs->outlets, Outlet, group->datasource);
+    return luw_writer_add(outlet->luws, outlet->schema, group, outputs->postings, run, error);
 }
 
 bool outputs_add(Outputs *outputs, const Staged *posting, uint64_t layout, int64_t run, Error **error)

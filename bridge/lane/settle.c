@@ -57,7 +57,7 @@ static bool hold_anew(Tenure *tenure, HeldPosting *posting, Slice chunk, Error *
 /* The verdict is that of today's configuration. */
 static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacement, Error **error)
 {
-    g_autofree char *name = g_strndup((const char *)posting->topic.data, posting->topic.size);
+    g_autofree char *name = slice_dup(posting->topic);
     Message message = {.topic = name,
                        .partition = posting->partition,
                        .offset = posting->offset,

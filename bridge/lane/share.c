@@ -32,11 +32,6 @@ typedef struct {
     bool reached; /* nothing before the cut is left to publish */
 } Headway;
 
-static bool is_fetching(const Backlog *backlog)
-{
-    return !backlog->at_end || backlog->position > backlog->mark->staged;
-}
-
 static Headway headway_of(const Tenure *tenure)
 {
     Headway headway = {.reached = true};
@@ -49,7 +44,7 @@ static Headway headway_of(const Tenure *tenure)
         headway.reached &= mark->offset >= mark->cut;
         if (mark->staged <= mark->cut)
             headway.postings += backlog->postings;
-        if (mark->staged < mark->cut && (headway.lacking == NULL || is_fetching(backlog)))
+        if (mark->staged < mark->cut && (headway.lacking == NULL || backlog_is_fetching(backlog)))
             headway.lacking = backlog;
     }
     return headway;
@@ -118,7 +113,7 @@ static bool announce_wait(Tenure *tenure, const InputMark *mark, Error **error)
 /* Whether all that the share lacks has lain behind an open transaction for a while. */
 static bool is_blocked(Tenure *tenure, const Backlog *lacking)
 {
-    if (is_fetching(lacking))
+    if (backlog_is_fetching(lacking))
         tenure->waiting_since_us = 0;
     else if (tenure->waiting_since_us == 0)
         tenure->waiting_since_us = tenure->now_us;

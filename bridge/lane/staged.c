@@ -167,7 +167,7 @@ GArray *staged_get_headers(Cursor headers)
     Wire wire = {.in = headers};
     for (int64_t left = cursor_long(&wire.in); left > 0 && !wire.in.broken; left--) {
         Slice name = cursor_bytes(&wire.in);
-        MessageHeader header = {.name = g_strndup((const char *)name.data, name.size)};
+        MessageHeader header = {.name = slice_dup(name)};
         wire_optional_bytes(&wire, &header.value);
         g_array_append_val(list, header);
     }

@@ -72,7 +72,7 @@ static char *name_unseen_rows(const Tenure *tenure, Slice table)
 
 bool truncate_delete_images(Tenure *tenure, const Statement *statement, TruncateStep *step, Error **error)
 {
-    g_autofree char *prefix = g_strndup((const char *)statement->state.name.data, statement->state.name.size);
+    g_autofree char *prefix = slice_dup(statement->state.name);
     g_autofree char *mark = name_unseen_rows(tenure, statement->state.name);
     Statement whole = *statement;
     whole.state.name = slice_of_text(mark);

@@ -40,6 +40,14 @@ void application_free(Application *application)
     g_free(application);
 }
 
+int datasource_slot(const Application *application, const char *name)
+{
+    for (guint slot = 0; slot < application->datasources->len; slot++)
+        if (g_str_equal(datasource_at(application, slot)->name, name))
+            return (int)slot;
+    return -1;
+}
+
 bool application_reads(const Application *application, const char *topic)
 {
     return g_ptr_array_find_with_equal_func(application->topics, topic, g_str_equal, NULL) ||

@@ -75,6 +75,14 @@ typedef struct {
 Application *application_new(const char *name);
 void application_free(Application *application);
 
+static inline const Datasource *datasource_at(const Application *application, size_t slot)
+{
+    return g_ptr_array_index(application->datasources, slot);
+}
+
+/* The index of the application's datasource with this name, or -1. */
+int datasource_slot(const Application *application, const char *name);
+
 /* Whether its postings wait for confirmations. `queued` and `direct` never do, whatever is configured. */
 static inline bool application_confirms(const Application *application)
 {

@@ -42,7 +42,7 @@ typedef struct {
 static bool take_record(Search *search, GHashTable *window, const Message *message, Error **error)
 {
     search->budget_bytes -= (int64_t)message->value.size + RECORD_OVERHEAD_BYTES;
-    g_autofree char *key = g_strndup((const char *)message->key.data, message->key.size);
+    g_autofree char *key = slice_dup(message->key);
     if (key == NULL || !g_str_has_prefix(key, HELD_KEY))
         return true;
     Hold *hold = NULL;

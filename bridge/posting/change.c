@@ -46,11 +46,3 @@ Slice *image_new(const Application *application)
         most = MAX(most, structure_field_count(datasource_at(application, slot)->structure));
     return g_new0(Slice, most);
 }
-
-int datasource_slot(const Application *application, const char *name)
-{
-    for (guint slot = 0; slot < application->datasources->len; slot++)
-        if (g_str_equal(datasource_at(application, slot)->name, name))
-            return (int)slot;
-    return -1;
-}

@@ -38,14 +38,6 @@ bool changes_blame_member(Error **error);
 bool change_blame_member(const Change *change, Error **error);
 bool change_blame_field(const Change *change, Side side, Error **error);
 
-static inline const Datasource *datasource_at(const Application *application, size_t slot)
-{
-    return g_ptr_array_index(application->datasources, slot);
-}
-
-/* The index of the application's datasource with this name, or -1. */
-int datasource_slot(const Application *application, const char *name);
-
 static inline Slice image_bytes(const Slice *values, size_t count)
 {
     return slice_of(values[0].data,

@@ -47,9 +47,8 @@ void state_name_table(const Datasource *datasource, Buffer *name)
 Slice state_table(Slice name)
 {
     size_t start = strlen(ROW_KEY);
-    const uint8_t *end = name.size > start && memcmp(name.data, ROW_KEY, start) == 0
-                             ? memchr(name.data + start, '/', name.size - start)
-                             : NULL;
+    const uint8_t *end =
+        slice_has_prefix(name, ROW_KEY) ? memchr(name.data + start, '/', name.size - start) : NULL;
     return end ? slice_of(name.data, (size_t)(end + 1 - name.data)) : (Slice){0};
 }
 
@@ -64,7 +63,5 @@ bool state_name_row(const Datasource *datasource, const Slice *values, Buffer *n
 Slice state_document(Slice name)
 {
     size_t start = strlen(DOCUMENT_KEY);
-    return name.size >= start && memcmp(name.data, DOCUMENT_KEY, start) == 0
-               ? slice_of(name.data + start, name.size - start)
-               : (Slice){0};
+    return slice_has_prefix(name, DOCUMENT_KEY) ? slice_of(name.data + start, name.size - start) : (Slice){0};
 }

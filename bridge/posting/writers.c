@@ -128,11 +128,9 @@ Writer *writers_find(Writers *writers, const SchemaId *id, Error **error)
     }
     if (entry == NULL)
         entry = add_entry(writers, id, round);
-    const Error *failure = entry->failure;
-    if (failure == NULL)
+    if (entry->failure == NULL)
         return &entry->writer;
-    error_set(error, failure->kind, "%s", failure->message);
-    if (failure->hint != NULL)
-        error_hint(error, "%s", failure->hint);
+    Error *failure = error_copy(entry->failure);
+    error_pass(error, &failure);
     return NULL;
 }

@@ -18,7 +18,7 @@ static bool sample_row(RowSink *sink, const Slice *values, G_GNUC_UNUSED Error *
     buffer_append_byte(&text, '{');
     row_put_json_members(sampler->structure, values, &text);
     buffer_append_byte(&text, '}');
-    g_ptr_array_add(sampler->preview->first_rows, g_strndup((const char *)text.data, text.size));
+    g_ptr_array_add(sampler->preview->first_rows, slice_dup(buffer_slice(&text)));
     return true;
 }
 

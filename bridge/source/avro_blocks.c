@@ -26,7 +26,7 @@ static void take_entry(AvroBlocks *blocks, Cursor *cursor)
     Slice key = cursor_bytes(cursor);
     Slice value = cursor_bytes(cursor);
     if (blocks->schema == NULL && slice_equal(key, slice_of_text("avro.schema")))
-        blocks->schema = g_strndup((const char *)value.data, value.size);
+        blocks->schema = slice_dup(value);
     if (blocks->codec == NULL && slice_equal(key, slice_of_text("avro.codec")))
         blocks->codec = text_excerpt(value);
 }

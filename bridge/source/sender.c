@@ -27,12 +27,8 @@ struct Sender {
 static bool describe_topic(Sender *sender, Kafka *kafka, Error **error)
 {
     TopicInfo info;
-    if (!kafka_describe_topic(kafka, sender->topic, &info, error))
+    if (!topic_require_postings(kafka, sender->topic, &info, error))
         return false;
-    if (info.partitions == 0) {
-        error_set(error, ERROR_FAILED, "the posting topic '%s' does not exist", sender->topic);
-        return error_hint(error, "create it with Kafka's tools; deltaq never creates a posting topic");
-    }
     /* A producer need not have the right to read settings; the broker then judges the size itself. */
     g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, sender->topic, NULL);
     sender->message_bytes_max =

@@ -31,7 +31,7 @@ static bool is_label(const Field *field, Slice value)
     if (field->type.form != FORM_STRING || !value_open(field, value, &content))
         return false;
     Slice bytes = cursor_bytes(&content);
-    g_autofree char *text = g_strndup((const char *)bytes.data, bytes.size);
+    g_autofree char *text = slice_dup(bytes);
     return g_regex_match_simple("total|\\bsum\\b|summe|gesamt|ergebnis|somme|suma|totaal", text,
                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
