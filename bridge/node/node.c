@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "journal/structures.h"
 #include "journal/topic_plan.h"
@@ -122,6 +123,9 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
 {
     /* Short-lived threads take the arenas in turn, and each arena grows to the most that any has needed. */
     mallopt(M_ARENA_MAX, 2);
+    /* Buffers of a megabyte come and go all the time. Given back, each would be faulted in anew. */
+    mallopt(M_MMAP_THRESHOLD, (int)SCRATCH_BYTES_MAX);
+    mallopt(M_TRIM_THRESHOLD, (int)MIN(config->memory_bytes / 8, 64 * MIB));
     g_autoptr(Shutdown) shutdown = shutdown_watch(config, kafka);
     if (kafka_library_shortfall() != NULL)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
