@@ -5,7 +5,7 @@ import time
 
 from checker import census
 from confluent_kafka import Consumer, TopicPartition
-from harness import BUILD, TIMEOUT_S, Measured, elsewhere, expect, judge, spread
+from harness import BUILD, TIMEOUT_S, Measured, deltaq, elsewhere, expect, judge, spread
 from streams import Peer
 from workload import Workload
 
@@ -20,6 +20,7 @@ class Ours:
         self.bench, self.name, self.workload = bench, name, workload
         self.config = bridge.configure(bench, name, workload)
         self.asking = None
+        deltaq(self.config, "topics", "--create")
 
     def stage(self, node):
         bridge.await_staged(self.config, node, self.workload.postings)
