@@ -105,7 +105,7 @@ bool staging_store(Tenure *tenure, Error **error)
         return false;
     size_t kept_bytes = (size_t)tenure->lane.memory_bytes / 8 / tenure->backlogs->len;
     /* So much since the last commit means a flood, and a file that is worth writing for the next. */
-    bool unlogged = tenure->converted_bytes - tenure->secured_bytes >= tenure->lane.memory_bytes / 16;
+    bool unlogged = tenure->converted_bytes - tenure->secured_bytes >= tenure->lane.config->memory_bytes / 64;
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         Backlog *backlog = tenure->backlogs->pdata[i];
         if (!backlog_store(backlog, tenure->layout, unlogged, error))

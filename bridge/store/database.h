@@ -77,7 +77,7 @@ bool store_check(Store *store, char *status, Error **error);
 bool store_damaged(const Store *store, const char *what, Error **error);
 bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error);
 /* Writes what the family has in memory to a file. */
-bool store_flush(Store *store, rocksdb_column_family_handle_t *family, bool wait, Error **error);
+bool store_flush(Store *store, rocksdb_column_family_handle_t *family, Error **error);
 /* Sets `value`, which is empty if the key is not there. */
 bool store_get(Store *store, rocksdb_column_family_handle_t *family, Slice key, Buffer *value, Error **error);
 /* Leaves `number` alone if the key is not there. */

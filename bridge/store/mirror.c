@@ -200,7 +200,7 @@ static bool flush_if_due(Mirror *mirror, int64_t now_us, Error **error)
     if (ABS(now_us - mirror->flushed_at_us) < FLUSH_INTERVAL_US)
         return true;
     mirror->flushed_at_us = now_us;
-    return store_flush(mirror->store, mirror->store->records, false, error);
+    return store_flush(mirror->store, mirror->store->records, error);
 }
 
 bool mirror_apply(Mirror *mirror, MirrorMark mark, Error **error)

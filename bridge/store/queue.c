@@ -219,7 +219,7 @@ bool queue_secure(Queue *queue, Error **error)
     Key key = unlogged_key(queue->id);
     rocksdb_writebatch_delete(batch, KEY_ARGS(key));
     queue->has_unlogged = false;
-    return store_flush(store, store->chunks, true, error) && store_write(store, batch, error) &&
+    return store_flush(store, store->chunks, error) && store_write(store, batch, error) &&
            store_sync(store, error);
 }
 

@@ -13,6 +13,7 @@ enum {
     TABLE_FORMAT = 5,
     FILTER_BITS = 14,
     SORTED_RUNS = 16,
+    WAITING_CHUNK_FILES = 1000,
     /* Keys between restarts share their prefix: more of them take less room, and longer to search. */
     RECORDS_PER_RESTART = 4,
     BLOCKS_PER_RESTART = 8,
@@ -50,11 +51,11 @@ bool store_write(Store *store, rocksdb_writebatch_t *batch, Error **error)
     return store_check(store, status, error);
 }
 
-bool store_flush(Store *store, rocksdb_column_family_handle_t *family, bool wait, Error **error)
+/* It always waits: otherwise RocksDB refuses while it holds writes back, which would pass for damage. */
+bool store_flush(Store *store, rocksdb_column_family_handle_t *family, Error **error)
 {
     char *status = NULL;
     rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
-    rocksdb_flushoptions_set_wait(options, wait);
     rocksdb_flush_cf(store->db, options, family, &status);
     rocksdb_flushoptions_destroy(options);
     return store_check(store, status, error);
@@ -157,6 +158,10 @@ static bool open_database(Store *store, int64_t memory_bytes, Error **error)
         family_options(memtable_bytes / 8, memory_bytes / 8, rocksdb_block_based_options_create());
     g_autoptr(rocksdb_options_t) chunks =
         family_options(memtable_bytes, 0, rocksdb_block_based_options_create());
+    /* Their files do not overlap, so they may wait for a long compaction of records without holding lanes up.
+     */
+    rocksdb_options_set_level0_slowdown_writes_trigger(chunks, WAITING_CHUNK_FILES);
+    rocksdb_options_set_level0_stop_writes_trigger(chunks, 2 * WAITING_CHUNK_FILES);
     g_autoptr(rocksdb_options_t) records = record_options(memory_bytes / 2, memory_bytes * 5 / 8);
     rocksdb_options_set_create_if_missing(index, !holds_data(store->path));
     rocksdb_options_set_create_missing_column_families(index, true);
