@@ -57,7 +57,7 @@ def parse_options():
     parser.add_argument(
         "names", nargs="*", type=benchmark, metavar="NAME", help=f"{', '.join(BENCHMARKS)}; default: all"
     )
-    parser.add_argument("--postings", type=positive, default=300_000, help="queued; default: %(default)s")
+    parser.add_argument("--postings", type=positive, default=200_000, help="queued; default: %(default)s")
     parser.add_argument("--form", action="append", choices=workload.FORMS, help="queued; default: all")
     parser.add_argument(
         "--variant", action="append", choices=queued.variants("avro", 0), help="queued; default: all"

@@ -69,7 +69,7 @@ class Measured:
 
     def check_alive(self):
         if self.process.poll() is not None:
-            raise SystemExit(f"{self.process.args[0]} ended early:\n{self.log.read_text()}")
+            raise SystemExit(f"the process of {self.log.name} ended early:\n{self.log.read_text()}")
 
     def finish(self):
         """Waits for the end. A child's peak starts at its parent's, so this process must stay small."""
@@ -100,6 +100,7 @@ class Bench:
         if doomed := [topic for topic in self.topics() if topic.startswith(prefix)]:
             for deletion in self.admin.delete_topics(doomed).values():
                 deletion.result()
+            wait_until("topics to be gone", lambda: self.topics().keys().isdisjoint(doomed), 0.02)
 
     def end_offsets(self, topic):
         partitions = self.admin.list_topics(topic, timeout=60).topics[topic].partitions

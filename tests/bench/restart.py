@@ -2,10 +2,11 @@
 
 import shutil
 import time
+from contextlib import ExitStack
 
 from checker import census
 from confluent_kafka import Consumer, TopicPartition
-from harness import BUILD, TIMEOUT_S, Measured, deltaq, elsewhere, expect, judge, spread
+from harness import BUILD, Measured, deltaq, elsewhere, expect, judge, spread, wait_until
 from streams import Peer
 from workload import Workload
 
@@ -13,11 +14,13 @@ import bridge
 
 GAIN_MIN = 10
 ROUNDS = 3
+# With fewer for each round, the run could end before the last kill.
+POSTINGS_PER_ROUND_MIN = 500_000
 
 
 class Ours:
-    def __init__(self, bench, name, workload):
-        self.bench, self.name, self.workload = bench, name, workload
+    def __init__(self, bench, name, workload, processes):
+        self.bench, self.name, self.workload, self.processes = bench, name, workload, processes
         self.config = bridge.configure(bench, name, workload)
         self.asking = None
         deltaq(self.config, "topics", "--create")
@@ -26,28 +29,30 @@ class Ours:
         bridge.await_staged(self.config, node, self.workload.postings)
 
     def launch(self):
-        return bridge.serve(self.bench, self.config)
+        return self.processes.enter_context(bridge.serve(self.bench, self.config))
 
     def ask_for_run(self, _):
         command = [BUILD / "deltaq", "-c", self.config, "run", "bench", "--timeout", "1h"]
-        self.asking = Measured(command, self.bench.folder / "run.log")
+        self.asking = self.processes.enter_context(Measured(command, self.bench.folder / "run.log"))
 
-    def finish(self, node):
+    def await_run(self, _):
         self.asking.finish()
+
+    def end(self, node):
         node.stop()
         shutil.rmtree(self.bench.folder / f"{self.name}.store")
 
 
 class Theirs:
-    def __init__(self, bench, name, workload):
-        self.bench, self.name, self.workload = bench, name, workload
+    def __init__(self, bench, name, workload, processes):
+        self.bench, self.name, self.workload, self.processes = bench, name, workload, processes
         self.properties = None
 
     def stage(self, peer):
         peer.await_consumed(self.name, self.workload)
 
     def launch(self):
-        peer = Peer(self.bench, "restart")
+        peer = self.processes.enter_context(Peer(self.bench, "restart"))
         self.properties = self.properties or peer.prepare(self.name, self.workload, "queued")
         peer.tell(self.properties)
         return peer
@@ -55,17 +60,24 @@ class Theirs:
     def ask_for_run(self, peer):
         peer.ask_for_run(self.name, self.workload)
 
-    def finish(self, peer):
+    def await_run(self, peer):
         peer.await_run(self.name)
+
+    def end(self, peer):
         peer.end(self.name)
 
 
-def await_package(bench, topic, offset):
+def await_package(bench, node, topic, offset):
     settings = {"group.id": "watcher", "isolation.level": "read_committed", "fetch.wait.max.ms": 10}
     consumer = Consumer({"bootstrap.servers": bench.broker, "enable.auto.commit": False, **settings})
     consumer.assign([TopicPartition(topic, 0, offset)])
-    message = consumer.poll(TIMEOUT_S)
-    expect("a package after the restart", message is not None and not message.error(), True)
+
+    def has_come():
+        node.check_alive()
+        message = consumer.poll(1)
+        return message is not None and not message.error()
+
+    wait_until("a package after the restart", has_come, 0)
     seen = time.monotonic()
     consumer.close()
     return seen
@@ -73,28 +85,29 @@ def await_package(bench, topic, offset):
 
 def measure(bench, workload, kind):
     """The first kill comes before the run, and each later one as soon as the run has published again."""
-    with bench.new_name() as name:
-        program, topic, seconds, peak_mib = kind(bench, name, workload), f"{name}.delta.item", [], 0
-        node = program.launch()
-        try:
-            program.stage(node)
-            for _ in range(bench.options.rounds or ROUNDS):
-                peak_mib = max(peak_mib, node.peak_mib())
-                killed = time.monotonic()
-                node.kill()
-                offset = bench.end_offset(topic)
-                node = program.launch()
-                if not seconds:
-                    program.ask_for_run(node)
-                seconds.append(await_package(bench, topic, offset) - killed)
-            program.finish(node)
-        finally:
+    with bench.new_name() as name, ExitStack() as processes:
+        program, topic = kind(bench, name, workload, processes), f"{name}.delta.item"
+        node, seconds, peaks_mib = program.launch(), [], []
+        program.stage(node)
+        for _ in range(bench.options.rounds or ROUNDS):
+            peaks_mib.append(node.peak_mib())
+            killed = time.monotonic()
             node.kill()
+            offset = bench.end_offset(topic)
+            node = program.launch()
+            if not seconds:
+                program.ask_for_run(node)
+            seconds.append(await_package(bench, node, topic, offset) - killed)
+        program.await_run(node)
+        peak_mib = max(*peaks_mib, node.peak_mib())
+        program.end(node)
         return seconds, peak_mib, elsewhere(census, bench.broker, topic, 1, workload.postings)
 
 
 def run(bench):
     workload = Workload("avro", bench.options.staged)
+    if workload.postings < (least := POSTINGS_PER_ROUND_MIN * (bench.options.rounds or ROUNDS)):
+        raise SystemExit(f"--staged must be at least {least} for so many rounds")
     print(f"\nrestart: {workload.postings:,} postings staged")
     with bench.input_topic(workload.topic):
         rows, _ = bridge.fill(bench, workload)

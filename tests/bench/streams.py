@@ -28,6 +28,10 @@ SETTINGS = {
     "commit.interval.ms": 500,
     "poll.ms": 10,
     "max.poll.records": 5000,
+    # Commands are rare, so it must not wait for them to keep the order of timestamps.
+    "max.task.idle.ms": -1,
+    # Or the broker would spend a core on compacting the changelogs.
+    "topic.min.compaction.lag.ms": 24 * 3600 * 1000,
     "max.partition.fetch.bytes": 4 << 20,
     "receive.buffer.bytes": 1 << 20,
     "producer.batch.size": 512 << 10,
@@ -36,6 +40,7 @@ SETTINGS = {
     "producer.transaction.timeout.ms": 60_000,
     "restore.consumer.max.poll.records": 50_000,
     "rocksdb.config.setter": "peer.StoreTuning",
+    "job.entry.bytes": 4096,
     "job.write.buffer.mib": 16,
     "job.sorted.runs": 16,
     "job.cache.images": "false",
@@ -86,7 +91,8 @@ class Peer(Measured):
         self.bench = bench
         self.row_schema = build(bench)
         jvm = (SETTINGS | bench.options.peer)["jvm"].split()
-        command = ["java", *jvm, *PROPERTIES, "-cp", f"{BUILT}/classes:{BUILT}/dependency/*", "peer.Main"]
+        java = ["java", *jvm, *PROPERTIES, "-cp", f"{BUILT}/classes:{BUILT}/dependency/*", "peer.Main"]
+        command = ["env", "MALLOC_ARENA_MAX=2", *java]  # as deltaq limits its own
         super().__init__(command, bench.folder / f"peer-{label}.log", stdin=subprocess.PIPE)
 
     def tell(self, line):
@@ -99,11 +105,21 @@ class Peer(Measured):
         self.tell(line)
         self.wait_until(state, lambda: state.encode() in self.log.read_bytes()[start:].splitlines())
 
+    def check_alive(self):
+        super().check_alive()
+        if b"\nERROR\n" in self.log.read_bytes():
+            raise SystemExit(f"the peer failed:\n{self.log.read_text()}")
+
+    def forget_peak(self):
+        """And gives back what earlier jobs have left with the allocator."""
+        subprocess.run(
+            ["jcmd", str(self.process.pid), "System.trim_native_heap"], check=True, capture_output=True
+        )
+        super().forget_peak()
+
     def wait_until(self, what, condition):
         def alive_and():
             self.check_alive()
-            if b"\nERROR\n" in self.log.read_bytes():
-                raise SystemExit(f"the peer failed:\n{self.log.read_text()}")
             return condition()
 
         wait_until(f"the peer: {what}", alive_and, 0.02)

@@ -13,7 +13,8 @@ import org.apache.kafka.streams.processor.api.ProcessorSupplier;
 import org.apache.kafka.streams.state.Stores;
 
 /** What to read, and how to publish it. Each partition of the input is a lane. */
-record Job(String name, String topic, String form, String mode, String rowSchema, boolean cachesImages) {
+record Job(
+        String name, String topic, String form, String mode, String rowSchema, int entryBytes, boolean cachesImages) {
     static final String QUEUE = "queue";
     static final String IMAGES = "images";
     static final String MARKS = "marks";
@@ -25,11 +26,12 @@ record Job(String name, String topic, String form, String mode, String rowSchema
                 properties.getProperty("job.form"),
                 properties.getProperty("job.mode"),
                 properties.getProperty("job.schema"),
+                Integer.parseInt(properties.getProperty("job.entry.bytes")),
                 Boolean.parseBoolean(properties.getProperty("job.cache.images")));
     }
 
-    String commandTopic() {
-        return name + ".commands";
+    private String[] inputTopics() {
+        return mode.equals("queued") ? new String[] {topic, name + ".commands"} : new String[] {topic};
     }
 
     boolean derives() {
@@ -39,7 +41,7 @@ record Job(String name, String topic, String form, String mode, String rowSchema
     Topology topology() {
         var bytes = new ByteArrayDeserializer();
         var topology = new Topology()
-                .addSource("input", bytes, bytes, topic, commandTopic())
+                .addSource("input", bytes, bytes, inputTopics())
                 .addProcessor("lane", lanes(), "input");
         addSink(topology, Lane.DELTA, name + ".delta.item");
         addSink(topology, Lane.EVENTS, name + ".events");
@@ -69,8 +71,9 @@ record Job(String name, String topic, String form, String mode, String rowSchema
         // Only in `direct` do they change often.
         topology.addStateStore(mode.equals("direct") ? marks.withCachingEnabled() : marks, "lane");
         if (mode.equals("queued")) {
-            var queue = Stores.persistentKeyValueStore(QUEUE);
-            topology.addStateStore(Stores.keyValueStoreBuilder(queue, Serdes.Long(), Serdes.ByteArray()), "lane");
+            var queue = Stores.keyValueStoreBuilder(
+                    Stores.persistentKeyValueStore(QUEUE), Serdes.Long(), Serdes.ByteArray());
+            topology.addStateStore(entryBytes > 0 ? queue.withCachingEnabled() : queue, "lane");
         }
         if (mode.equals("unstaged")) {
             topology.addStateStore(new BeforeCommit.Builder(), "lane");

@@ -52,17 +52,26 @@ final class Luws {
         return file.toArray();
     }
 
-    /** {@code group} is in the form of {@link Rows#finish}. Outside a run, {@code ofRun} is 0. */
-    void add(byte[] group, long ofRun) {
-        int size = group.length - Rows.COUNT_BYTES;
+    /** Returns how many groups, in the form of {@link Rows#finish}, there were. Outside a run, {@code ofRun} is 0. */
+    int add(byte[] groups, long ofRun) {
+        int added = 0;
+        for (var rest = ByteBuffer.wrap(groups); rest.hasRemaining(); added++) {
+            addGroup(rest, ofRun);
+        }
+        return added;
+    }
+
+    private void addGroup(ByteBuffer rest, long ofRun) {
+        int count = rest.getInt();
+        int size = rest.getInt();
         if (postings == 0) {
             luw++;
             run = ofRun;
         } else if (fileStart.length + BLOCK_START_BYTES + block.size() + size + sync.length > PACKAGE_BYTES) {
             send(false);
         }
-        int count = ByteBuffer.wrap(group).getInt();
-        block.write(group, Rows.COUNT_BYTES, size);
+        block.write(rest.array(), rest.position(), size);
+        rest.position(rest.position() + size);
         blockRows += count;
         rows += count;
         if (++postings == Lane.LUW_POSTINGS) {

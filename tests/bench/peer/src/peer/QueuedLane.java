@@ -9,16 +9,24 @@ import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueIterator;
 import org.apache.kafka.streams.state.KeyValueStore;
 
-/** Stages each posting's rows in RocksDB, under its offset, until a run publishes them. */
+/**
+ * Stages postings' rows in RocksDB until a run publishes them. Neighbours share an entry, under the first
+ * one's offset. It is put anew for each, and the store's cache passes only its last state on to RocksDB and
+ * the changelog.
+ */
 final class QueuedLane extends Lane {
     /** Between turns the thread commits and polls, so a run of any length fits in transactions. */
     private static final int LUWS_PER_TURN = 5;
 
+    private final int entryBytes;
+    private final Bytes entry = new Bytes();
+    private long entryKey;
     private KeyValueStore<Long, byte[]> queue;
     private Cancellable turns;
 
     QueuedLane(Job job) {
         super(job);
+        entryBytes = job.entryBytes();
     }
 
     @Override
@@ -32,7 +40,14 @@ final class QueuedLane extends Lane {
 
     @Override
     protected void take(long offset, byte[] group) {
-        queue.put(offset, group);
+        if (entry.size() == 0) {
+            entryKey = offset;
+        }
+        entry.write(group, 0, group.length);
+        queue.put(entryKey, entry.toArray());
+        if (entry.size() >= entryBytes) {
+            entry.clear();
+        }
     }
 
     @Override
@@ -40,6 +55,7 @@ final class QueuedLane extends Lane {
         if (turns != null) {
             return;
         }
+        entry.clear();
         try (KeyValueIterator<Long, byte[]> newest = queue.reverseAll()) {
             marks.put("cut", newest.hasNext() ? newest.next().key : 0);
         }
@@ -62,12 +78,12 @@ final class QueuedLane extends Lane {
         boolean more;
         // From the head, so as not to pass the tombstones of what is published.
         try (KeyValueIterator<Long, byte[]> staged = queue.range(head, Math.max(head, mark("cut")))) {
-            for (int taken = 0; taken < LUWS_PER_TURN * LUW_POSTINGS && staged.hasNext(); taken++) {
-                KeyValue<Long, byte[]> posting = staged.next();
-                luws.add(posting.value, run);
+            for (int taken = 0; taken < LUWS_PER_TURN * LUW_POSTINGS && staged.hasNext(); ) {
+                KeyValue<Long, byte[]> postings = staged.next();
+                taken += luws.add(postings.value, run);
                 // Unlike delete(), this does not read the old value first.
-                queue.put(posting.key, null);
-                head = posting.key + 1;
+                queue.put(postings.key, null);
+                head = postings.key + 1;
             }
             more = staged.hasNext();
         }

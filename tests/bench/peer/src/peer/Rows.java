@@ -9,7 +9,7 @@ import java.util.Set;
 
 /** One posting's signed rows, encoded as a package has them. */
 final class Rows {
-    static final int COUNT_BYTES = Integer.BYTES;
+    private static final int HEAD_BYTES = 2 * Integer.BYTES;
 
     private enum Mode { NEW, BEFORE, AFTER, REVERSE }
 
@@ -91,11 +91,11 @@ final class Rows {
         return count;
     }
 
-    /** The count, then the rows. */
+    /** The rows' count and size, then the rows. */
     byte[] finish() {
-        byte[] group = new byte[COUNT_BYTES + removals.size() + others.size()];
-        ByteBuffer.wrap(group).putInt(count);
-        others.copyTo(group, removals.copyTo(group, COUNT_BYTES));
+        byte[] group = new byte[HEAD_BYTES + removals.size() + others.size()];
+        ByteBuffer.wrap(group).putInt(count).putInt(group.length - HEAD_BYTES);
+        others.copyTo(group, removals.copyTo(group, HEAD_BYTES));
         return group;
     }
 }
