@@ -27,6 +27,9 @@ static void note_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t change,
     /* The partitions stand for lanes: this handle reads none of them. */
     g_autoptr(rd_kafka_topic_partition_list_t) none = rd_kafka_topic_partition_list_new(0);
     rd_kafka_assign(handle, membership->assignment ? none : NULL);
+    /* Ends the poll, so that the lanes start at once. */
+    if (membership->assignment != NULL)
+        rd_kafka_yield(handle);
 }
 
 Membership *membership_join(Kafka *kafka, const MembershipOptions *options, Error **error)

@@ -44,6 +44,8 @@ static const struct {
     {"client.id", "deltaq"},
     {"socket.nagle.disable", "true"},
     {"socket.keepalive.enable", "true"},
+    /* A new handle waits about half of this between the bootstrap server and the first broker. */
+    {"reconnect.backoff.ms", "20"},
     {"reconnect.backoff.max.ms", "1000"},
     {"fetch.error.backoff.ms", "100"},
     /* A broker that is starting may leave a partition out, and only the next refresh brings it back. */
