@@ -74,6 +74,7 @@ def census(broker, topic, lanes, postings):
         message = consumer.poll(TIMEOUT_S / 10)
         expect(f"{topic} has all postings", message is not None, True)
         if message.error():
+            expect(f"reading {topic}", message.error().name(), "_PARTITION_EOF")
             unfinished.discard(message.partition())
         else:
             unfinished.add(message.partition())

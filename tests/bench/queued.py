@@ -78,7 +78,8 @@ def report(result):
     print(f"  {'':10}{'CPU, µs a posting':26}{'wall, s':22}peak, MiB")
     for program, usages in result.rounds.items():
         wall, peak = spread([u.wall_s for u in usages], 1), spread([u.peak_mib for u in usages], 0)
-        print(f"  {program:10}{spread(result.cpu_us(program), 2):26}{wall:22}{peak}")
+        name = "peer" if program == "queued" else program
+        print(f"  {name:10}{spread(result.cpu_us(program), 2):26}{wall:22}{peak}")
     workload = result.workload
     cpu_gain_min = DERIVED_CPU_GAIN_MIN if workload.derives else CPU_GAIN_MIN
     met = [

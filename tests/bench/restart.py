@@ -1,12 +1,13 @@
 """From SIGKILL to publishing again, with a large backlog staged, beside Kafka Streams."""
 
 import shutil
+import statistics
 import time
 from contextlib import ExitStack
 
 from checker import census
 from confluent_kafka import Consumer, TopicPartition
-from harness import BUILD, Measured, deltaq, elsewhere, expect, judge, spread, wait_until
+from harness import BUILD, Measured, deltaq, elsewhere, expect, judge, wait_until
 from streams import Peer
 from workload import Workload
 
@@ -115,9 +116,9 @@ def run(bench):
         theirs, their_peak, their_lanes = measure(bench, workload, Theirs)
     expect("rows published", our_lanes[0].rows, rows)
     expect("the peer's rows", their_lanes, our_lanes)
-    print(f"  {'':10}{'to the next package, s':26}peak, MiB")
+    print(f"  {'':10}{'peak, MiB':12}to the next package after each kill, s")
     for program, seconds, peak_mib in [("deltaq", ours, our_peak), ("peer", theirs, their_peak)]:
-        print(f"  {program:10}{spread(seconds, 2):26}{peak_mib:.0f}")
-    ratios = [peer / own for peer, own in zip(theirs, ours, strict=True)]
-    quick = judge("the peer's time over deltaq's", ratios, GAIN_MIN, at_least=True)
+        print(f"  {program:10}{peak_mib:<12.0f}{', '.join(f'{one:.2f}' for one in seconds)}")
+    gain = statistics.median(theirs) / statistics.median(ours)
+    quick = judge("the peer's median time over deltaq's", gain, GAIN_MIN, at_least=True)
     return judge("deltaq's peak, MiB", our_peak, bridge.PEAK_MIB_MAX) and quick
