@@ -34,12 +34,18 @@ SCRAPE_PAUSE_S = 5
 CHORE_PAUSE_S = 3
 EXERCISED = ["postings retried", "LUWs trimmed", "scrapes"]
 
+
+def crest(values):
+    """The 95th percentile. A compaction takes room for under a second, which a sample meets by chance."""
+    return statistics.quantiles(values, n=20)[-1]
+
+
 # How a third of the run is summed up, and by what factor the last may pass the middle one. The store grows
-# until RocksDB compacts it, so its peaks count. Each round of trimming borrows descriptors and threads, and a
-# leak would raise their floor.
+# until RocksDB compacts it, so its crests count. Each round of trimming borrows descriptors and threads, and
+# a leak would raise their floor.
 FLATNESS = {
     "resident KiB": (statistics.mean, 1.05),
-    "store KiB": (max, 1.15),
+    "store KiB": (crest, 1.15),
     "descriptors": (min, 1.05),
     "threads": (min, 1.05),
 }

@@ -160,3 +160,10 @@ def test_the_soak_tells_a_leak_from_a_sawtooth(measure):
 
     assert findings(leak=0) == []
     assert findings(leak=0.2) == [measure]
+
+
+def test_the_soak_does_not_take_a_compaction_for_growth():
+    samples = [dict.fromkeys(soak.FLATNESS, 100) for _ in range(1800)]
+    for time in (1265, 1468, 1667):
+        samples[time]["store KiB"] = 160
+    assert list(soak.check_flatness(samples)) == []
