@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from checker import census
 from confluent_kafka import Consumer, TopicPartition
-from harness import BUILD, Measured, deltaq, elsewhere, expect, judge, wait_until
+from harness import BUILD, Measured, deltaq, elsewhere, expect, judge, spread, wait_until
 from streams import Peer
 from workload import Workload
 
@@ -15,8 +15,9 @@ import bridge
 
 GAIN_MIN = 10
 ROUNDS = 3
-# With fewer for each round, the run could end before the last kill.
-POSTINGS_PER_ROUND_MIN = 500_000
+KILLS = 3
+# With fewer, the run could end before the last kill.
+POSTINGS_MIN = KILLS * 500_000
 
 
 class Ours:
@@ -90,7 +91,7 @@ def measure(bench, workload, kind):
         program, topic = kind(bench, name, workload, processes), f"{name}.delta.item"
         node, seconds, peaks_mib = program.launch(), [], []
         program.stage(node)
-        for _ in range(bench.options.rounds or ROUNDS):
+        for _ in range(KILLS):
             peaks_mib.append(node.peak_mib())
             killed = time.monotonic()
             node.kill()
@@ -105,20 +106,32 @@ def measure(bench, workload, kind):
         return seconds, peak_mib, elsewhere(census, bench.broker, topic, 1, workload.postings)
 
 
+def report(rounds):
+    print(f"  {'':10}{'peak, MiB':18}to the next package after each kill, s")
+    for program, found in rounds.items():
+        kills = zip(*(seconds for seconds, _ in found), strict=True)
+        peak = spread([peak_mib for _, peak_mib in found], 0)
+        print(f"  {program:10}{peak:18}{'  '.join(spread(kill, 2) for kill in kills)}")
+    medians = [[statistics.median(seconds) for seconds, _ in found] for found in rounds.values()]
+    gains = [theirs / ours for ours, theirs in zip(*medians, strict=True)]
+    quick = judge("the peer's median time over deltaq's", gains, GAIN_MIN, at_least=True)
+    peak_mib = max(peak_mib for _, peak_mib in rounds["deltaq"])
+    return judge("deltaq's peak, MiB", peak_mib, bridge.PEAK_MIB_MAX) and quick
+
+
 def run(bench):
     workload = Workload("avro", bench.options.staged)
-    if workload.postings < (least := POSTINGS_PER_ROUND_MIN * (bench.options.rounds or ROUNDS)):
-        raise SystemExit(f"--staged must be at least {least} for so many rounds")
+    if workload.postings < POSTINGS_MIN:
+        raise SystemExit(f"--staged must be at least {POSTINGS_MIN}")
     print(f"\nrestart: {workload.postings:,} postings staged")
+    rounds = {"deltaq": [], "peer": []}
     with bench.input_topic(workload.topic):
         rows, _ = bridge.fill(bench, workload)
-        ours, our_peak, our_lanes = measure(bench, workload, Ours)
-        theirs, their_peak, their_lanes = measure(bench, workload, Theirs)
-    expect("rows published", our_lanes[0].rows, rows)
-    expect("the peer's rows", their_lanes, our_lanes)
-    print(f"  {'':10}{'peak, MiB':12}to the next package after each kill, s")
-    for program, seconds, peak_mib in [("deltaq", ours, our_peak), ("peer", theirs, their_peak)]:
-        print(f"  {program:10}{peak_mib:<12.0f}{', '.join(f'{one:.2f}' for one in seconds)}")
-    gain = statistics.median(theirs) / statistics.median(ours)
-    quick = judge("the peer's median time over deltaq's", gain, GAIN_MIN, at_least=True)
-    return judge("deltaq's peak, MiB", our_peak, bridge.PEAK_MIB_MAX) and quick
+        for _ in range(bench.options.rounds or ROUNDS):
+            *ours, our_lanes = measure(bench, workload, Ours)
+            *theirs, their_lanes = measure(bench, workload, Theirs)
+            expect("rows published", our_lanes[0].rows, rows)
+            expect("the peer's rows", their_lanes, our_lanes)
+            rounds["deltaq"].append(ours)
+            rounds["peer"].append(theirs)
+    return report(rounds)
