@@ -32,10 +32,13 @@ function(embed_text layer symbol path)
   target_sources(deltaq_${layer} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c)
 endfunction()
 
-file(GLOB record_schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schemas/records/*.avsc)
+# held.avsc becomes held_avsc, and its earlier schema 1/held.avsc becomes held_1_avsc.
+set(records ${PROJECT_SOURCE_DIR}/schemas/records)
+file(GLOB_RECURSE record_schemas RELATIVE ${records} CONFIGURE_DEPENDS ${records}/*.avsc)
 foreach(path IN LISTS record_schemas)
-  cmake_path(GET path STEM name)
-  embed_text(journal ${name}_avsc ${path})
+  string(REGEX REPLACE "^([0-9]+)/(.*)\\." "\\2_\\1." name ${path})
+  string(REPLACE "." "_" symbol ${name})
+  embed_text(journal ${symbol} ${records}/${path})
 endforeach()
 
 foreach(ending IN ITEMS html css js svg)

@@ -9,15 +9,55 @@ G_GNUC_PRINTF(1, 0) static char *format_text(const char *format, va_list argumen
     return g_utf8_make_valid(text, -1);
 }
 
+static Error *error_new(ErrorKind kind, const char *code)
+{
+    Error *error = g_new(Error, 1);
+    *error = (Error){.kind = kind, .code = code, .facts = json_object()};
+    return error;
+}
+
+bool error_raise_listed(Error **error, ErrorKind kind, const char *code, const char *wording, ...)
+{
+    if (error == NULL)
+        return false;
+    g_assert(*error == NULL);
+    *error = error_new(kind, code);
+    va_list facts;
+    va_start(facts, wording);
+    for (Fact fact = va_arg(facts, Fact); fact.name != NULL; fact = va_arg(facts, Fact))
+        facts_add((*error)->facts, fact);
+    va_end(facts);
+    (*error)->message = facts_word((*error)->facts, wording);
+    return false;
+}
+
+bool error_add_fact(Error **error, Fact fact)
+{
+    if (error != NULL && *error != NULL)
+        facts_add((*error)->facts, fact);
+    return false;
+}
+
+bool error_is(const Error *error, const char *code)
+{
+    return error != NULL && g_str_equal(error->code, code);
+}
+
 bool error_set(Error **error, ErrorKind kind, const char *format, ...)
 {
+    static const char *const codes[] = {
+        [ERROR_FAILED] = "failed",           [ERROR_USAGE] = "usage",
+        [ERROR_REFUSED] = "refused",         [ERROR_INCONSISTENT] = "inconsistent",
+        [ERROR_UNAVAILABLE] = "unavailable", [ERROR_FENCED] = "fenced",
+        [ERROR_DENIED] = "denied",
+    };
     if (error == NULL)
         return false;
     g_assert(*error == NULL);
     va_list arguments;
     va_start(arguments, format);
-    *error = g_new(Error, 1);
-    **error = (Error){.kind = kind, .message = format_text(format, arguments)};
+    *error = error_new(kind, codes[kind]);
+    (*error)->message = format_text(format, arguments);
     va_end(arguments);
     return false;
 }
@@ -59,8 +99,10 @@ bool error_pass(Error **error, Error **source)
 
 Error *error_copy(const Error *error)
 {
-    Error *copy = g_new(Error, 1);
-    *copy = (Error){error->kind, g_strdup(error->message), g_strdup(error->hint)};
+    Error *copy = error_new(error->kind, error->code);
+    json_object_update_new(copy->facts, json_deep_copy(error->facts));
+    copy->message = g_strdup(error->message);
+    copy->hint = g_strdup(error->hint);
     return copy;
 }
 
@@ -74,6 +116,7 @@ void error_free(Error *error)
 {
     if (error == NULL)
         return;
+    json_decref(error->facts);
     g_free(error->message);
     g_free(error->hint);
     g_free(error);

@@ -1,9 +1,14 @@
 /* The one error type. A function that can fail takes `Error **` last and returns false or NULL; each caller
- * may add context, and the top logs it once. Pass NULL to ignore the error. */
+ * may add context, and the top logs it once. Pass NULL to ignore the error.
+ *
+ * Programs decide by an error's kind, code and facts. Its message is for people, and may be reworded. */
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <stdbool.h>
+
+#include "base/fact.h"
 
 typedef enum {
     ERROR_FAILED,       /* it did not work */
@@ -17,11 +22,25 @@ typedef enum {
 
 typedef struct {
     ErrorKind kind;
-    char *message; /* the fact: lower case, no full stop */
-    char *hint;    /* the likely cause or the next command; may be NULL */
+    const char *code; /* a static text in snake_case */
+    json_t *facts;    /* an object, never NULL */
+    char *message;    /* what is wrong: lower case, no full stop */
+    char *hint;       /* the likely cause or the next command; may be NULL */
 } Error;
 
-/* These three return false, so that a caller can `return error_set(...)`. */
+/* All that fill an error return false, so that a caller can `return error_raise(...)`. The message is made
+ * from `wording`, in which {NAME} stands for a fact:
+ *
+ *     error_raise(error, ERROR_REFUSED, "topic_lost", "{topic} is gone", fact_text("topic", topic));
+ */
+#define error_raise(error, kind, code, ...) error_raise_listed(error, kind, code, __VA_ARGS__, (Fact){0})
+/* The facts end with one that has no name. */
+bool error_raise_listed(Error **error, ErrorKind kind, const char *code, const char *wording, ...);
+/* For a fact that a caller knows, such as the field that was being read. It replaces one of that name. */
+bool error_add_fact(Error **error, Fact fact);
+/* False for NULL. */
+bool error_is(const Error *error, const char *code);
+/* For a failure that no program tells apart from others of its kind, which therefore gives the code. */
 bool error_set(Error **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool error_hint(Error **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts "CONTEXT: " before the message. */

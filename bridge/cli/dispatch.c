@@ -58,13 +58,25 @@ static bool flush_output(Error **error)
     return !ferror(stdout) || error_set(error, ERROR_FAILED, "cannot write to standard output");
 }
 
+static json_t *facts_without_secrets(json_t *facts)
+{
+    json_t *shown = json_copy(facts);
+    for (void *at = json_object_iter(facts); at != NULL; at = json_object_iter_next(facts, at)) {
+        g_autofree char *text = secret_hide(json_string_value(json_object_iter_value(at)));
+        if (text != NULL)
+            json_object_set_new(shown, json_object_iter_key(at), json_string(text));
+    }
+    return shown;
+}
+
 static int report(Invocation *call, const Error *error)
 {
     int code = error_exit_code(error);
     g_autofree char *message = secret_hide(error->message), *hint = secret_hide(error->hint);
     if (call->json && !call->json_printed)
-        invocation_print_json(call, json_pack("{s:{s:s, s:s?, s:i}}", "error", "message", message, "hint",
-                                              hint, "exit_code", code));
+        invocation_print_json(call, json_pack("{s:{s:s, s:o, s:s, s:s?, s:i}}", "error", "code", error->code,
+                                              "facts", facts_without_secrets(error->facts), "message",
+                                              message, "hint", hint, "exit_code", code));
     flush_output(NULL);
     log_error(error);
     return code;

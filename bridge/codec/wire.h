@@ -3,9 +3,17 @@
 
 #include "codec/binary.h"
 
+/* The formats of the bridge's own records. A release that changes any record adds one. */
+typedef enum {
+    RECORD_FORMAT_1 = 1,
+    RECORD_FORMAT_2,
+    RECORD_FORMAT_NEWEST = RECORD_FORMAT_2,
+} RecordFormat;
+
 typedef struct {
     Buffer *out; /* NULL when reading */
     Cursor in;
+    RecordFormat format; /* of a stored record: it has no field that a later format added */
 } Wire;
 
 /* When reading, a value must start as all zeroes, and owns what it gets even if the cursor breaks. */

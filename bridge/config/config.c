@@ -132,6 +132,7 @@ static Config *config_new(const char *path)
 {
     Config *config = g_new0(Config, 1);
     config->path = g_strdup(path);
+    config->record_format = RECORD_FORMAT_NEWEST;
     config->kafka = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     config->registries = g_ptr_array_new_with_free_func((GDestroyNotify)registry_free);
     config->databases = g_ptr_array_new_with_free_func((GDestroyNotify)database_settings_free);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "codec/wire.h"
 #include "model/application.h"
 
 typedef struct {
@@ -15,8 +16,10 @@ typedef struct {
     char *http_token; /* may be NULL */
     LogFormat log_format;
     int64_t keep_us;
-    Registry *registry;               /* the one at the top, or NULL */
-    GPtrArray *registries;            /* that one and the applications' own; owned */
+    RecordFormat
+        record_format;     /* the newest that every node reads; not from the file, but from the catalog */
+    Registry *registry;    /* the one at the top, or NULL */
+    GPtrArray *registries; /* that one and the applications' own; owned */
     const DatabaseSettings *database; /* the one at the top, or NULL */
     GPtrArray *databases;             /* likewise */
     GPtrArray *applications;          /* of Application, owned */

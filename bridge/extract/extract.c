@@ -191,8 +191,8 @@ static bool pull(Puller *puller, Error **error)
 static bool commit(Puller *puller, Error **error)
 {
     g_auto(Buffer) last = {0}, next = {0};
-    record_encode(&mark_type, puller->last, &last);
-    record_encode(&mark_type, puller->next, &next);
+    record_encode(&mark_type, RECORD_FORMAT_NEWEST, puller->last, &last);
+    record_encode(&mark_type, RECORD_FORMAT_NEWEST, puller->next, &next);
     return (slice_equal(buffer_slice(&last), buffer_slice(&next)) ||
             sender_note(puller->sender, puller->key, &mark_type, puller->next, error)) &&
            sender_commit(puller->sender, error);

@@ -26,7 +26,8 @@ static void mark_wire(Wire *wire, void *record)
     wire_list(wire, &mark->gaps, &gap_item);
 }
 
-RecordType mark_type = {.name = "extractor", .schema = extractor_avsc, .wire = mark_wire};
+RecordType mark_type = {
+    .name = "extractor", .schemas = {[RECORD_FORMAT_1] = extractor_avsc}, .wire = mark_wire};
 
 Mark *mark_new(void)
 {

@@ -30,7 +30,8 @@ static bool send_command(Exchange *exchange, const char *events_topic, Error **e
     g_autoptr(KafkaWriter) writer =
         kafka_writer_new(call->kafka, &(WriterOptions){.timeout_us = QUIET_US}, error);
     if (writer == NULL ||
-        !lane_command_send(writer, (Journal){topic, call->lane}, -1, exchange->command, error) ||
+        !lane_command_send(writer, (Journal){topic, call->lane}, call->config->record_format, -1,
+                           exchange->command, error) ||
         !kafka_writer_flush(writer, error))
         return false;
     exchange->event_offset = events.end;

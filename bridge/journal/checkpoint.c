@@ -131,7 +131,8 @@ static void checkpoint_wire(Wire *wire, void *record)
     status_wire(wire, &checkpoint->status);
 }
 
-RecordType checkpoint_type = {.name = "checkpoint", .schema = checkpoint_avsc, .wire = checkpoint_wire};
+RecordType checkpoint_type = {
+    .name = "checkpoint", .schemas = {[RECORD_FORMAT_1] = checkpoint_avsc}, .wire = checkpoint_wire};
 
 Checkpoint *checkpoint_new(void)
 {
@@ -218,10 +219,11 @@ GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *applicat
     return g_steal_pointer(&checkpoints);
 }
 
-bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Landing *landing,
-                       Error **error)
+bool checkpoint_append(KafkaWriter *writer, Journal journal, RecordFormat format,
+                       const Checkpoint *checkpoint, Landing *landing, Error **error)
 {
-    return journal_append(writer, journal, CHECKPOINT_KEY, &checkpoint_type, checkpoint, landing, error);
+    return journal_append(writer, journal, CHECKPOINT_KEY, &checkpoint_type, format, checkpoint, landing,
+                          error);
 }
 
 void checkpoint_set_state(Checkpoint *checkpoint, LaneState state, const char *problem)

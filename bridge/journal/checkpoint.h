@@ -128,8 +128,8 @@ Checkpoint *checkpoint_read_last(const Bridge *bridge, Journal journal, Error **
 Checkpoint *checkpoint_watch(KafkaReader *reader, Journal journal, OffsetRange range, Error **error);
 /* For those who do not own the lanes: each lane's newest checkpoint that can be read without waiting. */
 GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *application, Error **error);
-bool checkpoint_append(KafkaWriter *writer, Journal journal, const Checkpoint *checkpoint, Landing *landing,
-                       Error **error);
+bool checkpoint_append(KafkaWriter *writer, Journal journal, RecordFormat format,
+                       const Checkpoint *checkpoint, Landing *landing, Error **error);
 
 /* `problem` may be NULL. */
 void checkpoint_set_state(Checkpoint *checkpoint, LaneState state, const char *problem);

@@ -41,7 +41,8 @@ static void held_wire(Wire *wire, void *record)
     wire_long(wire, &posting->pieces);
 }
 
-RecordType held_type = {.name = "held posting", .schema = held_avsc, .wire = held_wire};
+RecordType held_type = {
+    .name = "held posting", .schemas = {[RECORD_FORMAT_1] = held_avsc}, .wire = held_wire};
 
 static void confirmation_wire(Wire *wire, void *record)
 {
@@ -51,7 +52,7 @@ static void confirmation_wire(Wire *wire, void *record)
 }
 
 RecordType confirmation_type = {
-    .name = "confirmation", .schema = confirmation_avsc, .wire = confirmation_wire};
+    .name = "confirmation", .schemas = {[RECORD_FORMAT_1] = confirmation_avsc}, .wire = confirmation_wire};
 
 void held_filter_wire(Wire *wire, HeldFilter *filter)
 {

@@ -47,7 +47,7 @@ static void image_wire(Wire *wire, void *record)
     wire_int(wire, &(int32_t){0}, 0);
 }
 
-RecordType image_type = {.name = "image", .schema = image_avsc, .wire = image_wire};
+RecordType image_type = {.name = "image", .schemas = {[RECORD_FORMAT_1] = image_avsc}, .wire = image_wire};
 
 static void deletion_wire(Wire *wire, void *record)
 {
@@ -57,7 +57,8 @@ static void deletion_wire(Wire *wire, void *record)
     route_wire(wire, &deletion->route);
 }
 
-RecordType deletion_type = {.name = "deletion", .schema = deletion_avsc, .wire = deletion_wire};
+RecordType deletion_type = {
+    .name = "deletion", .schemas = {[RECORD_FORMAT_1] = deletion_avsc}, .wire = deletion_wire};
 
 int64_t *image_epochs(const Application *application, const Versions *versions)
 {

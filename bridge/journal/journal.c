@@ -37,10 +37,10 @@ bool journal_find_last(KafkaReader *reader, Journal journal, OffsetRange range, 
 }
 
 bool journal_append(KafkaWriter *writer, Journal journal, const char *key, RecordType *type,
-                    const void *record, Landing *landing, Error **error)
+                    RecordFormat format, const void *record, Landing *landing, Error **error)
 {
     g_auto(Buffer) value = {0};
-    record_encode(type, record, &value);
+    record_encode(type, format, record, &value);
     Record entry = {journal.topic, journal.partition, slice_of_text(key), buffer_slice(&value), NULL, 0};
     return kafka_writer_append(writer, &entry, landing, error);
 }

@@ -16,4 +16,4 @@ typedef struct {
 bool journal_find_last(KafkaReader *reader, Journal journal, OffsetRange range, const char *key,
                        Buffer *value, Error **error);
 bool journal_append(KafkaWriter *writer, Journal journal, const char *key, RecordType *type,
-                    const void *record, Landing *landing, Error **error);
+                    RecordFormat format, const void *record, Landing *landing, Error **error);

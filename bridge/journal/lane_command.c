@@ -81,13 +81,15 @@ static void seed_wire(Wire *wire, void *record)
 }
 
 RecordType lane_command_types[] = {
-    [COMMAND_RUN] = {.name = "run", .schema = run_avsc, .wire = run_wire},
-    [COMMAND_PUBLISH] = {.name = "publish", .schema = publish_avsc, .wire = publish_wire},
-    [COMMAND_REPORT] = {.name = "report", .schema = report_avsc, .wire = report_wire},
-    [COMMAND_ACCEPT] = {.name = "accept", .schema = accept_avsc, .wire = accept_wire},
-    [COMMAND_SETTLE] = {.name = "settle", .schema = settle_avsc, .wire = settle_wire},
-    [COMMAND_JOB] = {.name = "job", .schema = job_avsc, .wire = job_wire},
-    [COMMAND_SEED] = {.name = "seed", .schema = seed_avsc, .wire = seed_wire},
+    [COMMAND_RUN] = {.name = "run", .schemas = {[RECORD_FORMAT_1] = run_avsc}, .wire = run_wire},
+    [COMMAND_PUBLISH] = {.name = "publish",
+                         .schemas = {[RECORD_FORMAT_1] = publish_avsc},
+                         .wire = publish_wire},
+    [COMMAND_REPORT] = {.name = "report", .schemas = {[RECORD_FORMAT_1] = report_avsc}, .wire = report_wire},
+    [COMMAND_ACCEPT] = {.name = "accept", .schemas = {[RECORD_FORMAT_1] = accept_avsc}, .wire = accept_wire},
+    [COMMAND_SETTLE] = {.name = "settle", .schemas = {[RECORD_FORMAT_1] = settle_avsc}, .wire = settle_wire},
+    [COMMAND_JOB] = {.name = "job", .schemas = {[RECORD_FORMAT_1] = job_avsc}, .wire = job_wire},
+    [COMMAND_SEED] = {.name = "seed", .schemas = {[RECORD_FORMAT_1] = seed_avsc}, .wire = seed_wire},
 };
 
 void lane_command_clear(LaneCommand *command)
@@ -111,12 +113,12 @@ void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t parti
     g_ptr_array_add(command->cut, position);
 }
 
-bool lane_command_send(KafkaWriter *writer, Journal to, int32_t sender, const LaneCommand *command,
-                       Error **error)
+bool lane_command_send(KafkaWriter *writer, Journal to, RecordFormat format, int32_t sender,
+                       const LaneCommand *command, Error **error)
 {
     RecordType *type = &lane_command_types[command->kind];
     g_autofree char *key = g_strdup_printf("%s/%d", type->name, sender);
-    return journal_append(writer, to, key, type, command, NULL, error);
+    return journal_append(writer, to, key, type, format, command, NULL, error);
 }
 
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)

@@ -45,8 +45,8 @@ void lane_command_clear(LaneCommand *command);
 void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t partition, int64_t offset);
 
 /* `sender` is a lane's number, or -1. Compaction keeps the last command of each kind and sender. */
-bool lane_command_send(KafkaWriter *writer, Journal to, int32_t sender, const LaneCommand *command,
-                       Error **error);
+bool lane_command_send(KafkaWriter *writer, Journal to, RecordFormat format, int32_t sender,
+                       const LaneCommand *command, Error **error);
 /* Into a command of all zeroes. */
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error);
 

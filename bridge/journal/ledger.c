@@ -146,7 +146,8 @@ bool ledger_change(Ledger *ledger, const LedgerChange *change, Error **error)
 
 bool ledger_put(Ledger *ledger, const char *key, RecordType *type, const void *record, Error **error)
 {
-    return journal_append(ledger->writer, (Journal){ledger->topic, 0}, key, type, record, NULL, error);
+    return journal_append(ledger->writer, (Journal){ledger->topic, 0}, key, type,
+                          ledger->bridge->config->record_format, record, NULL, error);
 }
 
 bool ledger_delete(Ledger *ledger, const char *key, Error **error)

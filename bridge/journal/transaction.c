@@ -13,4 +13,5 @@ static void transaction_wire(Wire *wire, void *item)
     wire_bytes(wire, &record->prints);
 }
 
-RecordType transaction_type = {.name = "transaction", .schema = transaction_avsc, .wire = transaction_wire};
+RecordType transaction_type = {
+    .name = "transaction", .schemas = {[RECORD_FORMAT_1] = transaction_avsc}, .wire = transaction_wire};

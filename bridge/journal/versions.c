@@ -78,7 +78,8 @@ static void versions_wire(Wire *wire, void *record)
     wire_list(wire, &versions->list, &version_item);
 }
 
-RecordType versions_type = {.name = "structures", .schema = structures_avsc, .wire = versions_wire};
+RecordType versions_type = {
+    .name = "structures", .schemas = {[RECORD_FORMAT_1] = structures_avsc}, .wire = versions_wire};
 
 static bool compile_fields(const GPtrArray *indices, const Structure *structure, FieldList *fields)
 {

@@ -63,7 +63,8 @@ bool tenure_commit(Tenure *tenure, Error **error)
     Journal journal = {tenure->state_topic, tenure->lane.number};
     tenure->landing = (Landing){0};
     if ((records != NULL && !records_append(records, tenure->writer, error)) ||
-        !checkpoint_append(tenure->writer, journal, tenure->checkpoint, &tenure->landing, error) ||
+        !checkpoint_append(tenure->writer, journal, tenure->lane.config->record_format, tenure->checkpoint,
+                           &tenure->landing, error) ||
         !kafka_writer_commit(tenure->writer, error) ||
         (records != NULL &&
          !records_committed(records, tenure->landing.last_offset + 1, tenure->now_us, error)))
@@ -123,6 +124,6 @@ bool tenure_announce(Tenure *tenure, const char *kind, json_t *details, Error **
 
 bool tenure_send(Tenure *tenure, int32_t lane, const LaneCommand *command, Error **error)
 {
-    return lane_command_send(tenure->writer, (Journal){tenure->command_topic, lane}, tenure->lane.number,
-                             command, error);
+    return lane_command_send(tenure->writer, (Journal){tenure->command_topic, lane},
+                             tenure->lane.config->record_format, tenure->lane.number, command, error);
 }

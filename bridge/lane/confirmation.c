@@ -43,7 +43,7 @@ bool confirmation_take(Tenure *tenure, const Staged *staged, Error **error)
     if (!records_get(tenure->records, key_of(staged->id, &key), &value, error))
         return false;
     if (value.size == 0) {
-        record_encode(&confirmation_type, &confirmation, &value);
+        records_encode(tenure->records, &confirmation_type, &confirmation, &value);
         records_add(tenure->records, buffer_slice(&key), buffer_slice(&value));
     }
     return true;

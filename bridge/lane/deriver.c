@@ -298,8 +298,8 @@ static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int
     bool deleted = subject->after.groups.size == 0;
     /* A moving image goes when this record is forgotten. */
     if (deleted || state_name_is_moving(subject->name)) {
-        record_encode(&deletion_type, &(Deletion){now_us, subject->after.version, subject->after.route},
-                      &deriver->record);
+        records_encode(deriver->records, &deletion_type,
+                       &(Deletion){now_us, subject->after.version, subject->after.route}, &deriver->record);
         records_replace(deriver->records, deletion_key(deriver, subject->name),
                         buffer_slice(&deriver->record));
     }
@@ -310,7 +310,7 @@ static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int
                !slice_equal(subject->before.version, subject->after.version) ||
                subject->before.route.partition != subject->after.route.partition) {
         subject->after.layout = (int64_t)layout;
-        record_encode(&image_type, &subject->after, &deriver->record);
+        records_encode(deriver->records, &image_type, &subject->after, &deriver->record);
         records_replace(deriver->records, subject->name, buffer_slice(&deriver->record));
     }
 }

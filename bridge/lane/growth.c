@@ -33,8 +33,8 @@ static bool write_all(const GrowthJob *job, const GPtrArray *checkpoints, Growth
 {
     for (guint lane = 0; lane < checkpoints->len; lane++) {
         set_growth(checkpoints->pdata[lane], growth);
-        if (!checkpoint_append(job->writer, growth_journal(job, (int32_t)lane), checkpoints->pdata[lane],
-                               NULL, error))
+        if (!checkpoint_append(job->writer, growth_journal(job, (int32_t)lane),
+                               job->bridge->config->record_format, checkpoints->pdata[lane], NULL, error))
             return false;
     }
     return kafka_writer_commit(job->writer, error);
@@ -50,7 +50,8 @@ static Checkpoint *try_parking(const GrowthJob *job, int32_t lane, Error **error
     if (checkpoint == NULL || checkpoint->growth != GROWTH_NONE)
         return g_steal_pointer(&checkpoint);
     set_growth(checkpoint, GROWTH_PARKED);
-    return checkpoint_append(writer, growth_journal(job, lane), checkpoint, NULL, error) &&
+    return checkpoint_append(writer, growth_journal(job, lane), job->bridge->config->record_format,
+                             checkpoint, NULL, error) &&
                    kafka_writer_commit(writer, error)
                ? g_steal_pointer(&checkpoint)
                : NULL;

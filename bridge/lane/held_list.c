@@ -36,7 +36,7 @@ static bool take_record(HeldList *list, const HeldFilter *filter, const Message 
         if (!record_decode(&held_type, value, &posting, error))
             return false;
         posting.body.size = list->contents ? posting.body.size : 0;
-        record_encode(&held_type, &posting, &brief);
+        record_encode(&held_type, RECORD_FORMAT_NEWEST, &posting, &brief);
         value = held_filter_matches(filter, &posting) ? buffer_slice(&brief) : (Slice){0};
     }
     if (value.data == NULL)

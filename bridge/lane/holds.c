@@ -63,7 +63,7 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
     }
     drop_pieces(tenure, posting, first.pieces + 1);
     g_auto(Buffer) value = {0};
-    record_encode(&held_type, &first, &value);
+    records_encode(tenure->records, &held_type, &first, &value);
     write(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text), buffer_slice(&value));
 }
 

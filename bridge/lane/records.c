@@ -24,6 +24,7 @@ typedef struct Change {
 struct Records {
     Journal journal;
     Checkpoint *checkpoint;
+    RecordFormat format;
     Mirror *mirror;
     MirrorMark mark;
     GHashTable *changes; /* a set of Change, by key */
@@ -65,10 +66,10 @@ static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int
 }
 
 Records *records_recover(Store *store, KafkaReader *reader, Journal journal, OffsetRange range,
-                         Checkpoint *checkpoint, int64_t now_us, Error **error)
+                         Checkpoint *checkpoint, RecordFormat format, int64_t now_us, Error **error)
 {
     Records *records = g_new(Records, 1);
-    *records = (Records){journal, checkpoint, .changes = slice_set_new(NULL)};
+    *records = (Records){journal, checkpoint, format, .changes = slice_set_new(NULL)};
     records->mirror = mirror_open(store, (uint64_t)checkpoint->mirror, &records->mark, error);
     if (records->mirror != NULL &&
         (!checkpoint->has_records || replay(records, reader, range, now_us, error)))
@@ -165,6 +166,11 @@ static void change(Records *records, Slice key, Slice value, bool unheard)
     }
     if (is_void(change))
         g_hash_table_remove(records->changes, change);
+}
+
+void records_encode(const Records *records, RecordType *type, const void *record, Buffer *out)
+{
+    record_encode(type, records->format, record, out);
 }
 
 void records_add(Records *records, Slice key, Slice value)

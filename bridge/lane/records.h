@@ -10,8 +10,11 @@ typedef struct Records Records;
 
 /* Brings the mirror up to `range`, the whole journal. It keeps the checkpoint's `has_records` up to date. */
 Records *records_recover(Store *store, KafkaReader *reader, Journal journal, OffsetRange range,
-                         Checkpoint *checkpoint, int64_t now_us, Error **error);
+                         Checkpoint *checkpoint, RecordFormat format, int64_t now_us, Error **error);
 void records_free(Records *records);
+
+/* Replaces what `out` holds with the record, in the format that the journal is written in. */
+void records_encode(const Records *records, RecordType *type, const void *record, Buffer *out);
 
 /* Sets `value` to the record, or empties it. */
 bool records_get(Records *records, Slice key, Buffer *value, Error **error);

@@ -72,8 +72,8 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
     }
     if (!with_records)
         return true;
-    tenure->records =
-        records_recover(lane->store, reader, journal, range, tenure->checkpoint, tenure->now_us, error);
+    tenure->records = records_recover(lane->store, reader, journal, range, tenure->checkpoint,
+                                      lane->config->record_format, tenure->now_us, error);
     if (tenure->records == NULL)
         return false;
     tenure->deriver = deriver_new(lane->application, lane->versions, lane->store, tenure->records);

@@ -84,7 +84,7 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
             tenure->checkpoint->settling.still_held++;
             return true;
         }
-        staged_put_rejected(&chunk, &message, headers, reason->message);
+        staged_put_rejected(&chunk, &message, headers, reason);
     }
     return hold_anew(tenure, posting, buffer_slice(&chunk), error);
 }

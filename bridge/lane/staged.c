@@ -70,13 +70,13 @@ void staged_put_end(Buffer *chunk, const Message *message, const TransactionEnd 
     put_body_size(chunk, body_start);
 }
 
-void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const char *reason)
+void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const Error *reason)
 {
     Staged head = staged_of(message, STAGED_REJECTED);
     size_t body_start = put_head(chunk, &head);
     const char *end;
-    g_utf8_validate(reason, (gssize)MIN(strlen(reason), (size_t)REASON_BYTES_MAX), &end);
-    binary_put_bytes(chunk, slice_of(reason, (size_t)(end - reason)));
+    g_utf8_validate(reason->message, (gssize)MIN(strlen(reason->message), (size_t)REASON_BYTES_MAX), &end);
+    binary_put_bytes(chunk, slice_of(reason->message, (size_t)(end - reason->message)));
     Wire wire = {.out = chunk};
     Message whole = *message;
     wire_optional_bytes(&wire, &whole.key);

@@ -47,7 +47,7 @@ static bool gather_message(const Tenure *tenure, Backlog *backlog, const Fetched
     if (reason->kind == ERROR_UNAVAILABLE)
         return error_pass(outage, &reason);
     kafka_fetched_headers(fetched, headers);
-    staged_put_rejected(&backlog->gathered, &message, headers, reason->message);
+    staged_put_rejected(&backlog->gathered, &message, headers, reason);
     return true;
 }
 

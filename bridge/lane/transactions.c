@@ -70,7 +70,7 @@ void transactions_save(Transactions *transactions)
         return;
     TransactionRecord record = {recent->at_us,   *transactions->now_us, recent->expected,
                                 recent->replays, recent->gone,          buffer_slice(&recent->gone_prints)};
-    record_encode(&transaction_type, &record, &transactions->value);
+    records_encode(transactions->records, &transaction_type, &record, &transactions->value);
     records_replace(transactions->records, key_of(transactions, recent->id),
                     buffer_slice(&transactions->value));
     transactions->unsaved = false;

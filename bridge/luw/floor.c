@@ -7,7 +7,7 @@ static void floor_wire(Wire *wire, void *record)
     pointer_wire(wire, record);
 }
 
-RecordType floor_type = {.name = "floor", .schema = floor_avsc, .wire = floor_wire};
+RecordType floor_type = {.name = "floor", .schemas = {[RECORD_FORMAT_1] = floor_avsc}, .wire = floor_wire};
 
 static char *key_of(const Pointer *pointer)
 {

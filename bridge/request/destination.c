@@ -54,7 +54,8 @@ static void destination_wire(Wire *wire, void *record)
     wire_texts(wire, &destination->requests);
 }
 
-RecordType destination_type = {.name = "destination", .schema = destination_avsc, .wire = destination_wire};
+RecordType destination_type = {
+    .name = "destination", .schemas = {[RECORD_FORMAT_1] = destination_avsc}, .wire = destination_wire};
 
 Ledger *requests_open(const Bridge *bridge, Error **error)
 {

@@ -27,7 +27,8 @@ static void request_wire(Wire *wire, void *record)
         cursor_break(&wire->in);
 }
 
-RecordType request_type = {.name = "request", .schema = request_avsc, .wire = request_wire};
+RecordType request_type = {
+    .name = "request", .schemas = {[RECORD_FORMAT_1] = request_avsc}, .wire = request_wire};
 
 static Request *request_blank(void)
 {

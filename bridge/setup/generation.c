@@ -23,7 +23,7 @@ static void setup_wire(Wire *wire, void *record)
     generation_wire(wire, &setup->open);
 }
 
-RecordType setup_type = {.name = "setup", .schema = setup_avsc, .wire = setup_wire};
+RecordType setup_type = {.name = "setup", .schemas = {[RECORD_FORMAT_1] = setup_avsc}, .wire = setup_wire};
 
 void generation_init(Generation *generation)
 {

@@ -101,7 +101,9 @@ static bool send_parcel(Sower *sower, int32_t lane, Error **error)
     LaneCommand command = sower->command;
     command.value = parcel->seeds;
     sower->commands.partition = lane;
-    bool sent = parcel->count == 0 || lane_command_send(sower->writer, sower->commands, -1, &command, error);
+    bool sent = parcel->count == 0 ||
+                lane_command_send(sower->writer, sower->commands, sower->job->bridge->config->record_format,
+                                  -1, &command, error);
     parcel->count = 0;
     scratch_clear(&parcel->seeds);
     return sent;

@@ -15,7 +15,7 @@ static void file_wire(Wire *wire, void *record)
     wire_long(wire, &file->at_us);
 }
 
-RecordType booked_file_type = {.name = "file", .schema = file_avsc, .wire = file_wire};
+RecordType booked_file_type = {.name = "file", .schemas = {[RECORD_FORMAT_1] = file_avsc}, .wire = file_wire};
 
 /* Values count as text, and defaults not at all, so that a compatible change of structure keeps the digest.
  */

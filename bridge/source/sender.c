@@ -17,6 +17,7 @@ enum {
 struct Sender {
     const char *topic;
     char *catalog;
+    RecordFormat record_format;
     KafkaWriter *writer;
     int64_t message_bytes_max;
     bool in_parts;
@@ -40,7 +41,8 @@ Sender *sender_open(const Config *config, Kafka *kafka, const Application *appli
                     const SenderOptions *options, Error **error)
 {
     g_autoptr(Sender) sender = g_new(Sender, 1);
-    *sender = (Sender){application->topic, topic_catalog(config), .in_parts = options->in_parts};
+    *sender = (Sender){application->topic, topic_catalog(config), config->record_format,
+                       .in_parts = options->in_parts};
     if (!describe_topic(sender, kafka, error))
         return NULL;
     g_autofree char *id = g_strdup_printf("%s.post.%s.%s", config->name, application->name, options->role);
@@ -106,7 +108,8 @@ bool sender_note(Sender *sender, const char *key, RecordType *type, const void *
         return false;
     sender->puts = 0;
     if (record != NULL)
-        return journal_append(sender->writer, (Journal){sender->catalog, 0}, key, type, record, NULL, error);
+        return journal_append(sender->writer, (Journal){sender->catalog, 0}, key, type, sender->record_format,
+                              record, NULL, error);
     return kafka_writer_append(sender->writer, &(Record){.topic = sender->catalog, .key = slice_of_text(key)},
                                NULL, error);
 }

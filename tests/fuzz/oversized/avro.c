@@ -292,7 +292,7 @@ static bool record_with_a_huge_count(Error **error)
 {
     g_autoptr(Checkpoint) empty = checkpoint_new();
     g_auto(Buffer) whole = {0};
-    record_encode(&checkpoint_type, empty, &whole);
+    record_encode(&checkpoint_type, RECORD_FORMAT_NEWEST, empty, &whole);
     for (size_t size = SINGLE_OBJECT_HEADER_BYTES; size + 1 < whole.size; size++) {
         g_auto(Buffer) bytes = {0};
         buffer_append(&bytes, slice_of(whole.data, size));

@@ -80,7 +80,7 @@ static void check_rejected(const Staged *staged)
     g_autoptr(GArray) headers = read_rejected(staged, &reason, &message);
     g_autofree char *text = text_from(reason);
     g_auto(Buffer) chunk = {0};
-    staged_put_rejected(&chunk, &message, headers, text);
+    staged_put_rejected(&chunk, &message, headers, &(Error){.message = text});
     Cursor written = cursor_of(buffer_slice(&chunk));
     Staged restaged = staged_get(&written);
     g_autoptr(GArray) headers_again = read_rejected(&restaged, &reason, &again);
@@ -126,7 +126,7 @@ static void seed_with(InputSink sink, const Datasource *datasource, Slice layout
     }
     g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
     g_array_append_vals(headers, (MessageHeader[]){{"a", slice_of_text("b")}, {"c", {0}}}, 2);
-    staged_put_rejected(&input, &message, headers, "it is cut short");
+    staged_put_rejected(&input, &message, headers, &(Error){.message = "it is cut short"});
     staged_put_end(&input, &message, &(TransactionEnd){slice_of_text("571"), 2, 9});
     sink(buffer_slice(&input));
 }

@@ -22,8 +22,10 @@ static const Compiled *compiled(const RecordKind *kind)
         all = g_new0(Compiled, record_kind_count);
     Compiled *one = &all[kind - record_kinds];
     if (one->schema == NULL) {
-        one->schema = writer_schema_new((const char *[]){kind->type->schema, NULL}, NULL);
-        g_assert_true(fingerprint_of_schema(kind->type->schema, &one->fingerprint, NULL));
+        one->schema =
+            writer_schema_new((const char *[]){record_schema(kind->type, RECORD_FORMAT_NEWEST), NULL}, NULL);
+        g_assert_true(
+            fingerprint_of_schema(record_schema(kind->type, RECORD_FORMAT_NEWEST), &one->fingerprint, NULL));
     }
     return one;
 }
@@ -95,10 +97,10 @@ static void check_record(const RecordKind *kind, Slice bytes)
     void *record = g_malloc0(kind->size);
     if (explained(record_decode(kind->type, bytes, record, &error), &error)) {
         g_auto(Buffer) written = {0}, rewritten = {0};
-        record_encode(kind->type, record, &written);
+        record_encode(kind->type, RECORD_FORMAT_NEWEST, record, &written);
         void *again = g_malloc0(kind->size);
         g_assert_true(record_decode(kind->type, buffer_slice(&written), again, NULL));
-        record_encode(kind->type, again, &rewritten);
+        record_encode(kind->type, RECORD_FORMAT_NEWEST, again, &rewritten);
         kind->free(again);
         g_assert(slice_equal(buffer_slice(&written), buffer_slice(&rewritten)));
         if (use(kind->type, record, bytes))
@@ -130,7 +132,7 @@ static void seed_with(InputSink sink, const RecordType *type, const void *record
         if (record_kinds[i].type == type)
             buffer_append_byte(&input, (uint8_t)i);
     }
-    type->wire(&(Wire){.out = &input}, (void *)record);
+    type->wire(&(Wire){.out = &input, .format = RECORD_FORMAT_NEWEST}, (void *)record);
     sink(buffer_slice(&input));
 }
 
@@ -143,7 +145,7 @@ static void seed(InputSink sink)
             buffer_append_byte(&input, variant < 2 ? (uint8_t)i : UINT8_MAX);
             if (variant == 2)
                 single_object_put_header(&input, compiled(&record_kinds[i])->fingerprint);
-            sample_put(record_kinds[i].type->schema, variant, &input);
+            sample_put(record_schema(record_kinds[i].type, RECORD_FORMAT_NEWEST), variant, &input);
             sink(buffer_slice(&input));
         }
     }

@@ -53,7 +53,7 @@ static Record record_of_run(int64_t run, Buffer *value)
     g_autoptr(Checkpoint) checkpoint = checkpoint_new();
     checkpoint->lanes = 1;
     checkpoint->runs.number = run;
-    record_encode(&checkpoint_type, checkpoint, value);
+    record_encode(&checkpoint_type, RECORD_FORMAT_NEWEST, checkpoint, value);
     return (Record){.key = slice_of_text(CHECKPOINT_KEY), .value = buffer_slice(value)};
 }
 

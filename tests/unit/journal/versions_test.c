@@ -35,7 +35,7 @@ static void add(Versions **versions, const char *fields, const GPtrArray *barrie
     g_autoptr(Application) application = application_of(fields);
     versions_add(*versions, application, barriers, 0);
     g_auto(Buffer) bytes = {0};
-    record_encode(&versions_type, *versions, &bytes);
+    record_encode(&versions_type, RECORD_FORMAT_NEWEST, *versions, &bytes);
     versions_free(*versions);
     *versions = versions_decode(buffer_slice(&bytes), NULL);
     assert_true(versions_end_with(*versions, application));
