@@ -97,6 +97,13 @@ bool error_pass(Error **error, Error **source)
     return false;
 }
 
+bool error_pass_copy(Error **error, const Error *source)
+{
+    if (error != NULL)
+        *error = error_copy(source);
+    return false;
+}
+
 Error *error_copy(const Error *error)
 {
     Error *copy = error_new(error->kind, error->code);

@@ -48,6 +48,8 @@ bool error_prefix(Error **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Moves `source` into `error` and returns false. */
 bool error_pass(Error **error, Error **source);
+/* The same with a copy. */
+bool error_pass_copy(Error **error, const Error *source);
 Error *error_copy(const Error *error);
 void error_clear(Error **error);
 void error_free(Error *error);

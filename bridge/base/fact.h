@@ -37,3 +37,5 @@ void facts_add(json_t *facts, Fact fact);
 char *facts_word(const json_t *facts, const char *wording);
 /* NULL if there is no such text. */
 const char *facts_text(const json_t *facts, const char *name);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

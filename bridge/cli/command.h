@@ -81,5 +81,3 @@ bool invocation_json(const Invocation *call);
 void invocation_print_json(Invocation *call, json_t *object);
 /* For an object too large to build: the command writes it to standard output itself, after this call. */
 void invocation_stream_json(Invocation *call);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

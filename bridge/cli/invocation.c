@@ -21,6 +21,10 @@ const Config *invocation_config(const Invocation *call)
 
 Kafka *invocation_kafka(Invocation *call, Error **error)
 {
+    if (call->config->unset_for_kafka != NULL) {
+        error_pass_copy(error, call->config->unset_for_kafka);
+        return NULL;
+    }
     if (call->kafka == NULL)
         call->kafka = kafka_new(call->config->kafka, error);
     return call->kafka;

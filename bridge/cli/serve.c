@@ -5,6 +5,8 @@
 static bool serve(Invocation *call, Error **error)
 {
     log_set_format(invocation_config(call)->log_format);
+    if (invocation_config(call)->unset_for_node != NULL)
+        return error_pass_copy(error, invocation_config(call)->unset_for_node);
     Kafka *kafka = invocation_kafka(call, error);
     if (kafka == NULL || !node_serve(invocation_config(call), kafka, error))
         return false;

@@ -92,7 +92,8 @@ const Key application_keys[] = {
      .choices = input_names, .help = "what a posting holds"},
     {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Application, topic), .required = true,
      .inputs = FOR_ONE_TOPIC, .help = "the topic that producers post to, which the bridge never creates"},
-    {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Application, registry), .or_mapping = true,
+    {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Application, registry),
+     .postpone = setting_postpone_registry, .or_mapping = true,
      .help = "its own schema registry, instead of the one at the top"},
     {"encoding", NODE_TEXT, setting_read_encoding, offsetof(Application, encoding), .otherwise = "json",
      .choices = encodings, .help = "how postings are written; `avro` is the single-object encoding"},
@@ -139,7 +140,8 @@ const Key application_keys[] = {
      .help = "the topic of Debezium's transaction metadata, by which each source transaction stays whole"},
     {"datasources", NODE_MAPPING, setting_read_datasources, .required = true,
      .help = "the datasources, each under its name"},
-    {"database", NODE_TEXT, setting_read_database, offsetof(Application, database), .or_mapping = true,
+    {"database", NODE_TEXT, setting_read_database, offsetof(Application, database),
+     .postpone = setting_postpone_database, .or_mapping = true,
      .help = "its own database, instead of the one at the top"},
     {"extract", NODE_MAPPING, setting_read_extractor, .inputs = FOR_DOCUMENTS,
      .help = "the keys of an extractor, by which `deltaq extract` posts the rows of a query"},
@@ -164,7 +166,7 @@ static uint64_t digest_of(const YamlNode *node, int depth)
     return fingerprint_of_bytes(buffer_slice(&text));
 }
 
-static bool read_application(Loader *loader, const YamlNode *node, Error **error)
+bool loader_read_application(Loader *loader, const YamlNode *node, Error **error)
 {
     loader->line = node->line;
     if (!loader_check_name(node->key, "_-", NAME_CHARS_MAX, error))
@@ -204,7 +206,7 @@ bool setting_read_applications(const Setting *setting, Error **error)
         return error_hint(error, "add one, with its 'topic' and 'datasources'");
     }
     for (unsigned i = 0; i < nodes->len; i++) {
-        if (!read_application(setting->loader, nodes->pdata[i], error))
+        if (!loader_read_application(setting->loader, nodes->pdata[i], error))
             return false;
     }
     return true;

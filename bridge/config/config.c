@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/suggest.h"
+#include "config/expand.h"
 #include "config/keys.h"
 #include "config/secrets.h"
 
@@ -36,6 +37,11 @@ static bool read_kafka(const Setting *setting, Error **error)
     loader->line = setting->node->line;
     error_set(error, ERROR_USAGE, "kafka: 'bootstrap.servers' is missing or empty");
     return error_hint(error, "name the brokers, as in 'bootstrap.servers: 127.0.0.1:9092'");
+}
+
+static void postpone_kafka(const Setting *setting, const Error *unset)
+{
+    setting->loader->config->unset_for_kafka = error_copy(unset);
 }
 
 static bool read_store(const Setting *setting, Error **error)
@@ -107,21 +113,24 @@ static bool read_http_token(const Setting *setting, Error **error)
 const Key config_keys[] = {
     {"name", NODE_TEXT, read_name, .required = true,
      .help = "the prefix of the bridge's topics, groups and transactional ids"},
-    {"kafka", NODE_MAPPING, read_kafka, .required = true,
+    {"kafka", NODE_MAPPING, read_kafka, .required = true, .postpone = postpone_kafka,
      .help = "librdkafka properties, with at least `bootstrap.servers`"},
-    {"store", NODE_TEXT, read_store, .otherwise = "store", .help = "the folder of the RocksDB store"},
+    {"store", NODE_TEXT, read_store, .otherwise = "store", .postpone = setting_postpone_for_node,
+     .help = "the folder of the RocksDB store"},
     {"memory", NODE_TEXT, read_memory, .otherwise = "256MiB", .help = "the memory budget of the process"},
-    {"http", NODE_TEXT, read_http, .otherwise = "127.0.0.1:9480",
+    {"http", NODE_TEXT, read_http, .otherwise = "127.0.0.1:9480", .postpone = setting_postpone_for_node,
      .help = "the monitor's address as `HOST:PORT`, or `off`"},
-    {"http_token", NODE_TEXT, read_http_token,
+    {"http_token", NODE_TEXT, read_http_token, .postpone = setting_postpone_for_node,
      .help = "the secret that the monitor asks for; required if `http` is beyond loopback"},
     {"log_format", NODE_TEXT, setting_read_choice, offsetof(Config, log_format), .otherwise = "text",
      .choices = log_format_names, .help = "how `serve` and `extract --follow` write their logs"},
     {"keep", NODE_TEXT, setting_read_duration, offsetof(Config, keep_us), .otherwise = "14d",
      .help = "the least time for which published LUWs are kept"},
-    {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Config, registry), .or_mapping = true,
+    {"schema_registry", NODE_TEXT, setting_read_registry, offsetof(Config, registry),
+     .postpone = setting_postpone_registry, .or_mapping = true,
      .help = "the URL of a schema registry, or the keys of one"},
-    {"database", NODE_TEXT, setting_read_database, offsetof(Config, database), .or_mapping = true,
+    {"database", NODE_TEXT, setting_read_database, offsetof(Config, database),
+     .postpone = setting_postpone_database, .or_mapping = true,
      .help = "an ODBC connection string, or the keys of a database, for `extract` and `setup load --query`"},
     {"applications", NODE_MAPPING, setting_read_applications, .required = true,
      .help = "the applications, each under its name"},
@@ -137,7 +146,25 @@ static Config *config_new(const char *path)
     config->registries = g_ptr_array_new_with_free_func((GDestroyNotify)registry_free);
     config->databases = g_ptr_array_new_with_free_func((GDestroyNotify)database_settings_free);
     config->applications = g_ptr_array_new_with_free_func((GDestroyNotify)application_free);
+    config->secret_variables = g_ptr_array_new_with_free_func(g_free);
     return config;
+}
+
+static bool holds_secret(const YamlNode *node)
+{
+    static const char *const addresses[] = {"schema_registry", "url", "database", "connection", NULL};
+    return node->key != NULL && (secrets_key_holds_one(node->key) || g_strv_contains(addresses, node->key));
+}
+
+static void list_secret_variables(const YamlNode *node, GPtrArray *names)
+{
+    /* There, keys are the user's own field names. */
+    if (g_strcmp0(node->key, "datasources") == 0)
+        return;
+    if (node->kind == NODE_TEXT && holds_secret(node))
+        expand_list_variables(node->written, names);
+    for (guint i = 0; i < node->children->len; i++)
+        list_secret_variables(node->children->pdata[i], names);
 }
 
 Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
@@ -149,13 +176,15 @@ Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
     }
     g_autoptr(Config) config = config_new(path);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    g_autofree char *folder = g_path_get_dirname(absolute);
-    Loader loader = {.config = config, .check = check, .folder = folder};
-    g_autoptr(YamlNode) root = document_parse(buffer_slice(&yaml), &loader.line, error);
+    config->folder = g_path_get_dirname(absolute);
+    Loader loader = {.config = config, .check = check, .folder = config->folder};
+    YamlNode *root = config->document = document_parse(buffer_slice(&yaml), &loader.line, error);
     if (root != NULL && root->kind == NODE_EMPTY)
         root->kind = NODE_MAPPING; /* so that the error names the first key to add */
-    if (root != NULL)
+    if (root != NULL) {
         secrets_collect(root);
+        list_secret_variables(root, config->secret_variables);
+    }
     bool loaded = root != NULL && keys_read(&loader, config_keys, root, &(void *){config}, error);
     g_free(loader.time_zone);
     if (loaded)
@@ -168,15 +197,24 @@ void config_free(Config *config)
 {
     if (config == NULL)
         return;
+    g_ptr_array_unref(config->applications);
+    g_ptr_array_unref(config->registries);
+    g_ptr_array_unref(config->databases);
+    error_free(config->unset_for_node);
+    if (config->file != NULL) {
+        g_free(config);
+        return;
+    }
+    error_free(config->unset_for_kafka);
+    g_ptr_array_unref(config->secret_variables);
+    g_clear_pointer(&config->document, document_free);
+    g_free(config->folder);
     g_free(config->path);
     g_free(config->name);
     g_hash_table_unref(config->kafka);
     g_free(config->store);
     g_free(config->http_host);
     g_free(config->http_token);
-    g_ptr_array_unref(config->applications);
-    g_ptr_array_unref(config->registries);
-    g_ptr_array_unref(config->databases);
     g_free(config);
 }
 

@@ -5,7 +5,7 @@
 #include "codec/wire.h"
 #include "model/application.h"
 
-typedef struct {
+typedef struct Config {
     char *path;
     char *name;
     GHashTable *kafka; /* librdkafka properties as the user gave them: name to value */
@@ -23,6 +23,13 @@ typedef struct {
     const DatabaseSettings *database; /* the one at the top, or NULL */
     GPtrArray *databases;             /* likewise */
     GPtrArray *applications;          /* of Application, owned */
+    GPtrArray *secret_variables;      /* the names of the environment's variables that hold secrets */
+    /* A variable that is not set fails only the commands that use its key. Each of these may be NULL. */
+    Error *unset_for_kafka;
+    Error *unset_for_node;
+    struct YamlNode *document; /* as it was read */
+    char *folder;              /* what its paths are relative to */
+    const struct Config *file; /* of a variant (see variant.h): what it borrows from; else NULL */
 } Config;
 
 /* By InputKind, and ending with NULL. */

@@ -104,8 +104,11 @@ static bool parse_scalar(Parser *parser, YamlNode *node, Error **error)
         return true;
     node->kind = NODE_TEXT;
     node->written = g_strdup(scalar_text(parser));
-    node->text = expand_variables(node->written, error);
-    return node->text != NULL;
+    node->text = expand_variables(node->written, &node->unset);
+    if (!error_is(node->unset, CODE_VARIABLE_UNSET))
+        return node->text != NULL || error_pass(error, &node->unset);
+    node->text = g_strdup("");
+    return true;
 }
 
 /* Reads the key at the current event, and moves on to its value. */
@@ -188,6 +191,7 @@ void document_free(YamlNode *node)
     g_free(node->key);
     g_free(node->text);
     g_free(node->written);
+    error_free(node->unset);
     g_ptr_array_unref(node->children);
     g_free(node);
 }
@@ -200,4 +204,52 @@ const YamlNode *document_find(const YamlNode *mapping, const char *key)
             return child;
     }
     return NULL;
+}
+
+const YamlNode *document_find_unset(const YamlNode *node)
+{
+    const YamlNode *found = node->unset != NULL ? node : NULL;
+    for (guint i = 0; found == NULL && i < node->children->len; i++)
+        found = document_find_unset(node->children->pdata[i]);
+    return found;
+}
+
+json_t *document_to_json(const YamlNode *node)
+{
+    if (node->kind == NODE_EMPTY)
+        return json_null();
+    if (node->kind == NODE_TEXT) {
+        g_autofree char *text = g_utf8_make_valid(node->text, -1);
+        return json_string(text);
+    }
+    json_t *value = node->kind == NODE_LIST ? json_array() : json_object();
+    for (guint i = 0; i < node->children->len; i++) {
+        const YamlNode *child = node->children->pdata[i];
+        if (node->kind == NODE_LIST)
+            json_array_append_new(value, document_to_json(child));
+        else
+            json_object_set_new(value, child->key, document_to_json(child));
+    }
+    return value;
+}
+
+YamlNode *document_of_json(const char *key, json_t *value, size_t line)
+{
+    YamlNode *node = node_new(line);
+    node->key = g_strdup(key);
+    if (json_is_string(value)) {
+        node->kind = NODE_TEXT;
+        node->text = g_strdup(json_string_value(value));
+        node->written = g_strdup(node->text);
+    } else if (json_is_array(value)) {
+        node->kind = NODE_LIST;
+        for (size_t i = 0; i < json_array_size(value); i++)
+            g_ptr_array_add(node->children, document_of_json(NULL, json_array_get(value, i), line));
+    } else if (json_is_object(value)) {
+        node->kind = NODE_MAPPING;
+        for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at))
+            g_ptr_array_add(node->children,
+                            document_of_json(json_object_iter_key(at), json_object_iter_value(at), line));
+    }
+    return node;
 }

@@ -25,7 +25,8 @@ static const char *expand_one(const char *start, GString *out, Error **error)
     } else if (value != NULL) {
         g_string_append(out, value);
     } else {
-        error_set(error, ERROR_USAGE, "the environment variable %s is not set", name);
+        error_raise(error, ERROR_USAGE, CODE_VARIABLE_UNSET, "the environment variable {variable} is not set",
+                    fact_text("variable", name));
         error_hint(error, "set it, or write ${%s:-DEFAULT}", name);
         return NULL;
     }
@@ -45,4 +46,15 @@ char *expand_variables(const char *text, Error **error)
         }
     }
     return at ? g_strdup(out->str) : NULL;
+}
+
+void expand_list_variables(const char *text, GPtrArray *names)
+{
+    for (const char *at = strchr(text, '$'); at != NULL && at[1] != '\0'; at = strchr(at + 2, '$')) {
+        if (at[1] != '{')
+            continue;
+        g_autofree char *name = g_strndup(at + 2, (size_t)(skip_name(at + 2) - (at + 2)));
+        if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+            g_ptr_array_add(names, g_steal_pointer(&name));
+    }
 }

@@ -57,13 +57,25 @@ const Key database_keys[] = {
     {0},
 };
 
-bool setting_read_database(const Setting *setting, Error **error)
+static DatabaseSettings *add_database(const Setting *setting)
 {
     DatabaseSettings *settings = g_new(DatabaseSettings, 1);
     *settings = (DatabaseSettings){.timeout_us = DATABASE_TIMEOUT_MINUTES * MINUTE_US};
     g_ptr_array_add(setting->loader->config->databases, settings);
     *(DatabaseSettings **)setting_target(setting) = settings;
-    void *object = settings;
+    return settings;
+}
+
+void setting_postpone_database(const Setting *setting, const Error *unset)
+{
+    DatabaseSettings *settings = add_database(setting);
+    settings->connection = g_strdup("");
+    settings->unset = error_copy(unset);
+}
+
+bool setting_read_database(const Setting *setting, Error **error)
+{
+    void *object = add_database(setting);
     return setting->node->kind == NODE_TEXT
                ? read_connection(&(Setting){setting->loader, &database_keys[0], setting->node, &object},
                                  error)

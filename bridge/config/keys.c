@@ -99,9 +99,31 @@ static bool check_known(Loader *loader, const Key *keys, const YamlNode *mapping
     return true;
 }
 
+/* The mappings that hold applications have keys of their own, which are judged in their turn. */
+static const YamlNode *find_unset(const Setting *setting)
+{
+    if (setting->node->children == NULL || setting->key->read == setting_read_applications)
+        return NULL;
+    return document_find_unset(setting->node);
+}
+
+static bool postpone(const Setting *setting, const YamlNode *text, Error **error)
+{
+    g_autoptr(Error) unset = error_copy(text->unset);
+    setting->loader->line = text->line;
+    if (setting->key->postpone == NULL)
+        return error_pass(error, &unset);
+    error_prefix(&unset, "%s:%zu", setting->loader->config->path, text->line);
+    setting->key->postpone(setting, unset);
+    return true;
+}
+
 static bool read_setting(const Setting *setting, Error **error)
 {
     const Key *key = setting->key;
+    const YamlNode *unset = find_unset(setting);
+    if (unset != NULL)
+        return postpone(setting, unset, error);
     YamlKind kind = key->or_mapping && setting->node->kind == NODE_MAPPING ? NODE_MAPPING : key->kind;
     if (!loader_expect(setting->loader, setting->node, kind, error))
         return false;
@@ -148,6 +170,17 @@ bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **
             return false;
     }
     return true;
+}
+
+json_t *keys_defining(const Key *keys, const YamlNode *mapping)
+{
+    json_t *settings = json_object();
+    for (const Key *key = keys; key->name != NULL; key++) {
+        const YamlNode *given = document_find(mapping, key->name);
+        if (key->defines && given != NULL)
+            json_object_set_new(settings, key->name, document_to_json(given));
+    }
+    return settings;
 }
 
 void *setting_target(const Setting *setting)
@@ -205,4 +238,11 @@ bool setting_read_choice(const Setting *setting, Error **error)
 bool setting_read_duration(const Setting *setting, Error **error)
 {
     return duration_parse(setting->node->text, setting_target(setting), error);
+}
+
+void setting_postpone_for_node(const Setting *setting, const Error *unset)
+{
+    Config *config = setting->loader->config;
+    if (config->unset_for_node == NULL)
+        config->unset_for_node = error_copy(unset);
 }

@@ -13,6 +13,7 @@ typedef struct {
     Application *application; /* the one being read */
     char *time_zone;          /* of that application */
     const char *name;         /* of the datasource being read */
+    bool schemas_inline;      /* a datasource's `schema` is its text, as the catalog keeps it */
     size_t line;              /* where the error is, if one comes now */
 } Loader;
 
@@ -40,6 +41,9 @@ struct Key {
     const char *const *choices; /* for setting_read_choice: in the enum's order, then NULL */
     unsigned inputs;            /* if it is only for some: a bit for each InputKind */
     bool or_mapping;            /* in place of its text */
+    bool defines;               /* the catalog keeps it among the `settings` of a definition */
+    /* If only some commands use the key: this takes the place of `read` while a variable in it is not set. */
+    void (*postpone)(const Setting *setting, const Error *unset);
     const char *help;
 };
 
@@ -56,6 +60,8 @@ extern const Key database_keys[];
 extern const Key extractor_keys[];
 
 bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **object, Error **error);
+/* A JSON object of those keys of the mapping that have `defines`. */
+json_t *keys_defining(const Key *keys, const YamlNode *mapping);
 /* Points the loader at the node, and checks its kind. */
 bool loader_expect(Loader *loader, const YamlNode *node, YamlKind kind, Error **error);
 /* Where the error quotes the node's text, puts `shown` in its place. Returns false. */
@@ -74,9 +80,13 @@ bool setting_read_choice(const Setting *setting, Error **error);
 bool setting_read_duration(const Setting *setting, Error **error);
 /* It is not opened, since most commands do not need it and may run where it is not. */
 bool setting_read_file_name(const Setting *setting, Error **error);
+/* For a key that only `serve` needs. */
+void setting_postpone_for_node(const Setting *setting, const Error *unset);
 
 /* applications.c */
 
+/* Adds it to the configuration. */
+bool loader_read_application(Loader *loader, const YamlNode *node, Error **error);
 bool setting_read_posting_topic(const Setting *setting, Error **error);
 bool setting_read_applications(const Setting *setting, Error **error);
 /* In the application's time zone. */
@@ -90,11 +100,13 @@ int loader_find_field(const Datasource *datasource, const char *name, Error **er
 
 /* schema_sources.c */
 bool setting_read_registry(const Setting *setting, Error **error);
+void setting_postpone_registry(const Setting *setting, const Error *unset);
 bool setting_read_encoding(const Setting *setting, Error **error);
 bool setting_read_schemas(const Setting *setting, Error **error);
 
 /* extractors.c */
 bool setting_read_database(const Setting *setting, Error **error);
+void setting_postpone_database(const Setting *setting, const Error *unset);
 bool setting_read_extractor(const Setting *setting, Error **error);
 
 /* mappings.c */

@@ -40,6 +40,14 @@ bool setting_read_registry(const Setting *setting, Error **error)
     return true;
 }
 
+void setting_postpone_registry(const Setting *setting, const Error *unset)
+{
+    Registry *registry = registry_failing(unset);
+    g_ptr_array_add(setting->loader->config->registries, registry);
+    *(Registry **)setting_target(setting) = registry;
+    setting_postpone_for_node(setting, unset);
+}
+
 static bool add_schema(GHashTable *schemas, const char *text, Error **error)
 {
     g_autoptr(WriterSchema) schema = writer_schema_new((const char *[]){text, NULL}, error);

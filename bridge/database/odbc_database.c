@@ -158,6 +158,10 @@ static bool abandon(Job *job)
 static GPtrArray *run(Database *database, const Query *query, CellsSink sink, void *context, Error **error)
 {
     Connection *connection = database->connection;
+    if (database->settings->unset != NULL) {
+        error_pass_copy(error, database->settings->unset);
+        return NULL;
+    }
     if (connection->text == NULL && !connection_prepare(connection, database->settings, error))
         return NULL;
     g_autoptr(Job) job = job_new(connection, query);

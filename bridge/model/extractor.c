@@ -12,6 +12,7 @@ void database_settings_free(DatabaseSettings *settings)
     g_free(settings->user);
     g_free(settings->password);
     g_free(settings->password_file);
+    error_free(settings->unset);
     g_free(settings);
 }
 

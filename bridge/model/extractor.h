@@ -9,6 +9,7 @@ typedef struct {
     char *password;
     char *password_file;
     int64_t timeout_us;
+    Error *unset; /* if a variable of these is not set: what connecting fails with */
 } DatabaseSettings;
 
 /* A regular expression for a password in a connection string. Its one group is the value. */

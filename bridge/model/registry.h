@@ -21,6 +21,8 @@ struct Registry {
 /* A producer registers its schema before it sends. So a failed fetch answers for all messages that were in
  * hand by then, and is not made again for each. Whoever takes up further messages says so with this. */
 void registry_next_round(Registry *registry);
+/* One whose every call fails with a copy of `cause`. */
+Registry *registry_failing(const Error *cause);
 void registry_free(Registry *registry);
 
 /* Appends what a topic's keys or values start with; `part` is "key" or "value". The schema, which must be

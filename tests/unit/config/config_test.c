@@ -175,6 +175,23 @@ static void errors_give_the_line_and_a_hint(void **state)
         assert_refused(state, mistakes[i][0], mistakes[i][1], mistakes[i][2], mistakes[i][3]);
 }
 
+static void a_variable_that_is_not_set_fails_only_the_users_of_its_key(void **state)
+{
+    g_autoptr(Config) config = load_with(state, "broker\n",
+                                         "broker\n  sasl.password: ${UNSET_KAFKA}\n"
+                                         "schema_registry: {url: http://r, password: \"${UNSET_REGISTRY}\"}\n"
+                                         "database: {connection: DSN=erp, password: \"${UNSET_DATABASE}\"}\n",
+                                         NULL);
+    assert_non_null(config);
+    assert_contains(config->unset_for_kafka->message, ":4: the environment variable UNSET_KAFKA is not set");
+    assert_contains(config->unset_for_node->message, "UNSET_REGISTRY");
+    assert_contains(config->database->unset->message, "UNSET_DATABASE");
+    g_autoptr(Error) error = NULL;
+    assert_null(config->registry->fetch(config->registry, &(SchemaId){0}, &error));
+    assert_contains(error->message, "UNSET_REGISTRY");
+    assert_int_equal(config->secret_variables->len, 3);
+}
+
 static void size_and_nesting_are_limited(void **state)
 {
     g_autofree char *deep = g_strnfill(100000, '[');
@@ -190,6 +207,7 @@ int main(void)
         scratch_test(given_keys_arrive),
         scratch_test(files_load_as_people_save_them),
         scratch_test(variables_expand_once_and_stay_text),
+        scratch_test(a_variable_that_is_not_set_fails_only_the_users_of_its_key),
         scratch_test(errors_keep_secrets),
         scratch_test(errors_give_the_line_and_a_hint),
         scratch_test(size_and_nesting_are_limited),
