@@ -4,7 +4,7 @@
 
 #include "codec/token.h"
 
-extern const char held_avsc[], confirmation_avsc[];
+extern const char held_1_avsc[], held_avsc[], confirmation_avsc[];
 
 JournalKey held_key(const char *prefix, int64_t number)
 {
@@ -20,12 +20,39 @@ JournalKey held_piece_key(int64_t number, int64_t piece)
     return key;
 }
 
+void held_set_reason(HeldPosting *posting, const Error *reason, Buffer *facts)
+{
+    posting->reason = cause_reason_of_error(reason);
+    posting->cause = cause_of_error(reason, facts);
+}
+
+Cause hold_state_cause(HoldState state)
+{
+    static const char *const codes[] = {
+        [HOLD_UNCONFIRMED] = "confirmation_awaited", [HOLD_OVERDUE] = "confirmation_overdue",
+        [HOLD_FAILED] = "confirmation_failed",       [HOLD_TRANSACTION] = "transaction_incomplete",
+        [HOLD_BEHIND] = "behind_earlier_posting",
+    };
+    return (Cause){.code = slice_of_text(codes[state])};
+}
+
+static Cause migrated_cause(const HeldPosting *posting)
+{
+    if (posting->state == HOLD_REJECTED || posting->state == HOLD_UNDERIVED)
+        return cause_migrate(posting->reason);
+    return hold_state_cause(posting->state);
+}
+
 static void held_wire(Wire *wire, void *record)
 {
     HeldPosting *posting = record;
     wire_long(wire, &posting->number);
     wire_int(wire, &posting->state, HOLD_BEHIND);
     wire_bytes(wire, &posting->reason);
+    if (wire->format >= RECORD_FORMAT_2)
+        cause_wire(wire, &posting->cause);
+    else if (wire->out == NULL && !wire->in.broken)
+        posting->cause = migrated_cause(posting);
     wire_long(wire, &posting->held_at_us);
     wire_bytes(wire, &posting->topic);
     wire_int(wire, &posting->partition, INT32_MAX);
@@ -41,8 +68,9 @@ static void held_wire(Wire *wire, void *record)
     wire_long(wire, &posting->pieces);
 }
 
-RecordType held_type = {
-    .name = "held posting", .schemas = {[RECORD_FORMAT_1] = held_avsc}, .wire = held_wire};
+RecordType held_type = {.name = "held posting",
+                        .schemas = {[RECORD_FORMAT_1] = held_1_avsc, [RECORD_FORMAT_2] = held_avsc},
+                        .wire = held_wire};
 
 static void confirmation_wire(Wire *wire, void *record)
 {
@@ -81,10 +109,13 @@ Slice held_document(const HeldPosting *posting)
     return at ? slice_of(at + strlen(name), (size_t)(key.data + key.size - at) - strlen(name) - 1) : key;
 }
 
-static bool has_words(Slice text, const char *words)
+/* The operator's own search. A code must be given whole, so that a word chooses nothing by surprise. */
+static bool has_reason(const HeldPosting *posting, const char *words)
 {
-    g_autofree char *copy = slice_dup(text);
-    return strcasestr(copy, words) != NULL;
+    if (cause_is(&posting->cause, words))
+        return true;
+    g_autofree char *reason = slice_dup(posting->reason);
+    return strcasestr(reason, words) != NULL;
 }
 
 /* Debezium's key is an object even if it has one column, but the row's `_document` is the bare value. */
@@ -106,12 +137,12 @@ bool held_filter_matches(const HeldFilter *filter, const HeldPosting *posting)
            (filter->partition < 0 ||
             (posting->partition == filter->partition && posting->offset >= filter->first_offset &&
              posting->offset <= filter->last_offset)) &&
-           (filter->reason == NULL || has_words(posting->reason, filter->reason));
+           (filter->reason == NULL || has_reason(posting, filter->reason));
 }
 
 bool held_lacks_value(const HeldPosting *posting)
 {
-    return posting->state == HOLD_UNDERIVED && has_words(posting->reason, VALUE_LACKING);
+    return cause_is(&posting->cause, CODE_VALUE_LEFT_OUT);
 }
 
 bool held_filter_settles(const HeldFilter *filter, SettleAction action, const HeldPosting *posting)

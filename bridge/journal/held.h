@@ -1,6 +1,7 @@
 /* A held posting, as its lane's journal keeps it, and the choice of some by an operator. */
 #pragma once
 
+#include "journal/cause.h"
 #include "journal/record.h"
 
 /* The journal's keys: then come the hold's number, or the layout's id, as 16 hexadecimal digits. */
@@ -32,6 +33,7 @@ typedef struct {
     int64_t number;
     int32_t state; /* a HoldState */
     Slice reason;
+    Cause cause;
     int64_t held_at_us;
     Slice topic;
     int32_t partition;
@@ -48,6 +50,11 @@ typedef struct {
 } HeldPosting;
 
 extern RecordType held_type;
+
+/* Sets the reason and the cause. They borrow from the error, and from `facts`, whose contents it replaces. */
+void held_set_reason(HeldPosting *posting, const Error *reason, Buffer *facts);
+/* For a state that is its own cause: any but HOLD_REJECTED and HOLD_UNDERIVED. */
+Cause hold_state_cause(HoldState state);
 
 /* One that came before its posting. */
 typedef struct {
@@ -74,7 +81,7 @@ typedef enum {
 /* Every part that is given must hold. */
 typedef struct {
     char *document;    /* the Kafka key, or NULL */
-    char *reason;      /* a part of it in any case, or NULL */
+    char *reason;      /* a part of it in any case, or its code, or NULL */
     int64_t since_us;  /* held then or later; 0 for any */
     int64_t partition; /* -1 for any; else the offsets count too */
     int64_t first_offset;

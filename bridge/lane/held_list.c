@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "codec/row.h"
 #include "journal/event.h"
+#include "journal/kinds.h"
 #include "journal/layout.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
@@ -24,6 +25,8 @@ static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *unused
 
 static bool take_record(HeldList *list, const HeldFilter *filter, const Message *message, Error **error)
 {
+    if (!journal_check_record(message->key, message->value, error))
+        return false;
     g_autofree char *key = slice_dup(message->key);
     bool is_hold = key != NULL && g_str_has_prefix(key, HELD_KEY);
     if (!is_hold && !(list->contents && key != NULL &&
@@ -182,9 +185,10 @@ static void add_contents(const HeldList *list, const HeldPosting *posting, json_
 json_t *held_list_json(const HeldList *list, const HeldPosting *posting)
 {
     json_t *object =
-        json_pack("{so si si sI ss so so so}", "document", text_json(held_document(posting)), "lane",
+        json_pack("{so si si sI ss so so so so so}", "document", text_json(held_document(posting)), "lane",
                   list->lane, "partition", posting->partition, "offset", (json_int_t)posting->offset, "state",
-                  hold_state_name(posting->state), "reason", text_json(posting->reason), "id",
+                  hold_state_name(posting->state), "code", text_json(posting->cause.code), "facts",
+                  cause_facts(&posting->cause), "reason", text_json(posting->reason), "id",
                   text_json(posting->id), "held_at", instant_json(posting->held_at_us));
     if (list->contents)
         add_contents(list, posting, object);

@@ -22,6 +22,7 @@ void held_set_state(HeldPosting *posting, HoldState state)
 {
     posting->state = (int32_t)state;
     posting->reason = reason_for(state);
+    posting->cause = hold_state_cause(state);
 }
 
 void held_set_staged(HeldPosting *posting, const Staged *staged, uint64_t layout)
@@ -34,6 +35,7 @@ void held_set_staged(HeldPosting *posting, const Staged *staged, uint64_t layout
     posting->body = staged->body;
     if (staged->kind == STAGED_REJECTED) {
         posting->state = HOLD_REJECTED;
+        posting->cause = staged_get_cause(staged);
         staged_get_rejection(staged->body, &posting->reason, &posting->body);
     }
 }
@@ -57,6 +59,10 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
         buffer_append_text(&reason, " to be whole");
         first.reason = buffer_slice(&reason);
     }
+    if (posting->state == HOLD_UNDERIVED &&
+        (first.cause.code.size == 0 || cause_is(&first.cause, "behind_earlier_posting") ||
+         cause_is(&first.cause, "transaction_incomplete")))
+        first.cause = cause_migrate(first.reason);
     for (size_t at = PIECE_BYTES; at < posting->body.size; at += PIECE_BYTES) {
         Slice piece = slice_of(posting->body.data + at, MIN(posting->body.size - at, (size_t)PIECE_BYTES));
         write(tenure->records, slice_of_text(held_piece_key(posting->number, ++first.pieces).text), piece);

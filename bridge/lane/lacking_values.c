@@ -61,7 +61,11 @@ static bool look_again(Tenure *tenure, const Hold *hold, Error **error)
         return true;
     Statement statement = held_statement(&copy.posting);
     deriver_begin(tenure->deriver);
-    if (deriver_take(tenure->deriver, &statement, &(bool){0}, NULL) && may_try_again(tenure, hold))
+    g_autoptr(Error) obstacle = NULL;
+    bool derived = deriver_take(tenure->deriver, &statement, &(bool){0}, &obstacle);
+    if (error_is(obstacle, CODE_RECORD_NEWER))
+        return error_pass(error, &obstacle);
+    if (derived && may_try_again(tenure, hold))
         return holds_change_state(tenure, hold->number, hold->member ? HOLD_TRANSACTION : HOLD_BEHIND, error);
     const Hold *heir;
     if (!find_heir(tenure, hold, &statement.state, &heir, error))

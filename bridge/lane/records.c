@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/limits.h"
+#include "journal/kinds.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 
@@ -54,6 +55,8 @@ static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int
         const Message *message = &record->message;
         if (message->key.size == 0 || slice_equal(message->key, slice_of_text(CHECKPOINT_KEY)))
             continue;
+        if (!journal_check_record(message->key, message->value, error))
+            return false;
         mirror_put(records->mirror, message->key, message->value);
         bytes += (int64_t)(message->key.size + message->value.size);
         if (bytes < CHUNK_BYTES_MAX)
@@ -65,14 +68,41 @@ static bool replay(Records *records, KafkaReader *reader, OffsetRange range, int
     return false;
 }
 
+/* Sets `next` to the least key beyond this record's kind. */
+static bool check_first_of_kind(void *next, Slice key, Slice value, Error **error)
+{
+    const uint8_t *slash = memchr(key.data, '/', key.size);
+    buffer_append(next, slice_of(key.data, slash ? (size_t)(slash - key.data) : key.size));
+    buffer_append_byte(next, slash ? '/' + 1 : '\0');
+    journal_check_record(key, value, error);
+    return false;
+}
+
+/* A newer release may have filled the mirror, and then the replay has not met its kinds of record. A newer
+ * format of a known kind shows where the record is decoded. */
+static bool check_mirrored_kinds(Records *records, Error **error)
+{
+    g_auto(Buffer) from = {0}, next = {0};
+    do {
+        next.size = 0;
+        if (!mirror_each(records->mirror, "", buffer_slice(&from), check_first_of_kind, &next, error))
+            return false;
+        from.size = 0;
+        buffer_append(&from, buffer_slice(&next));
+    } while (from.size > 0);
+    return true;
+}
+
 Records *records_recover(Store *store, KafkaReader *reader, Journal journal, OffsetRange range,
                          Checkpoint *checkpoint, RecordFormat format, int64_t now_us, Error **error)
 {
     Records *records = g_new(Records, 1);
     *records = (Records){journal, checkpoint, format, .changes = slice_set_new(NULL)};
     records->mirror = mirror_open(store, (uint64_t)checkpoint->mirror, &records->mark, error);
-    if (records->mirror != NULL &&
-        (!checkpoint->has_records || replay(records, reader, range, now_us, error)))
+    bool recovered = records->mirror != NULL;
+    if (recovered && checkpoint->has_records)
+        recovered = replay(records, reader, range, now_us, error) && check_mirrored_kinds(records, error);
+    if (recovered)
         return records;
     records_free(records);
     return NULL;

@@ -84,7 +84,7 @@ static bool convert_again(Tenure *tenure, HeldPosting *posting, Slice replacemen
             tenure->checkpoint->settling.still_held++;
             return true;
         }
-        staged_put_rejected(&chunk, &message, headers, reason);
+        staged_put_rejection(&chunk, tenure->lane.config->record_format, &message, headers, reason);
     }
     return hold_anew(tenure, posting, buffer_slice(&chunk), error);
 }

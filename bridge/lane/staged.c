@@ -1,11 +1,12 @@
 #include "lane/staged.h"
 
 #include "base/instant.h"
-#include "base/limits.h"
-#include "codec/wire.h"
+#include "journal/record.h"
 
 enum {
-    HEAD_NUMBERS = 7
+    HEAD_NUMBERS = 7,
+    /* The stored kind of a rejection since format 2. Its cause comes before the body of STAGED_REJECTED. */
+    STORED_WITH_CAUSE = STAGED_END + 1,
 };
 
 Staged staged_of(const Message *message, StagedKind kind)
@@ -28,10 +29,14 @@ static Slice get_optional(Cursor *chunk)
 }
 
 /* The body's size has a fixed width, so that it can be filled in once the body is written. */
-static size_t put_head(Buffer *chunk, const Staged *head)
+static size_t put_head(Buffer *chunk, int64_t kind, const Staged *head)
 {
-    const int64_t numbers[HEAD_NUMBERS] = {head->kind,         head->offset,       head->timestamp_ms,
-                                           head->posted_at_us, head->staged_at_us, head->unknown_fields,
+    const int64_t numbers[HEAD_NUMBERS] = {kind,
+                                           head->offset,
+                                           head->timestamp_ms,
+                                           head->posted_at_us,
+                                           head->staged_at_us,
+                                           head->unknown_fields,
                                            head->group_count};
     uint8_t *at = buffer_reserve(chunk, (size_t)HEAD_NUMBERS * BINARY_LONG_BYTES_MAX);
     for (size_t i = 0; i < HEAD_NUMBERS; i++)
@@ -51,7 +56,7 @@ static void put_body_size(Buffer *chunk, size_t body_start)
 
 void staged_put(Buffer *chunk, const Staged *head, const Posting *posting)
 {
-    size_t body_start = put_head(chunk, head);
+    size_t body_start = put_head(chunk, head->kind, head);
     if (head->kind == STAGED_STATE)
         state_wire(&(Wire){.out = chunk}, (State *)posting->state);
     for (int64_t i = 0; i < head->group_count; i++) {
@@ -65,18 +70,33 @@ void staged_put(Buffer *chunk, const Staged *head, const Posting *posting)
 void staged_put_end(Buffer *chunk, const Message *message, const TransactionEnd *end)
 {
     Staged head = {STAGED_END, message->offset, message->timestamp_ms, end->at_us, .id = end->id};
-    size_t body_start = put_head(chunk, &head);
+    size_t body_start = put_head(chunk, head.kind, &head);
     binary_put_long(chunk, end->events);
     put_body_size(chunk, body_start);
 }
 
+static void put_cause(Buffer *chunk, const Error *reason)
+{
+    g_auto(Buffer) facts = {0}, encoded = {0};
+    Cause cause = cause_of_error(reason, &facts);
+    cause_wire(&(Wire){.out = &encoded}, &cause);
+    binary_put_bytes(chunk, buffer_slice(&encoded));
+}
+
 void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const Error *reason)
 {
+    staged_put_rejection(chunk, RECORD_FORMAT_1, message, headers, reason);
+}
+
+void staged_put_rejection(Buffer *chunk, RecordFormat format, const Message *message, const GArray *headers,
+                          const Error *reason)
+{
     Staged head = staged_of(message, STAGED_REJECTED);
-    size_t body_start = put_head(chunk, &head);
-    const char *end;
-    g_utf8_validate(reason->message, (gssize)MIN(strlen(reason->message), (size_t)REASON_BYTES_MAX), &end);
-    binary_put_bytes(chunk, slice_of(reason->message, (size_t)(end - reason->message)));
+    bool with_cause = format >= RECORD_FORMAT_2;
+    size_t body_start = put_head(chunk, with_cause ? STORED_WITH_CAUSE : STAGED_REJECTED, &head);
+    if (with_cause)
+        put_cause(chunk, reason);
+    binary_put_bytes(chunk, cause_reason_of_error(reason));
     Wire wire = {.out = chunk};
     Message whole = *message;
     wire_optional_bytes(&wire, &whole.key);
@@ -92,13 +112,23 @@ void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *he
     put_body_size(chunk, body_start);
 }
 
+static void split_off_cause(Staged *staged, Cursor *chunk)
+{
+    Cursor body = cursor_of(staged->body);
+    staged->cause = cursor_bytes(&body);
+    staged->body = cursor_fixed(&body, cursor_left(&body));
+    if (body.broken)
+        cursor_break(chunk);
+}
+
 Staged staged_get(Cursor *chunk)
 {
-    Staged staged;
-    uint64_t kind = (uint64_t)cursor_long(chunk);
-    if (kind > STAGED_END)
+    int64_t kind = cursor_long(chunk);
+    if (kind < 0 || kind > STORED_WITH_CAUSE) {
         cursor_break(chunk);
-    staged.kind = chunk->broken ? STAGED_ROWS : (StagedKind)kind;
+        return (Staged){.kind = kind < 0 ? STAGED_ROWS : STAGED_NEWER};
+    }
+    Staged staged = {.kind = kind == STORED_WITH_CAUSE ? STAGED_REJECTED : (StagedKind)kind};
     staged.offset = cursor_long(chunk);
     staged.timestamp_ms = cursor_long(chunk);
     staged.posted_at_us = cursor_long(chunk);
@@ -112,7 +142,19 @@ Staged staged_get(Cursor *chunk)
     if (!chunk->broken)
         memcpy(&size, size_bytes.data, sizeof size);
     staged.body = cursor_fixed(chunk, GUINT32_FROM_LE(size));
+    if (kind == STORED_WITH_CAUSE)
+        split_off_cause(&staged, chunk);
     return staged;
+}
+
+bool staged_check_kind(const Staged *staged, Error **error)
+{
+    if (staged->kind != STAGED_NEWER)
+        return true;
+    error_raise(error, ERROR_REFUSED, CODE_RECORD_NEWER,
+                "the store has a {record} of a kind that this deltaq does not know",
+                fact_text("record", "staged posting"));
+    return error_hint(error, "run the newer deltaq that wrote it");
 }
 
 RowGroup staged_get_group(Cursor *body)
@@ -137,6 +179,17 @@ TransactionEnd staged_get_end(const Staged *staged)
 {
     Cursor body = cursor_of(staged->body);
     return (TransactionEnd){staged->id, cursor_long(&body), staged->posted_at_us};
+}
+
+Cause staged_get_cause(const Staged *staged)
+{
+    if (staged->cause.data == NULL) {
+        Cursor body = cursor_of(staged->body);
+        return cause_migrate(cursor_bytes(&body));
+    }
+    Cause cause = {0};
+    cause_wire(&(Wire){.in = cursor_of(staged->cause)}, &cause);
+    return cause;
 }
 
 void staged_get_rejection(Slice body, Slice *reason, Slice *message)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/binary.h"
+#include "journal/cause.h"
 #include "posting/posting.h"
 
 typedef enum {
@@ -11,6 +12,7 @@ typedef enum {
     STAGED_FAILED,
     STAGED_STATE, /* a State, then its groups */
     STAGED_END,   /* of the source transaction `id`, if it has one; the body is the count of its events */
+    STAGED_NEWER, /* never stored: a kind that only a later release knows */
 } StagedKind;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
     Slice key;
     Slice id;
     Slice body;
+    Slice cause; /* of a rejection, for staged_get_cause; absent in format 1 */
 } Staged;
 
 /* The head of a message; the caller sets the rest, but for the body. */
@@ -33,12 +36,18 @@ void staged_put(Buffer *chunk, const Staged *head, const Posting *posting);
 void staged_put_end(Buffer *chunk, const Message *message, const TransactionEnd *end);
 /* `headers` is an array of MessageHeader. */
 void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const Error *reason);
+void staged_put_rejection(Buffer *chunk, RecordFormat format, const Message *message, const GArray *headers,
+                          const Error *reason);
 
-/* Reading sets the cursor's `broken` on damage. */
+/* Reading sets the cursor's `broken` on damage, and also at STAGED_NEWER, whose end is unknown. */
 Staged staged_get(Cursor *chunk);
+/* Fails with CODE_RECORD_NEWER for STAGED_NEWER. */
+bool staged_check_kind(const Staged *staged, Error **error);
 RowGroup staged_get_group(Cursor *body);
 State staged_get_state(Cursor *body);
 TransactionEnd staged_get_end(const Staged *staged);
+/* Of a rejected one. */
+Cause staged_get_cause(const Staged *staged);
 /* Of a rejected one's body. */
 void staged_get_rejection(Slice body, Slice *reason, Slice *message);
 /* The key and value of such a message; the cursor is left at its headers. */

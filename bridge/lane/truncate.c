@@ -125,6 +125,7 @@ bool truncate_hold_back(Tenure *tenure, HeldPosting *posting, Error **error)
 {
     posting->state = HOLD_UNDERIVED;
     posting->reason = slice_of_text(OUT_OF_TURN);
+    posting->cause = (Cause){.code = slice_of_text(CODE_TRUNCATE_OUT_OF_TURN)};
     posting->id = (Slice){0};
     return announce(tenure, "truncate_held", posting->topic, OUT_OF_TURN, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "journal/event.h"
+#include "journal/kinds.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 #include "monitor/members.h"
@@ -42,6 +43,8 @@ typedef struct {
 static bool take_record(Search *search, GHashTable *window, const Message *message, Error **error)
 {
     search->budget_bytes -= (int64_t)message->value.size + RECORD_OVERHEAD_BYTES;
+    if (!journal_check_record(message->key, message->value, error))
+        return false;
     g_autofree char *key = slice_dup(message->key);
     if (key == NULL || !g_str_has_prefix(key, HELD_KEY))
         return true;

@@ -6,6 +6,7 @@
 #include "codec/row.h"
 #include "journal/held.h"
 #include "journal/image.h"
+#include "journal/kinds.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 #include "posting/change.h"
@@ -30,6 +31,8 @@ static bool layout_from_journal(void *layouts, uint64_t id, Buffer *layout, Erro
 
 static bool take_record(const Walk *walk, const Message *record, Sorter *images, Error **error)
 {
+    if (!journal_check_record(record->key, record->value, error))
+        return false;
     if (slice_has_prefix(record->key, LAYOUT_KEY)) {
         uint64_t id = fingerprint_of_bytes(record->value);
         g_hash_table_insert(walk->layouts, g_memdup2(&id, sizeof id),
