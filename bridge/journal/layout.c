@@ -4,13 +4,16 @@
 #include "codec/resolver.h"
 #include "posting/change.h"
 
+void layout_put_datasource(Buffer *out, const Datasource *datasource)
+{
+    binary_put_bytes(out, slice_of_text(datasource->name));
+    binary_put_bytes(out, slice_of_text(structure_text(datasource->row_structure)));
+}
+
 void layout_put(Buffer *out, const Application *application)
 {
-    for (guint i = 0; i < application->datasources->len; i++) {
-        const Datasource *datasource = application->datasources->pdata[i];
-        binary_put_bytes(out, slice_of_text(datasource->name));
-        binary_put_bytes(out, slice_of_text(structure_text(datasource->row_structure)));
-    }
+    for (guint i = 0; i < application->datasources->len; i++)
+        layout_put_datasource(out, application->datasources->pdata[i]);
 }
 
 Structure *layout_structure(Slice layout, uint32_t slot, bool extract, Slice *name)

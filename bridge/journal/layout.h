@@ -6,6 +6,8 @@
 #include "posting/posting.h"
 
 void layout_put(Buffer *out, const Application *application);
+/* Appends one datasource. Alone, that is a layout too. */
+void layout_put_datasource(Buffer *out, const Datasource *datasource);
 /* The `row_structure`, or with `extract` the extract structure. NULL if the layout has no such datasource. */
 Structure *layout_structure(Slice layout, uint32_t slot, bool extract, Slice *name);
 

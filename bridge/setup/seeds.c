@@ -25,7 +25,8 @@ typedef struct {
     const Checkpoint *first; /* of lane 0, which says how they are shared out */
     KafkaWriter *writer;
     Journal commands;
-    LaneCommand command;
+    LaneCommand command; /* its layout has only the datasource in hand */
+    int64_t commands_sent;
     Parcel *parcels; /* by lane */
 
     uint32_t slot;
@@ -104,6 +105,7 @@ static bool send_parcel(Sower *sower, int32_t lane, Error **error)
     bool sent = parcel->count == 0 ||
                 lane_command_send(sower->writer, sower->commands, sower->job->bridge->config->record_format,
                                   -1, &command, error);
+    sower->commands_sent += parcel->count > 0;
     parcel->count = 0;
     scratch_clear(&parcel->seeds);
     return sent;
@@ -114,7 +116,7 @@ static bool add_seed(Sower *sower, int64_t rows, Error **error)
     int32_t lane = lane_of(sower, buffer_slice(&sower->name));
     Parcel *parcel = &sower->parcels[lane];
     binary_put_bytes(&parcel->seeds, buffer_slice(&sower->name));
-    binary_put_long(&parcel->seeds, sower->slot);
+    binary_put_long(&parcel->seeds, 0); /* the datasource's index in the command's layout */
     binary_put_long(&parcel->seeds, rows);
     binary_put_bytes(&parcel->seeds, buffer_slice(&sower->rows));
     return (++parcel->count < sower->job->application->luw_documents &&
@@ -163,11 +165,15 @@ static bool sow_datasource(Sower *sower, const GPtrArray *loads, Error **error)
             !part_read(sower->job->bridge, datasource, load, &sower->sink, error))
             return false;
     }
+    sower->command.layout.size = 0;
+    layout_put_datasource(&sower->command.layout, datasource);
     g_auto(Progress) progress = progress_begin("documents sent to the lanes", 0);
     const Pair *next;
     bool sown = sorter_next(sorter, &next, error);
     for (int64_t sent = 0; sown && next != NULL; progress_update(&progress, ++sent))
         sown = take_image(sower, &next, error);
+    for (int32_t lane = 0; sown && lane < sower->job->application->lanes; lane++)
+        sown = send_parcel(sower, lane, error);
     return sown;
 }
 
@@ -196,12 +202,16 @@ static bool sow(Sower *sower, const Versions *versions, const GPtrArray *loads, 
     bool sown = writer != NULL;
     for (; sown && sower->slot < application->datasources->len; sower->slot++)
         sown = sow_datasource(sower, loads, error);
-    for (int32_t lane = 0; sown && lane < application->lanes; lane++)
-        sown = send_parcel(sower, lane, error);
     return sown && kafka_writer_flush(writer, error);
 }
 
 bool seeds_send(const SetupJob *job, const Versions *versions, const GPtrArray *loads, Error **error)
+{
+    return seeds_sow(job, versions, loads, &(int64_t){0}, error);
+}
+
+bool seeds_sow(const SetupJob *job, const Versions *versions, const GPtrArray *loads, int64_t *sent,
+               Error **error)
 {
     g_autofree char *topic = topic_commands(job->bridge->config, job->application);
     g_autofree Parcel *parcels = g_new0(Parcel, job->application->lanes);
@@ -209,8 +219,8 @@ bool seeds_send(const SetupJob *job, const Versions *versions, const GPtrArray *
     Sower sower = {{.put = sort_row},       job,
                    .commands.topic = topic, .command.kind = COMMAND_SEED,
                    .parcels = parcels,      .values = values};
-    layout_put(&sower.command.layout, job->application);
     bool sown = sow(&sower, versions, loads, error);
+    *sent += sower.commands_sent;
     for (int32_t lane = 0; lane < job->application->lanes; lane++)
         buffer_release(&parcels[lane].seeds);
     lane_command_clear(&sower.command);

@@ -3,5 +3,8 @@
 
 #include "setup/setup.h"
 
-/* Returns once the commands are in Kafka. A lane carries them out before any run that is called later. */
+/* Returns once the commands are in Kafka. A lane carries them out before any run that is called later.
+ * It adds their number to `sent`. */
+bool seeds_sow(const SetupJob *job, const Versions *versions, const GPtrArray *loads, int64_t *sent,
+               Error **error);
 bool seeds_send(const SetupJob *job, const Versions *versions, const GPtrArray *loads, Error **error);
