@@ -266,6 +266,15 @@ bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
     return true;
 }
 
+bool topic_value_bytes_max(Kafka *kafka, const char *topic, int64_t *bytes, Error **error)
+{
+    g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic, error);
+    if (settings == NULL)
+        return false;
+    *bytes = MAX(kafka_setting_number(settings, "max.message.bytes", INT32_MAX), MIB) - 16 * KIB;
+    return true;
+}
+
 bool topic_missing_postings(const char *topic, Error **error)
 {
     error_set(error, ERROR_FAILED, "the posting topic %s does not exist", topic);

@@ -38,6 +38,9 @@ GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings
  * ERROR_REFUSED. Weak replication gets a warning. */
 bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error);
 
+/* The largest value that the bridge may put into one record of its topic, under max.message.bytes. */
+bool topic_value_bytes_max(Kafka *kafka, const char *topic, int64_t *bytes, Error **error);
+
 /* Whether it is a posting topic, or has a name that the bridge keeps for itself. */
 bool topic_is_in_use(const Config *config, const char *topic);
 

@@ -108,6 +108,11 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
     case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
     case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
         return error_set(error, ERROR_FENCED, "fenced by another producer, or by a timeout: %s", detail);
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+        error_raise(error, ERROR_FAILED, "message_too_large", "{reason}", fact_text("reason", detail));
+        return error_hint(error, "send less, or raise the topic's max.message.bytes; `deltaq topics --check` "
+                                 "gives the limits of the bridge's own topics");
     case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID:
         error_set(error, ERROR_FENCED, "%s", detail);
         return error_hint(error,

@@ -47,9 +47,14 @@ typedef struct {
 
 bool kafka_replication(Kafka *kafka, const char *topic, Replication *replication, Error **error);
 /* With SAFE_REPLICAS, or one on each broker of a smaller cluster, and a min.insync.replicas to match. Returns
- * once the topic can be used. One that exists is left as it is. */
+ * once the topic can be used. One that exists is left as it is. A cluster that lets nobody choose those two
+ * gives its own. If it does not allow the topic as it is asked for, the error's code is "topic_not_allowed".
+ */
 bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
                         Error **error);
+/* Fails as kafka_create_topic would, but creates nothing. */
+bool kafka_try_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
+                     Error **error);
 
 /* Changes these settings together, leaves the others alone, and returns once they show. Before librdkafka 2.2
  * it is ERROR_REFUSED. */

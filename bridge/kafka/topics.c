@@ -119,23 +119,28 @@ static void set_setting(void *name, void *value, void *topic)
     rd_kafka_NewTopic_set_config(topic, name, value);
 }
 
+#define DEFAULT_REPLICAS (-1)
+
 typedef struct {
     const char *topic;
     int32_t partitions;
     GHashTable *settings;
-    bool too_few_brokers; /* for the last attempt */
+    bool only_asks;
+    int replicas;
+    bool sets_in_sync;
 } Creation;
 
-/* With -1 replicas it only asks whether the cluster could give its default number. */
-static bool try_creation(Kafka *kafka, Creation *creation, int replicas, Error **error)
+static bool request_creation(Kafka *kafka, Creation creation, Error **error)
 {
     g_auto(AdminCall) call = admin_call_begin(kafka);
-    rd_kafka_AdminOptions_set_validate_only(call.options, replicas < 0, NULL, 0);
+    rd_kafka_AdminOptions_set_validate_only(call.options, creation.only_asks, NULL, 0);
     rd_kafka_NewTopic_t *asked =
-        rd_kafka_NewTopic_new(creation->topic, creation->partitions, replicas, NULL, 0);
-    g_hash_table_foreach(creation->settings, set_setting, asked);
-    rd_kafka_NewTopic_set_config(asked, "min.insync.replicas",
-                                 replicas == SAFE_REPLICAS ? G_STRINGIFY(SAFE_IN_SYNC_REPLICAS) : "1");
+        rd_kafka_NewTopic_new(creation.topic, creation.partitions, creation.replicas, NULL, 0);
+    g_hash_table_foreach(creation.settings, set_setting, asked);
+    if (creation.sets_in_sync) {
+        const char *in_sync = creation.replicas == SAFE_REPLICAS ? G_STRINGIFY(SAFE_IN_SYNC_REPLICAS) : "1";
+        rd_kafka_NewTopic_set_config(asked, "min.insync.replicas", in_sync);
+    }
     rd_kafka_CreateTopics(call.handle, &asked, 1, call.options, call.queue);
     rd_kafka_NewTopic_destroy(asked);
     if (!admin_call_wait(&call, error))
@@ -144,36 +149,89 @@ static bool try_creation(Kafka *kafka, Creation *creation, int replicas, Error *
     size_t count;
     const rd_kafka_topic_result_t *result = rd_kafka_CreateTopics_result_topics(call.result, &count)[0];
     rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    creation->too_few_brokers = code == RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
-        creation->too_few_brokers)
+    const char *reason = rd_kafka_topic_result_error_string(result);
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_NO_ERROR:
+    case RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS:
         return true;
-    client_fail(&kafka->admin, code, rd_kafka_topic_result_error_string(result), error);
-    return error_prefix(error, "creating the topic %s", creation->topic);
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+        error_raise(error, ERROR_UNAVAILABLE, "too_few_brokers",
+                    "cannot create the topic {topic}: Kafka has fewer brokers than its "
+                    "default.replication.factor",
+                    fact_text("topic", creation.topic));
+        return error_hint(error, "start the other brokers, or lower that setting");
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_INVALID_REQUEST:
+        return error_raise(error, ERROR_REFUSED, "topic_not_allowed",
+                           "the cluster does not allow the topic {topic}: {reason}",
+                           fact_text("topic", creation.topic),
+                           fact_text("reason", reason ? reason : rd_kafka_err2str(code)));
+    default:
+        client_fail(&kafka->admin, code, reason, error);
+        return error_prefix(error, "creating the topic %s", creation.topic);
+    }
 }
 
 /* The controller is asked, because a count of the running brokers would miss one that is restarting. */
+static bool request_most_replicas(Kafka *kafka, Creation creation, Error **error)
+{
+    g_autoptr(Error) failure = NULL;
+    creation.replicas = SAFE_REPLICAS;
+    if (request_creation(kafka, creation, &failure))
+        return true;
+    if (!error_is(failure, "too_few_brokers"))
+        return error_pass(error, &failure);
+
+    /* A cluster that cannot give its own default is not small, but still starting. */
+    Creation usual = creation;
+    usual.replicas = DEFAULT_REPLICAS;
+    usual.only_asks = true;
+    g_autoptr(Error) obstacle = NULL;
+    if (!request_creation(kafka, usual, &obstacle) && !error_is(obstacle, "topic_not_allowed"))
+        return error_pass(error, &obstacle);
+
+    while (error_is(failure, "too_few_brokers") && creation.replicas > 1) {
+        error_clear(&failure);
+        creation.replicas--;
+        if (request_creation(kafka, creation, &failure))
+            return true;
+    }
+    return error_pass(error, &failure);
+}
+
+/* A cluster may keep min.insync.replicas to itself, and the number of replicas too. */
+static bool request_as_allowed(Kafka *kafka, Creation creation, Error **error)
+{
+    g_autoptr(Error) failure = NULL;
+    creation.sets_in_sync = true;
+    if (request_most_replicas(kafka, creation, &failure))
+        return true;
+    if (!error_is(failure, "topic_not_allowed"))
+        return error_pass(error, &failure);
+
+    error_clear(&failure);
+    creation.sets_in_sync = false;
+    if (request_most_replicas(kafka, creation, &failure))
+        return true;
+    if (!error_is(failure, "topic_not_allowed"))
+        return error_pass(error, &failure);
+
+    creation.replicas = DEFAULT_REPLICAS;
+    return request_creation(kafka, creation, error);
+}
+
 bool kafka_create_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings,
                         Error **error)
 {
-    Creation creation = {topic, partitions, settings, false};
-    if (!try_creation(kafka, &creation, SAFE_REPLICAS, error))
-        return false;
-    if (!creation.too_few_brokers)
-        return wait_until_usable(kafka, topic, error);
-    if (!try_creation(kafka, &creation, -1, error))
-        return false;
-    bool complete = !creation.too_few_brokers;
-    for (int replicas = SAFE_REPLICAS - 1; complete && replicas > 0; replicas--) {
-        if (!try_creation(kafka, &creation, replicas, error))
-            return false;
-        if (!creation.too_few_brokers)
-            return wait_until_usable(kafka, topic, error);
-    }
-    error_set(error, ERROR_UNAVAILABLE,
-              "cannot create the topic %s: Kafka has fewer brokers than its default.replication.factor",
-              topic);
-    return error_hint(error, "start the other brokers, or lower that setting");
+    Creation creation = {.topic = topic, .partitions = partitions, .settings = settings};
+    return request_as_allowed(kafka, creation, error) && wait_until_usable(kafka, topic, error);
+}
+
+bool kafka_try_topic(Kafka *kafka, const char *topic, int32_t partitions, GHashTable *settings, Error **error)
+{
+    Creation creation = {.topic = topic, .partitions = partitions, .settings = settings, .only_asks = true};
+    return request_as_allowed(kafka, creation, error);
 }
 
 bool kafka_replication(Kafka *kafka, const char *topic, Replication *replication, Error **error)
@@ -238,9 +296,9 @@ bool kafka_alter_topic(Kafka *kafka, const char *topic, GHashTable *settings, Er
 bool kafka_alter_topic(G_GNUC_UNUSED Kafka *kafka, const char *topic, G_GNUC_UNUSED GHashTable *settings,
                        Error **error)
 {
-    return error_set(error, ERROR_REFUSED,
-                     "librdkafka %s is too old to change single settings of %s: that takes 2.2",
-                     kafka_library_version(), topic);
+    return error_raise(error, ERROR_REFUSED, "librdkafka_too_old",
+                       "librdkafka {version} is too old to change single settings of {topic}: that takes 2.2",
+                       fact_text("version", kafka_library_version()), fact_text("topic", topic));
 }
 
 #endif
