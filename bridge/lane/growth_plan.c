@@ -30,7 +30,9 @@ static bool plan_input(GrowthJob *job, const char *topic, int32_t partition, Err
         const InputMark *known = checkpoint_input(job->parked->pdata[old], topic, partition);
         if (known == NULL)
             continue;
-        mark = (InputMark){mark.topic, partition, known->offset, known->cut, known->staged, known->queue};
+        char *name = mark.topic;
+        mark = *known;
+        mark.topic = name;
         moves = (int32_t)old != lane;
     }
     g_ptr_array_add(heir->inputs, g_memdup2(&mark, sizeof mark));
