@@ -7,6 +7,12 @@
 /* Then comes the image's name. */
 #define DELETION_KEY "deleted/"
 
+/* A lane's claim on a document. Then comes the image's name, or the Kafka key; the value is one byte. */
+#define CLAIM_KEY "claim/"
+/* The lane claims its documents. The value is a long: the holds of changes up to that number need no claim.
+ */
+#define CLAIMING_KEY "claiming"
+
 #define KEY_IS_DOCUMENT (-1)
 #define KEY_UNKNOWN (-2)
 
