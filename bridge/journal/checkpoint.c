@@ -3,7 +3,10 @@
 #include "base/limits.h"
 #include "journal/topic_plan.h"
 
-extern const char checkpoint_avsc[];
+extern const char checkpoint_1_avsc[], checkpoint_avsc[];
+
+/* Kafka's ids are UUIDs of version 4, which have a 4 among these digits. */
+#define MADE_UP_ID_PREFIX "ffffffffffffffff"
 
 static void topic_wire(Wire *wire, void *record)
 {
@@ -33,6 +36,8 @@ static void input_wire(Wire *wire, void *record)
     wire_long(wire, &input->cut);
     wire_long(wire, &input->staged);
     wire_long(wire, &input->queue);
+    if (wire->format >= RECORD_FORMAT_2)
+        witness_wire(wire, &input->witness);
 }
 
 static void input_free(void *record)
@@ -87,6 +92,8 @@ static void runs_wire(Wire *wire, Runs *runs)
     wire_int(wire, &runs->unreported, LANES_MAX);
     tally_wire(wire, &runs->tally);
     wire_optional_text(wire, &runs->problem);
+    if (wire->format >= RECORD_FORMAT_2)
+        wire_optional_text(wire, &runs->code);
     wire_texts(wire, &runs->callers);
     wire_texts(wire, &runs->next_callers);
     wire_bool(wire, &runs->wanted);
@@ -102,6 +109,10 @@ static void status_wire(Wire *wire, LaneStatus *status)
     wire_long(wire, &status->held);
     wire_long(wire, &status->oldest_us);
     wire_optional_text(wire, &status->problem);
+    if (wire->format >= RECORD_FORMAT_2) {
+        wire_optional_text(wire, &status->code);
+        wire_optional_text(wire, &status->facts);
+    }
 }
 
 static void checkpoint_wire(Wire *wire, void *record)
@@ -112,6 +123,11 @@ static void checkpoint_wire(Wire *wire, void *record)
     wire_int(wire, &checkpoint->growth, GROWTH_MOVING);
     wire_text(wire, &checkpoint->command_topic_id);
     wire_long(wire, &checkpoint->command_offset);
+    if (wire->format >= RECORD_FORMAT_2) {
+        witness_wire(wire, &checkpoint->command_witness);
+        wire_long(wire, &checkpoint->seeds_taken);
+        wire_long(wire, &checkpoint->seeds_left_out);
+    }
     wire_long(wire, &checkpoint->mirror);
     wire_bool(wire, &checkpoint->has_records);
     wire_long(wire, &checkpoint->last_hold);
@@ -132,7 +148,10 @@ static void checkpoint_wire(Wire *wire, void *record)
 }
 
 RecordType checkpoint_type = {
-    .name = "checkpoint", .schemas = {[RECORD_FORMAT_1] = checkpoint_avsc}, .wire = checkpoint_wire};
+    .name = "checkpoint",
+    .schemas = {[RECORD_FORMAT_1] = checkpoint_1_avsc, [RECORD_FORMAT_2] = checkpoint_avsc},
+    .wire = checkpoint_wire,
+};
 
 Checkpoint *checkpoint_new(void)
 {
@@ -158,10 +177,13 @@ void checkpoint_free(Checkpoint *checkpoint)
     tally_clear(&checkpoint->share.tally);
     tally_clear(&checkpoint->runs.tally);
     g_free(checkpoint->runs.problem);
+    g_free(checkpoint->runs.code);
     g_free(checkpoint->runs.last_event);
     g_ptr_array_unref(checkpoint->runs.callers);
     g_ptr_array_unref(checkpoint->runs.next_callers);
     g_free(checkpoint->status.problem);
+    g_free(checkpoint->status.code);
+    g_free(checkpoint->status.facts);
     g_free(checkpoint);
 }
 
@@ -231,6 +253,27 @@ void checkpoint_set_state(Checkpoint *checkpoint, LaneState state, const char *p
     checkpoint->status.state = (int32_t)state;
     g_free(checkpoint->status.problem);
     checkpoint->status.problem = g_strdup(problem);
+    g_clear_pointer(&checkpoint->status.code, g_free);
+    g_clear_pointer(&checkpoint->status.facts, g_free);
+}
+
+json_t *lane_status_facts(const LaneStatus *status)
+{
+    json_t *facts = status->facts ? json_loads(status->facts, 0, NULL) : NULL;
+    if (json_is_object(facts))
+        return facts;
+    json_decref(facts);
+    return json_object();
+}
+
+char *topic_id_make_up(void)
+{
+    return g_strdup_printf(MADE_UP_ID_PREFIX "%08x%08x", g_random_int(), g_random_int());
+}
+
+bool topic_id_is_made_up(const char *id)
+{
+    return g_str_has_prefix(id, MADE_UP_ID_PREFIX);
 }
 
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name)
@@ -281,6 +324,7 @@ void runs_start_over(Runs *runs)
     runs->unreported = 0;
     runs->tally.held = 0;
     g_clear_pointer(&runs->problem, g_free);
+    g_clear_pointer(&runs->code, g_free);
     while (runs->callers->len > 0)
         g_ptr_array_add(runs->next_callers, g_ptr_array_steal_index_fast(runs->callers, 0));
 }

@@ -5,6 +5,7 @@
 #include "journal/bridge.h"
 #include "journal/journal.h"
 #include "journal/tally.h"
+#include "journal/witness.h"
 
 #define CHECKPOINT_KEY "checkpoint"
 
@@ -24,6 +25,7 @@ typedef struct {
     int64_t cut;
     int64_t staged;
     int64_t queue;
+    Witness witness;
 } InputMark;
 
 typedef struct {
@@ -51,6 +53,7 @@ typedef struct {
     int32_t unreported;
     Tally tally;
     char *problem;
+    char *code;
     GPtrArray *callers;
     GPtrArray *next_callers;
     bool wanted;
@@ -80,6 +83,8 @@ typedef struct {
     int64_t held;
     int64_t oldest_us;
     char *problem;
+    char *code;  /* NULL without a problem, and in format 1 */
+    char *facts; /* likewise; a JSON object */
 } LaneStatus;
 
 /* How far `lanes set` has come. Until it is done, no node may have the lane. */
@@ -97,6 +102,9 @@ typedef struct {
     int32_t growth;           /* a Growth */
     char *command_topic_id;
     int64_t command_offset;
+    Witness command_witness;
+    int64_t seeds_taken;
+    int64_t seeds_left_out;
     int64_t mirror;
     bool has_records;
     int64_t last_hold;
@@ -131,8 +139,15 @@ GPtrArray *checkpoint_read_all(const Bridge *bridge, const Application *applicat
 bool checkpoint_append(KafkaWriter *writer, Journal journal, RecordFormat format,
                        const Checkpoint *checkpoint, Landing *landing, Error **error);
 
-/* `problem` may be NULL. */
+/* `problem` may be NULL. It has no code or facts. */
 void checkpoint_set_state(Checkpoint *checkpoint, LaneState state, const char *problem);
+/* The caller owns the object, which is empty if the status has no facts. */
+json_t *lane_status_facts(const LaneStatus *status);
+
+/* Where there are no topic ids, a lane that accepts the loss of a delta topic makes one up for its
+ * OutputMark. No id of Kafka's looks like it. The caller frees it. */
+char *topic_id_make_up(void);
+bool topic_id_is_made_up(const char *id);
 
 /* Each gives NULL if there is none. */
 TopicMark *checkpoint_topic(const Checkpoint *checkpoint, const char *name);

@@ -1,7 +1,7 @@
 #include "journal/lane_command.h"
 
-extern const char run_avsc[], publish_avsc[], report_avsc[], accept_avsc[], settle_avsc[], job_avsc[],
-    seed_avsc[];
+extern const char run_avsc[], publish_avsc[], report_1_avsc[], report_avsc[], accept_1_avsc[], accept_avsc[],
+    settle_avsc[], job_avsc[], seed_avsc[];
 
 static void position_wire(Wire *wire, void *record)
 {
@@ -39,6 +39,8 @@ static void report_wire(Wire *wire, void *record)
     wire_long(wire, &command->run);
     tally_wire(wire, &command->tally);
     wire_optional_text(wire, &command->problem);
+    if (wire->format >= RECORD_FORMAT_2)
+        wire_optional_text(wire, &command->code);
 }
 
 static void accept_wire(Wire *wire, void *record)
@@ -46,6 +48,10 @@ static void accept_wire(Wire *wire, void *record)
     LaneCommand *command = record;
     wire_text(wire, &command->id);
     wire_text(wire, &command->problem);
+    if (wire->format >= RECORD_FORMAT_2) {
+        wire_optional_text(wire, &command->facts);
+        wire_bool(wire, &command->force);
+    }
 }
 
 static void buffer_wire(Wire *wire, Buffer *buffer)
@@ -85,8 +91,12 @@ RecordType lane_command_types[] = {
     [COMMAND_PUBLISH] = {.name = "publish",
                          .schemas = {[RECORD_FORMAT_1] = publish_avsc},
                          .wire = publish_wire},
-    [COMMAND_REPORT] = {.name = "report", .schemas = {[RECORD_FORMAT_1] = report_avsc}, .wire = report_wire},
-    [COMMAND_ACCEPT] = {.name = "accept", .schemas = {[RECORD_FORMAT_1] = accept_avsc}, .wire = accept_wire},
+    [COMMAND_REPORT] = {.name = "report",
+                        .schemas = {[RECORD_FORMAT_1] = report_1_avsc, [RECORD_FORMAT_2] = report_avsc},
+                        .wire = report_wire},
+    [COMMAND_ACCEPT] = {.name = "accept",
+                        .schemas = {[RECORD_FORMAT_1] = accept_1_avsc, [RECORD_FORMAT_2] = accept_avsc},
+                        .wire = accept_wire},
     [COMMAND_SETTLE] = {.name = "settle", .schemas = {[RECORD_FORMAT_1] = settle_avsc}, .wire = settle_wire},
     [COMMAND_JOB] = {.name = "job", .schemas = {[RECORD_FORMAT_1] = job_avsc}, .wire = job_wire},
     [COMMAND_SEED] = {.name = "seed", .schemas = {[RECORD_FORMAT_1] = seed_avsc}, .wire = seed_wire},
@@ -98,6 +108,8 @@ void lane_command_clear(LaneCommand *command)
     g_clear_pointer(&command->cut, g_ptr_array_unref);
     tally_clear(&command->tally);
     g_free(command->problem);
+    g_free(command->code);
+    g_free(command->facts);
     held_filter_clear(&command->filter);
     buffer_release(&command->value);
     buffer_release(&command->layout);

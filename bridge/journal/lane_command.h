@@ -30,6 +30,9 @@ typedef struct {
     GPtrArray *cut; /* of CutPosition */
     Tally tally;
     char *problem;
+    char *code;
+    char *facts;
+    bool force;
     int32_t action; /* a SettleAction */
     int64_t last_hold;
     HeldFilter filter;

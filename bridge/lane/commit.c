@@ -35,7 +35,7 @@ static LaneState state_of(const Tenure *tenure, char **problem)
 const LaneStatus *tenure_status(Tenure *tenure)
 {
     LaneStatus *status = &tenure->checkpoint->status;
-    g_free(status->problem);
+    checkpoint_set_state(tenure->checkpoint, LANE_IDLE, NULL);
     *status =
         (LaneStatus){.held = tenure->waiting_list ? waiting_list_count(tenure->waiting_list) : status->held};
     status->state = (int32_t)state_of(tenure, &status->problem);

@@ -99,9 +99,7 @@ static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
     case COMMAND_JOB:
         return runs_set_paused(tenure, command, error);
     case COMMAND_SEED:
-        /* The run that follows tells the setup's finish of what a stopped lane has left out. */
-        tenure->checkpoint->share.tally.rejected += tenure->stop != NULL;
-        return tenure->stop != NULL || batch_seed(tenure, command, error);
+        return seeds_take(tenure, command, error);
     }
     g_assert_not_reached();
 }

@@ -143,6 +143,12 @@ bool inbox_start(Tenure *tenure, Error **error);
 Step inbox_step(Tenure *tenure, Error **error);
 void inbox_clear(Tenure *tenure);
 
+/* seeding.c */
+
+bool seeds_take(Tenure *tenure, const LaneCommand *seed, Error **error);
+/* For a document of a setup that cannot be published. */
+void seeds_note_left_out(Tenure *tenure);
+
 /* runs.c: lane 0 starts and ends the application's runs. */
 
 void runs_want(Tenure *tenure, const char *caller);
