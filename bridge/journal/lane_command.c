@@ -1,5 +1,6 @@
 #include "journal/lane_command.h"
 
+extern const char claim_keys_avsc[];
 extern const char run_avsc[], publish_avsc[], report_1_avsc[], report_avsc[], accept_1_avsc[], accept_avsc[],
     settle_avsc[], job_avsc[], seed_avsc[];
 
@@ -86,7 +87,14 @@ static void seed_wire(Wire *wire, void *record)
     buffer_wire(wire, &command->value);
 }
 
+static void claim_keys_wire(G_GNUC_UNUSED Wire *wire, G_GNUC_UNUSED void *record)
+{
+}
+
 RecordType lane_command_types[] = {
+    [COMMAND_CLAIM_KEYS] = {.name = "claim_keys",
+                            .schemas = {[RECORD_FORMAT_2] = claim_keys_avsc},
+                            .wire = claim_keys_wire},
     [COMMAND_RUN] = {.name = "run", .schemas = {[RECORD_FORMAT_1] = run_avsc}, .wire = run_wire},
     [COMMAND_PUBLISH] = {.name = "publish",
                          .schemas = {[RECORD_FORMAT_1] = publish_avsc},

@@ -14,6 +14,7 @@ typedef enum {
     COMMAND_SETTLE,
     COMMAND_JOB,
     COMMAND_SEED,
+    COMMAND_CLAIM_KEYS,
 } CommandKind;
 
 typedef struct {

@@ -22,6 +22,15 @@ typedef struct {
     int64_t gathered_postings;
     int64_t position; /* the consumer's, so past any markers */
     bool at_end;      /* nothing committed was left at `position` when last seen */
+    bool caught_up;   /* it has been at its end in this tenure */
+
+    /* What turns.c and claims.c have found by looking ahead in the queue. */
+    int64_t scouted_to;
+    unsigned misfits;        /* a bit for each partitioner that cannot have placed these postings */
+    int64_t displaced_to[2]; /* by partitioner: past the last posting whose key it now puts elsewhere */
+    int64_t early_to;        /* that of the producers' partitioner */
+    uint64_t keys_seen;      /* a bit for each 64th of the hashes */
+    int64_t claimed_to;
 
     /* The chunk that is being read. */
     Chunk chunk;

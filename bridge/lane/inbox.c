@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "journal/topic_plan.h"
+#include "lane/claims.h"
 #include "lane/tenure.h"
 
 typedef struct {
@@ -98,6 +99,8 @@ static bool carry_out(Tenure *tenure, const LaneCommand *command, Error **error)
         return settle_answer(tenure, command, error);
     case COMMAND_JOB:
         return runs_set_paused(tenure, command, error);
+    case COMMAND_CLAIM_KEYS:
+        return claims_start(tenure, error);
     case COMMAND_SEED:
         return seeds_take(tenure, command, error);
     }

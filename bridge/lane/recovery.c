@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "journal/topic_plan.h"
+#include "lane/claims.h"
 #include "lane/tenure.h"
 
 static bool fence(Tenure *tenure, Error **error)
@@ -152,6 +153,7 @@ void tenure_clear(Tenure *tenure)
     g_free(tenure->outage);
     inbox_clear(tenure);
     g_clear_pointer(&tenure->backlogs, g_ptr_array_unref);
+    claims_free(tenure->claims);
     deriver_free(tenure->deriver);
     transactions_free(tenure->transactions);
     buffer_release(&tenure->truncated_to);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "lane/tenure.h"
+#include "lane/turns.h"
 
 /* An open transaction below the cut usually ends at once. After this long, what is stable goes ahead. */
 #define PATIENCE_US (1 * SECOND_US)
@@ -58,7 +59,7 @@ bool share_lacks_postings(const Tenure *tenure)
     /* A merge needs every partition's head, and a posting should not be held for a confirmation that is on
      * its way. */
     const Application *application = tenure->lane.application;
-    bool needs_all = application_merges(application) || application_confirms(application);
+    bool needs_all = turns_merge(tenure) || application_confirms(application);
     return headway.lacking != NULL && (needs_all || headway.postings < application->luw_documents);
 }
 

@@ -4,6 +4,7 @@
 #include "codec/fingerprint.h"
 #include "journal/layout.h"
 #include "lane/tenure.h"
+#include "lane/turns.h"
 
 /* A trickle of postings gathers this long, so that it does not make a chunk of each. */
 #define GATHER_US (200 * MILLISECOND_US)
@@ -56,6 +57,7 @@ static bool gather(Tenure *tenure, const Fetched *fetched, GArray *headers, Erro
     Backlog *backlog = fetched->tag;
     int64_t offset = fetched->message.offset;
     backlog->at_end = fetched->at_end;
+    backlog->caught_up |= fetched->at_end;
     if (offset < backlog->position + (fetched->at_end ? 1 : 0))
         return true;
     size_t size = backlog->gathered.size;
@@ -153,7 +155,7 @@ static bool is_awaited(const Tenure *tenure)
 /* A merge has a chunk of every input in memory at once. */
 static int64_t chunk_bytes_max(const Tenure *tenure)
 {
-    bool merged = application_merges(tenure->lane.application) && tenure->backlogs->len > 0;
+    bool merged = turns_merge(tenure) && tenure->backlogs->len > 0;
     return merged ? MIN(CHUNK_BYTES_MAX, tenure->lane.memory_bytes / 4 / tenure->backlogs->len)
                   : CHUNK_BYTES_MAX;
 }

@@ -55,11 +55,11 @@ static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitio
     if (partitions <= topic->partitions)
         return true;
     if (added && lanes > 1 &&
-        !survey_gives_up(
-            survey,
-            "goes on, but a document may then be in two lanes; `deltaq lanes set` moves the documents",
-            "%s grew from %d to %d partitions, which moves keys between lanes", topic->name,
-            topic->partitions, partitions))
+        !survey_gives_up(survey,
+                         "goes on, and holds the postings of documents that have changed lanes; `deltaq "
+                         "lanes set` moves the documents",
+                         "%s grew from %d to %d partitions, which moves keys between lanes", topic->name,
+                         topic->partitions, partitions))
         return true;
     if (added && !announce_partitions(tenure, topic, partitions, error))
         return false;
@@ -105,11 +105,29 @@ static int64_t lower_limit(int64_t a, int64_t b)
     return a < 0 || b < 0 ? MAX(a, b) : MIN(a, b);
 }
 
+/* Each posting of changes counts, and one that compaction takes before it is staged leaves no trace. */
+static void check_not_compacted(Survey *survey, const char *topic, GHashTable *settings)
+{
+    const Application *application = survey->tenure->lane.application;
+    const char *policy = g_hash_table_lookup(settings, "cleanup.policy");
+    if (application_derives(application) || g_strcmp0(topic, application->topic) != 0 || policy == NULL ||
+        strstr(policy, "compact") == NULL)
+        return;
+    Error **problem = survey_problem_slot(survey);
+    error_raise(problem, ERROR_REFUSED, "postings_compacted",
+                "{topic} is compacted, so Kafka may drop a document's earlier changes before they are read",
+                fact_text("topic", topic));
+    error_hint(problem,
+               "set its cleanup.policy to delete, and the lane goes on; whole documents, with `input: "
+               "documents`, may be compacted");
+}
+
 static bool read_retention(Survey *survey, const char *topic, Error **error)
 {
     g_autoptr(GHashTable) settings = kafka_topic_settings(survey->kafka, topic, error);
     if (settings == NULL)
         return false;
+    check_not_compacted(survey, topic, settings);
     int64_t age_ms = kafka_setting_number(settings, "retention.ms", -1);
     Retention *least = &survey->tenure->retention;
     least->age_us = lower_limit(least->age_us, age_ms > INT64_MAX / SECOND_US ? -1 : age_ms * MILLISECOND_US);

@@ -79,6 +79,8 @@ typedef struct {
     Buffer truncated_to;     /* the name of the image with which the truncate in hand goes on */
     int64_t truncate_offset; /* that truncate's */
 
+    struct Claims *claims; /* NULL until a batch needs them */
+
     Outputs *outputs;
     bool ended; /* on purpose: recover at once */
 } Tenure;
