@@ -120,7 +120,7 @@ static json_t *await_answer(Exchange exchange, Error **error)
         }
         if (obstacle == NULL)
             continue;
-        if (obstacle->kind == ERROR_DENIED) {
+        if (obstacle->kind == ERROR_DENIED || error_is(obstacle, "message_too_large")) {
             error_pass(error, &obstacle);
             return NULL;
         }

@@ -86,6 +86,8 @@ static bool read_head(Backlog *backlog, Error **error)
     }
     size_t left = cursor_left(&backlog->rest);
     backlog->head = staged_get(&backlog->rest);
+    if (!staged_check_kind(&backlog->head, error))
+        return false;
     if (backlog->rest.broken || backlog->head.offset < mark->offset ||
         backlog->head.offset >= backlog->chunk.end)
         return fail_damaged(backlog, error);

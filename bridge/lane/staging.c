@@ -48,7 +48,7 @@ static bool gather_message(const Tenure *tenure, Backlog *backlog, const Fetched
     if (reason->kind == ERROR_UNAVAILABLE)
         return error_pass(outage, &reason);
     kafka_fetched_headers(fetched, headers);
-    staged_put_rejected(&backlog->gathered, &message, headers, reason);
+    staged_put_rejection(&backlog->gathered, tenure->lane.config->record_format, &message, headers, reason);
     return true;
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     const Setup *setup;
     int64_t timeout_us; /* of each run */
     bool seeded;        /* the lanes have got the loads */
-    int64_t last_hold;  /* the newest hold that the first run let pass */
+    int64_t seeds_sent;
+    int64_t last_hold; /* the newest hold that the first run let pass */
 } Finish;
 
 static bool check_loaded(const Application *application, const Generation *open, Error **error)
@@ -102,7 +103,7 @@ static bool finish_derived(Finish *finish, Error **error)
     g_autoptr(Versions) versions =
         ledger_refresh(job->catalog, error) ? structures_get(job->catalog, job->application, error) : NULL;
     if (versions == NULL || !check_derivable(job, open, versions, error) ||
-        !seeds_send(job, versions, open->parts, error))
+        !seeds_sow(job, versions, open->parts, &finish->seeds_sent, error))
         return false;
     finish->seeded = true;
     g_auto(Generation) images;
