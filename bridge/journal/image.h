@@ -12,6 +12,8 @@
 /* The lane claims its documents. The value is a long: the holds of changes up to that number need no claim.
  */
 #define CLAIMING_KEY "claiming"
+/* The lane has had a document whose Kafka key does not name it. The value is one byte. */
+#define FOREIGN_KEYS_KEY "foreign_keys"
 
 #define KEY_IS_DOCUMENT (-1)
 #define KEY_UNKNOWN (-2)
