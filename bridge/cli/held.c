@@ -137,16 +137,13 @@ static bool sums_images(const Application *application)
 static bool check_allowed(const Visit *visit, SettleAction action, int64_t chosen, Error **error)
 {
     if (action == SETTLE_REPLACE && chosen != 1) {
-        error_set(error, ERROR_REFUSED, "`replace` takes exactly one posting, and that chooses %" PRId64,
-                  chosen);
+        error_raise(error, ERROR_REFUSED, "not_one_posting", "`replace` takes exactly one posting, and that chooses {chosen}", fact_number("chosen", chosen));
         return error_hint(error, "name it with --offsets; `deltaq held list %s` shows them",
                           visit->application->name);
     }
     if (action == SETTLE_DISCARD && sums_images(visit->application) &&
         !invocation_flag(visit->call, "force")) {
-        error_set(error, ERROR_REFUSED,
-                  "the document's next posting starts from the discarded one's result, so sums would be "
-                  "wrong for good");
+        error_raise(error, ERROR_REFUSED, "discard_breaks_sums", "the document's next posting starts from the discarded one's result, so sums would be wrong for good");
         return error_hint(
             error, "mend it with `deltaq held replace`; or add --force, and load a new setup afterwards");
     }
@@ -181,7 +178,7 @@ static bool settle_lane(const Visit *visit, int32_t lane, LaneCommand *command, 
     if (event == NULL)
         return false;
     if (event_text(event, "problem") != NULL) {
-        error_set(error, ERROR_REFUSED, "lane %d is stopped: %s", lane, event_text(event, "problem"));
+        error_raise(error, ERROR_REFUSED, "lane_stopped", "lane {lane} is stopped: {problem}", fact_number("lane", lane), fact_text("problem", event_text(event, "problem")));
         return error_hint(error, "mend that first: see `deltaq queues`");
     }
     outcome->postings += json_integer_value(json_object_get(event, "postings"));

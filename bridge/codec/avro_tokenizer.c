@@ -40,7 +40,14 @@ static Token *add_written(Walk *walk, TokenKind kind, size_t start)
 
 static bool refuse_broken(const Walk *walk)
 {
-    return error_set(walk->error, ERROR_FAILED, "the data is cut short or malformed");
+    return error_raise(walk->error, ERROR_FAILED, "malformed_avro", "the data is cut short or malformed");
+}
+
+/* The count may be beyond a signed number. */
+static bool refuse_count(const Walk *walk, uint64_t count)
+{
+    g_autofree char *digits = g_strdup_printf("%" PRIu64, count);
+    return error_raise(walk->error, ERROR_FAILED, "too_large", "a block's count is {count}, more than {limit}", fact_text("count", digits), fact_number("limit", AVRO_VALUES_MAX));
 }
 
 G_GNUC_PRINTF(2, 3) static bool blame(Walk *walk, const char *format, ...)
@@ -103,8 +110,7 @@ static bool read_scalar(Walk *walk, const Plan *plan)
         add(walk, TOKEN_STRING, type->symbols[cursor_long(&value)])->written = WRITTEN_AS_SYMBOL;
     } else if (plan->kind == PLAN_DECIMAL) {
         if (!decimal_put_wide_text(value_take_bytes(type, &value), type->decimal.scale, walk->texts))
-            return error_set(walk->error, ERROR_FAILED, "the bytes are not a decimal of at most %d digits",
-                             WRITTEN_DIGITS_MAX);
+            return error_raise(walk->error, ERROR_FAILED, "not_a_decimal", "the bytes are not a decimal of at most {limit} digits", fact_number("limit", WRITTEN_DIGITS_MAX));
         add_written(walk, TOKEN_NUMBER, start);
     } else if (type->meaning == MEANING_PLAIN && (type->form == FORM_BYTES || type->form == FORM_FIXED)) {
         row_put_content(type, &value, walk->texts);
@@ -152,13 +158,12 @@ static bool read_items(Walk *walk, const Plan *plan, int depth)
         uint64_t left = count < 0 ? 0 - (uint64_t)count : (uint64_t)count;
         const uint8_t *start = cursor->at;
         if (left > AVRO_VALUES_MAX)
-            return error_set(walk->error, ERROR_FAILED, "a block's count is %" PRIu64 ", more than %d", left,
-                             AVRO_VALUES_MAX);
+            return refuse_count(walk, left);
         for (; left > 0; left--, index++)
             if (!read_item(walk, plan, index, depth))
                 return false;
         if (count < 0 && size != cursor->at - start)
-            return error_set(walk->error, ERROR_FAILED, "a block's size is not that of its items");
+            return error_raise(walk->error, ERROR_FAILED, "malformed_avro", "a block's size is not that of its items");
     }
     return !cursor->broken || refuse_broken(walk);
 }
@@ -170,20 +175,19 @@ static bool read_value(Walk *walk, const Plan *plan, int depth)
         if (G_UNLIKELY(walk->cursor.broken))
             return refuse_broken(walk);
         if (G_UNLIKELY((uint64_t)branch >= plan->count))
-            return error_set(walk->error, ERROR_FAILED, "the union has no branch %" PRId64, branch);
+            return error_raise(walk->error, ERROR_FAILED, "malformed_avro", "the union has no branch {branch}", fact_number("branch", branch));
         plan = plan->parts[branch];
     }
     /* A null or an empty record takes no bytes, so the size of the data does not bound their number. */
     if (G_UNLIKELY(walk->values_left-- == 0))
-        return error_set(walk->error, ERROR_FAILED, "the data has more than %d values", AVRO_VALUES_MAX);
+        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data has more than {limit} values", fact_number("limit", AVRO_VALUES_MAX));
     /* Nor does it bound their text, since names and symbols come from the schema. */
     if (G_UNLIKELY(walk->text_left < 0))
-        return error_set(walk->error, ERROR_FAILED, "the data takes more than %" PRId64 " bytes as text",
-                         AVRO_TEXT_BYTES_MAX);
+        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data takes more than {limit} bytes as text", fact_number("limit", AVRO_TEXT_BYTES_MAX));
     if (plan->kind == PLAN_SCALAR || plan->kind == PLAN_DECIMAL)
         return read_scalar(walk, plan);
     if (G_UNLIKELY(depth == NESTING_MAX))
-        return error_set(walk->error, ERROR_FAILED, "the data nests deeper than %d levels", NESTING_MAX);
+        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data nests deeper than {limit} levels", fact_number("limit", NESTING_MAX));
     add(walk, plan->kind == PLAN_ARRAY ? TOKEN_ARRAY : TOKEN_OBJECT, slice_of_text(""));
     size_t first = token_count(walk);
     if (!(plan->kind == PLAN_RECORD ? read_fields(walk, plan, depth + 1) : read_items(walk, plan, depth + 1)))
@@ -193,6 +197,16 @@ static bool read_value(Walk *walk, const Plan *plan, int depth)
 }
 
 // NOLINTEND(misc-no-recursion)
+
+/* The path is like items[0].price. */
+static void blame_path(const char *path, Error **error)
+{
+    const char *dot = strrchr(path, '.');
+    error_prefix(error, "%s", path);
+    error_add_fact(error, fact_text("path", path));
+    if (!g_str_has_suffix(path, "]"))
+        error_add_fact(error, fact_text("field", dot ? dot + 1 : path));
+}
 
 const Token *avro_tokenize(AvroTokenizer *tokenizer, const Plan *plan, Slice data, Error **error)
 {
@@ -209,7 +223,7 @@ const Token *avro_tokenize(AvroTokenizer *tokenizer, const Plan *plan, Slice dat
     if (!read_value(&walk, plan, 0)) {
         g_autoptr(GString) path = walk.path;
         if (path != NULL)
-            error_prefix(error, "%s", path->str + (path->str[0] == '.'));
+            blame_path(path->str + (path->str[0] == '.'), error);
         return NULL;
     }
     if (!scan_end(&walk.cursor, error))

@@ -2,6 +2,7 @@
 
 #include "codec/text.h"
 #include "codec/value.h"
+#include "codec/field_error.h"
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -96,23 +97,21 @@ static bool explain(Fault fault, const ValueType *type, long long number, Error 
 {
     switch (fault) {
     case FAULT_BRANCH:
-        return error_set(error, ERROR_FAILED, "the union has no branch %lld", number);
+        return error_raise(error, ERROR_FAILED, "malformed_avro", "the union has no branch {branch}", fact_number("branch", number));
     case FAULT_BOOLEAN:
-        return error_set(error, ERROR_FAILED, "the byte %lld is not a boolean", number);
+        return error_raise(error, ERROR_FAILED, "not_a_boolean", "the byte {value} is not a boolean", fact_number("value", number));
     case FAULT_RANGE:
-        return error_set(error, ERROR_FAILED, "%lld is out of range for %s", number, type->name);
+        return error_raise(error, ERROR_FAILED, "out_of_range", "{value} is out of range for {type}", fact_number("value", number), fact_text("type", type->name));
     case FAULT_LENGTH:
-        return error_set(error, ERROR_FAILED, "the length %lld %s", number,
-                         number < 0 ? "is negative" : "goes past the end of the data");
+        return error_raise(error, ERROR_FAILED, "malformed_avro", "the length {length} {problem}", fact_number("length", number), fact_text("problem", number < 0 ? "is negative" : "goes past the end of the data"));
     case FAULT_UTF8:
-        return error_set(error, ERROR_FAILED, "the text is not valid UTF-8");
+        return error_raise(error, ERROR_FAILED, "invalid_utf8", "the text is not valid UTF-8");
     case FAULT_UUID:
-        return error_set(error, ERROR_FAILED, "the text is not a UUID");
+        return error_raise(error, ERROR_FAILED, "not_a_uuid", "the text is not a UUID");
     case FAULT_DECIMAL:
-        return error_set(error, ERROR_FAILED, "the bytes are not a decimal of at most %d digits",
-                         type->decimal.precision);
+        return error_raise(error, ERROR_FAILED, "not_a_decimal", "the bytes are not a decimal of at most {limit} digits", fact_number("limit", type->decimal.precision));
     default:
-        return error_set(error, ERROR_FAILED, "the data is cut short or malformed");
+        return error_raise(error, ERROR_FAILED, "malformed_avro", "the data is cut short or malformed");
     }
 }
 
@@ -126,7 +125,7 @@ static bool scan_all(const Field *fields, size_t count, Cursor *cursor, Slice *v
         if (G_UNLIKELY(fault != FAULT_NONE)) {
             cursor_break(cursor);
             explain(fault, &fields[i].type, scan.number, error);
-            error_prefix(error, "%.*s", SLICE_ARGS(fields[i].name));
+            error_in_field(error, fields[i].name);
             return false;
         }
         values[i] = slice_of(start, (size_t)(scan.cursor.at - start));
@@ -168,6 +167,5 @@ bool scan_content(const ValueType *type, Cursor *cursor, Error **error)
 bool scan_end(const Cursor *cursor, Error **error)
 {
     size_t left = cursor_left(cursor);
-    return left == 0 || error_set(error, ERROR_FAILED, "%zu %s left over after the posting", left,
-                                  left == 1 ? "byte is" : "bytes are");
+    return left == 0 || error_raise(error, ERROR_FAILED, "malformed_avro", left == 1 ? "{bytes} byte is left over after the posting" : "{bytes} bytes are left over after the posting", fact_number("bytes", (int64_t)left));
 }

@@ -2,6 +2,7 @@
 
 #include "base/decimal.h"
 #include "codec/text.h"
+#include "codec/field_error.h"
 
 const Token *token_parse(Tokenizer *tokenizer, Slice json, Error **error)
 {
@@ -9,19 +10,18 @@ const Token *token_parse(Tokenizer *tokenizer, Slice json, Error **error)
     const char *fault = NULL;
     const Token *object = tokenizer_read(tokenizer, json.data, json.size, &fault);
     if (object == NULL)
-        error_set(error, ERROR_FAILED, "invalid JSON: %s", fault);
+        error_raise(error, ERROR_FAILED, "invalid_json", "invalid JSON: {problem}", fact_text("problem", fault));
     return object;
 }
 
 bool token_unexpected(const Token *token, const char *wanted, Error **error)
 {
     if (token->kind >= TOKEN_ARRAY)
-        return error_set(error, ERROR_FAILED, "expected %s, found an %s", wanted,
-                         token->kind == TOKEN_ARRAY ? "array" : "object");
+        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found an {found}", fact_text("type", wanted), fact_text("found", token->kind == TOKEN_ARRAY ? "array" : "object"));
     g_autofree char *excerpt = text_excerpt(token_text(token));
     if (token->kind == TOKEN_STRING)
-        return error_set(error, ERROR_FAILED, "expected %s, found the string \"%s\"", wanted, excerpt);
-    return error_set(error, ERROR_FAILED, "expected %s, found %s", wanted, excerpt);
+        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found the string \"{value}\"", fact_text("type", wanted), fact_text("value", excerpt));
+    return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found {value}", fact_text("type", wanted), fact_text("value", excerpt));
 }
 
 const Token *token_member(const Token *object, const char *name)
@@ -53,7 +53,7 @@ bool token_identifier(const Token *token, const char *name, Slice *text, Error *
         return true;
     if (token->kind != TOKEN_STRING && !is_integer(token)) {
         token_unexpected(token, "a string or an integer", error);
-        return error_prefix(error, "%s", name);
+        return error_in_field(error, slice_of_text(name));
     }
     *text = token_text(token);
     return true;

@@ -40,7 +40,7 @@ bool value_put_null(const Field *field, Buffer *out, Error **error)
     if (field->null_branch != NO_BRANCH)
         binary_put_long(out, field->null_branch);
     else if (field->type.form != FORM_NULL)
-        return error_set(error, ERROR_FAILED, "is null, but the field is not nullable");
+        return error_raise(error, ERROR_FAILED, "null_value", "is null, but the field is not nullable");
     return true;
 }
 
@@ -83,8 +83,7 @@ bool value_negatable(const Field *field, Slice value, Error **error)
     Cursor cursor;
     if (!is_integer(type) || !value_open(field, value, &cursor) || cursor_long(&cursor) != type->least)
         return true;
-    return error_set(error, ERROR_FAILED, "the key figure %" G_GINT64_FORMAT " cannot be negated as %s",
-                     type->least, type->name);
+    return error_raise(error, ERROR_FAILED, "cannot_negate", "the key figure {value} cannot be negated as {type}", fact_number("value", type->least), fact_text("type", type->name));
 }
 
 void value_put_negated(const Field *field, Slice value, Buffer *out)

@@ -17,15 +17,23 @@ typedef struct {
     bool quoted;
 } Source;
 
-G_GNUC_PRINTF(3, 4) static bool refuse(const Source *source, Error **error, const char *format, ...)
+/* The message is the text and then `problem`, in which {NAME} may stand for the fact. */
+G_GNUC_NO_INLINE static bool refuse_with(const Source *source, const char *code, const char *problem, Fact fact, Error **error)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     g_autofree char *excerpt = text_excerpt(source->text);
-    const char *quote = source->quoted ? "\"" : "";
-    return error_set(error, ERROR_FAILED, "%s%s%s %s", quote, excerpt, quote, cause);
+    g_autofree char *wording = g_strconcat(source->quoted ? "\"{value}\" " : "{value} ", problem, NULL);
+    return error_raise(error, ERROR_FAILED, code, wording, fact_text("value", excerpt), fact);
+}
+
+static bool refuse(const Source *source, const char *code, const char *problem, Error **error)
+{
+    return refuse_with(source, code, problem, (Fact){0}, error);
+}
+
+static bool refuse_size(const Source *source, size_t size, size_t wanted, Error **error)
+{
+    g_autofree char *excerpt = text_excerpt(source->text);
+    return error_raise(error, ERROR_FAILED, "not_bytes", "\"{value}\" has {bytes} bytes, not {size}", fact_text("value", excerpt), fact_number("bytes", (int64_t)size), fact_number("size", (int64_t)wanted));
 }
 
 static bool spells(Slice text, const char *word)
@@ -39,9 +47,9 @@ static bool put_integer(const ValueType *type, const Source *source, Buffer *out
     DecimalResult result =
         decimal_parse(source->text, (DecimalType){.precision = LONG_DIGITS}, false, &value);
     if (result == DECIMAL_MALFORMED || result == DECIMAL_TOO_FINE)
-        return refuse(source, error, "is not an integer");
+        return refuse(source, "not_an_integer", "is not an integer", error);
     if (result == DECIMAL_TOO_LARGE || value < type->least || value > type->most)
-        return refuse(source, error, "is out of range for %s", type->name);
+        return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name), error);
     binary_put_long(out, (int64_t)value);
     return true;
 }
@@ -56,11 +64,10 @@ static bool put_decimal(const ValueType *type, const Source *source, bool round,
     }
     Source number = {.text = source->text};
     if (result == DECIMAL_MALFORMED)
-        return refuse(source, error, "is not a decimal number");
+        return refuse(source, "not_a_decimal", "is not a decimal number", error);
     if (result == DECIMAL_TOO_LARGE)
-        return refuse(&number, error, "has more than %d digits before the decimal point",
-                      type->decimal.precision - type->decimal.scale);
-    refuse(&number, error, "has more than %d decimal places", type->decimal.scale);
+        return refuse_with(&number, "too_many_digits", "has more than {limit} digits before the decimal point", fact_number("limit", type->decimal.precision - type->decimal.scale), error);
+    refuse_with(&number, "too_many_places", "has more than {limit} decimal places", fact_number("limit", type->decimal.scale), error);
     return error_hint(error, "to round it, list the field under the datasource's `round`");
 }
 
@@ -69,10 +76,10 @@ static bool put_real(const ValueType *type, const Source *source, Buffer *out, E
     Slice text = source->text;
     bool numeral = decimal_well_formed(text);
     if (!numeral && !spells(text, "NaN") && !spells(text, "Infinity") && !spells(text, "-Infinity"))
-        return refuse(source, error, "is not a number");
+        return refuse(source, "not_a_number", "is not a number", error);
     double real = real_read((const char *)text.data, text.size);
     if (numeral && isinf(type->form == FORM_FLOAT ? (float)real : real))
-        return refuse(source, error, "is out of range for %s", type->name);
+        return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name), error);
     value_put_real(type, real, out);
     return true;
 }
@@ -81,7 +88,7 @@ static bool put_boolean(const Source *source, Buffer *out, Error **error)
 {
     bool truth = spells(source->text, "true");
     if (!truth && !spells(source->text, "false"))
-        return refuse(source, error, "is not true or false");
+        return refuse(source, "not_a_boolean", "is not true or false", error);
     buffer_append_byte(out, truth);
     return true;
 }
@@ -99,7 +106,7 @@ static bool put_symbol(const ValueType *type, const Source *source, Buffer *out,
 {
     int64_t symbol = find_symbol(type, source->text);
     if (symbol < 0)
-        return refuse(source, error, "is not a symbol of the enum");
+        return refuse(source, "not_a_symbol", "is not a symbol of the enum", error);
     binary_put_long(out, symbol);
     return true;
 }
@@ -111,13 +118,13 @@ static bool put_bytes(const ValueType *type, const Source *source, Buffer *out, 
     size_t size = 0;
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] > 0xc3)
-            return refuse(source, error, "is not bytes: it has a character above U+00FF");
+            return refuse(source, "not_bytes", "is not bytes: it has a character above U+00FF", error);
         size += (text.data[i] & 0xc0) != 0x80;
     }
     if (type->form == FORM_BYTES)
         binary_put_long(out, (int64_t)size);
     else if (size != type->size)
-        return refuse(source, error, "has %zu bytes, not %zu", size, type->size);
+        return refuse_size(source, size, type->size, error);
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
         buffer_append_byte(out, byte < 0x80 ? byte : (uint8_t)(byte << 6 | (text.data[++i] & 0x3f)));
@@ -129,7 +136,7 @@ static bool put_uuid(const ValueType *type, const Source *source, Buffer *out, E
 {
     const char *text = (const char *)source->text.data;
     if (!text_is_uuid(source->text))
-        return refuse(source, error, "is not a UUID");
+        return refuse(source, "not_a_uuid", "is not a UUID", error);
     if (type->form == FORM_STRING) {
         binary_put_bytes(out, source->text);
         return true;
@@ -151,12 +158,12 @@ static bool refuse_calendar(const ValueType *type, const Source *source, Calenda
         [MEANING_DURATION] = "duration like P1M2DT3.5S",
     };
     if (result == CALENDAR_MALFORMED)
-        return refuse(source, error, "is not a valid %s", shapes[type->meaning]);
+        return refuse_with(source, "invalid_time", "is not a valid {shape}", fact_text("shape", shapes[type->meaning]), error);
     if (result == CALENDAR_TOO_FINE)
-        return refuse(source, error, "has finer digits than %s holds", type->name);
+        return refuse_with(source, "time_too_fine", "has finer digits than {type} holds", fact_text("type", type->name), error);
     if (result == CALENDAR_NOT_LOCAL)
-        return refuse(source, error, "has an offset, which %s cannot hold", type->name);
-    return refuse(source, error, "is out of range for %s", type->name);
+        return refuse_with(source, "time_has_offset", "has an offset, which {type} cannot hold", fact_text("type", type->name), error);
+    return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name), error);
 }
 
 static bool put_moment(const ValueType *type, const Source *source, Buffer *out, Error **error)
@@ -203,7 +210,7 @@ static inline bool put_plain(const ValueType *type, const Source *source, Buffer
     case FORM_ENUM:
         return put_symbol(type, source, out, error);
     case FORM_NULL:
-        return refuse(source, error, "is not null");
+        return refuse(source, "wrong_type", "is not null", error);
     default:
         return put_bytes(type, source, out, error);
     }
@@ -251,7 +258,7 @@ static bool put_bytes_as_string(const Field *field, const Source *source, Buffer
         return false;
     Cursor value = cursor_of(slice_of(out->data + start, out->size - start));
     return text_valid(cursor_bytes(&value)) ||
-           error_set(error, ERROR_FAILED, "the bytes are not valid UTF-8, so they are no string");
+           error_raise(error, ERROR_FAILED, "invalid_utf8", "the bytes are not valid UTF-8, so they are no string");
 }
 
 /* Avro's resolution, where it differs from reading the same text in JSON. */
@@ -269,7 +276,7 @@ G_GNUC_NO_INLINE static bool resolve(const Field *field, Written written, Source
         return put_bytes_as_string(field, &source, out, error);
     /* The bytes of a decimal that lacks its logical type could pass for digits. */
     if (written == WRITTEN_AS_BYTES && !(plain && (type->form == FORM_BYTES || type->form == FORM_FIXED)))
-        return error_set(error, ERROR_FAILED, "expected %s, found bytes with no logical type", type->name);
+        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found bytes with no logical type", fact_text("type", type->name));
     if (written == WRITTEN_AS_SYMBOL && type->fallback != NULL && find_symbol(type, source.text) < 0)
         source.text = *type->fallback;
     return put_value(field, &source, round, out, error);

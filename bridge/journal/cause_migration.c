@@ -165,6 +165,13 @@ static void read_change_place(Slice place, Cause *cause)
     cause->field = rest;
 }
 
+/* Of a path in Avro data, like items[0].price. */
+static Slice last_name(Slice place)
+{
+    const uint8_t *dot = memrchr(place.data, '.', place.size);
+    return dot ? after(place, (size_t)(dot + 1 - place.data)) : place;
+}
+
 /* The first place that is no row, side or key is the field; a later one is its path in the document. */
 static void read_place(Slice place, Cause *cause)
 {
@@ -173,7 +180,7 @@ static void read_place(Slice place, Cause *cause)
     if (slice_has_prefix(place, "changes."))
         read_change_place(place, cause);
     else if (!outer && cause->field.size == 0)
-        cause->field = place;
+        cause->field = last_name(place);
 }
 
 /* The place with which the text starts, or nothing. An unknown name is the user's, and may be any text. */

@@ -104,7 +104,7 @@ bool layouts_find(Layouts *layouts, uint64_t id, uint32_t written, int *slot, Er
         g_hash_table_insert(layouts->by_id, g_memdup2(&id, sizeof id), entries);
     }
     if (written >= entries->len)
-        return error_set(error, ERROR_INCONSISTENT, "stored rows do not match their layout");
+        return error_raise(error, ERROR_INCONSISTENT, "layout_mismatch", "stored rows do not match their layout");
     layouts->found = &g_array_index(entries, Entry, written);
     *slot = layouts->found->slot;
     return true;
@@ -117,8 +117,10 @@ bool layouts_convert(Layouts *layouts, RowGroup *group, Error **error)
     if (entry->resolver == NULL)
         return true;
     const Datasource *datasource = datasource_at(layouts->application, group->datasource);
-    if (!resolver_use(entry->resolver, slice_of_text(entry->schema), error))
+    if (!resolver_use(entry->resolver, slice_of_text(entry->schema), error)) {
+        error_add_fact(error, fact_text("datasource", datasource->name));
         return error_prefix(error, "%s", datasource->name);
+    }
     scratch_clear(&layouts->converted);
     Cursor rows = cursor_of(group->bytes);
     for (uint32_t i = 0; i < group->rows; i++) {

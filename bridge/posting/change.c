@@ -24,18 +24,28 @@ bool changes_blame_member(Error **error)
     return blame(error, "%s", "");
 }
 
+static void add_place(const Change *change, Error **error)
+{
+    error_add_fact(error, fact_text("datasource", change->datasource->name));
+    error_add_fact(error, fact_number("index", change->index));
+}
+
 bool change_blame(const Change *change, Error **error)
 {
+    add_place(change, error);
     return blame(error, "%s[%u]: ", change->datasource->name, change->index);
 }
 
 bool change_blame_member(const Change *change, Error **error)
 {
+    add_place(change, error);
     return blame(error, "%s[%u].", change->datasource->name, change->index);
 }
 
 bool change_blame_field(const Change *change, Side side, Error **error)
 {
+    add_place(change, error);
+    error_add_fact(error, fact_text("side", side_name(side)));
     return blame(error, "%s[%u].%s.", change->datasource->name, change->index, side_name(side));
 }
 

@@ -5,6 +5,7 @@
 #include "posting/change.h"
 #include "posting/debezium_table.h"
 #include "posting/debezium_transaction.h"
+#include "codec/field_error.h"
 
 /* On the deletion and the creation that stand for a change of the primary key. */
 #define NEW_KEY_HEADER "__debezium.newkey"
@@ -142,7 +143,7 @@ static bool read_row(DebeziumInput *input, const Event *event, bool update, Post
     if (!find_image(event, "after", &after, error))
         return false;
     if (after == NULL)
-        return error_set(error, ERROR_FAILED, "after: is missing");
+        return error_raise(error, ERROR_FAILED, "value_missing", "after: is missing");
     if (!debezium_table_row(event->topic->table, &event->envelope, after, &input->row, &input->name,
                             &input->unavailable, error))
         return error_prefix(error, "after");
@@ -164,9 +165,7 @@ static bool read_deletion(DebeziumInput *input, const Event *event, Error **erro
         (input->name.size == 0 && !name_by_key(event, &input->name, error)))
         return false;
     if (input->name.size == 0)
-        return error_set(error, ERROR_FAILED,
-                         "neither `before` nor the message's key has the datasource's key; make that the "
-                         "table's primary key, or give the table REPLICA IDENTITY FULL");
+        return error_raise(error, ERROR_FAILED, "no_row_key", "neither `before` nor the message's key has the datasource's key; make that the table's primary key, or give the table REPLICA IDENTITY FULL");
     if (name_by_header(event, NEW_KEY_HEADER, &input->scratch)) {
         buffer_append(&input->former, buffer_slice(&input->name));
         name_move(event, &input->former, &input->scratch, &input->name);
@@ -190,10 +189,7 @@ static bool read_change(DebeziumInput *input, const Event *event, Posting *posti
 {
     const Token *op = token_member(event->envelope.token, "op");
     if (op == NULL)
-        return error_set(
-            error, ERROR_FAILED,
-            "op: is missing, so this is no change event of Debezium's; if the connector flattens "
-            "its events with ExtractNewRecordState, remove that or use `input: documents`");
+        return error_raise(error, ERROR_FAILED, "not_a_change_event", "{field}: is missing, so this is no change event of Debezium's; if the connector flattens its events with ExtractNewRecordState, remove that or use `input: documents`", fact_text("field", "op"));
     if (token_spells(op, "c") || token_spells(op, "r") || token_spells(op, "u"))
         return read_row(input, event, token_spells(op, "u"), posting, error);
     if (token_spells(op, "d"))
@@ -205,7 +201,7 @@ static bool read_change(DebeziumInput *input, const Event *event, Posting *posti
     }
     input->state.kind = STATE_NOTHING;
     return token_spells(op, "m") || token_unexpected(op, "c, r, u, d, t or m", error) ||
-           error_prefix(error, "op");
+           error_in_field(error, slice_of_text("op"));
 }
 
 /* Old connectors send a snapshot's rows as creations, and MySQL's truncate is in no transaction. */
@@ -225,7 +221,7 @@ bool debezium_input_read(DebeziumInput *input, const Message *message, Posting *
 {
     guint slot = 0;
     if (!g_ptr_array_find_with_equal_func(input->application->topics, message->topic, g_str_equal, &slot))
-        return error_set(error, ERROR_FAILED, "no datasource has the topic %s", message->topic);
+        return error_raise(error, ERROR_FAILED, "unknown_topic", "no datasource has the topic {topic}", fact_text("topic", message->topic));
     State *state = &input->state;
     *posting = (Posting){.groups = &input->group, .state = state};
     *state = (State){.kind = STATE_ROWS};
@@ -236,7 +232,7 @@ bool debezium_input_read(DebeziumInput *input, const Message *message, Posting *
         return false;
     const Token *envelope = event.envelope.token;
     if (!(envelope ? read_change(input, &event, posting, error) : read_tombstone(input, &event, error)))
-        return false;
+        return error_add_fact(error, fact_text("datasource", datasource_at(input->application, slot)->name));
     if (state->kind == STATE_NOTHING)
         return true;
     if (!debezium_source_time(envelope, &posting->posted_at_us) &&

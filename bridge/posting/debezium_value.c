@@ -55,10 +55,11 @@ static const Token *respell(Translation *out, Slice text, TokenKind kind)
     return &out->token;
 }
 
-static const Token *refuse(const Token *token, const char *cause, Error **error)
+static const Token *refuse(const Token *token, const char *code, const char *problem, Error **error)
 {
     g_autofree char *excerpt = text_excerpt(token_text(token));
-    error_set(error, ERROR_FAILED, "\"%s\" %s", excerpt, cause);
+    g_autofree char *wording = g_strconcat("\"{value}\" ", problem, NULL);
+    error_raise(error, ERROR_FAILED, code, wording, fact_text("value", excerpt));
     return NULL;
 }
 
@@ -86,7 +87,7 @@ static bool take_bytes(const Reading *reading, const Token *token, Buffer *bytes
         return true;
     }
     if (!is_base64(token_text(token)))
-        return refuse(token, "is not base64", error) != NULL;
+        return refuse(token, "not_base64", "is not base64", error) != NULL;
     bytes->size = g_base64_decode_step((const char *)token->text, token->size, at, &(int){0}, &(guint){0});
     return true;
 }
@@ -98,7 +99,7 @@ static const Token *decimal_of(const Reading *reading, const Token *token, int64
     if (!take_bytes(reading, token, &out->bytes, error))
         return NULL;
     if (!decimal_from_bytes(buffer_slice(&out->bytes), &unscaled))
-        return refuse(token, "is not a decimal of up to " G_STRINGIFY(DECIMAL_DIGITS_MAX) " digits", error);
+        return refuse(token, "not_a_decimal", "is not a decimal of up to " G_STRINGIFY(DECIMAL_DIGITS_MAX) " digits", error);
     bool ordinary = scale >= 0 && scale <= DECIMAL_DIGITS_MAX;
     decimal_put_text(unscaled, ordinary ? (int)scale : 0, &out->text);
     if (!ordinary)
@@ -120,7 +121,7 @@ static const Token *bits_as_number(const Reading *reading, const Token *token, T
     if (!take_bytes(reading, token, &out->bytes, error))
         return NULL;
     if (out->bytes.size * 8 > NUMBER_BITS_MAX)
-        return refuse(token, "has too many bits for a number", error);
+        return refuse(token, "out_of_range", "has too many bits for a number", error);
     Decimal number = 0;
     for (size_t i = out->bytes.size; i > 0; i--)
         number = number << 8 | out->bytes.data[i - 1];
@@ -166,12 +167,12 @@ static const Token *string_as_number(const Reading *reading, const Token *token,
         return respell(out, token_text(token), TOKEN_NUMBER);
     if (reading->decimals == DECIMALS_UNSAID)
         return refuse(token,
-                      "may be a decimal's text or its bytes, and the message has no schema; set the "
+                      "unknown_decimal_encoding", "may be a decimal's text or its bytes, and the message has no schema; set the "
                       "application's `decimals` to base64 or string",
                       error);
     if (type == NULL || real)
         return refuse(token,
-                      "is a decimal of unknown scale, since the message has no schema; give the column a "
+                      "unknown_scale", "is a decimal of unknown scale, since the message has no schema; give the column a "
                       "decimal field with its own scale",
                       error);
     return decimal_of(reading, token, type->meaning == MEANING_DECIMAL ? type->decimal.scale : 0, out, error);
@@ -195,7 +196,7 @@ static const Token *as_number(const Reading *reading, const Token *token, Transl
     case COLUMN_UNSAID:
         return string_as_number(reading, token, out, error);
     default:
-        return refuse(token, "is no number, by the message's schema", error);
+        return refuse(token, "not_a_number", "is no number, by the message's schema", error);
     }
 }
 
@@ -208,7 +209,7 @@ static const Token *as_bytes(const Reading *reading, const Token *token, Transla
 {
     ColumnKind kind = reading->column.kind;
     if (token->kind == TOKEN_STRING && kind != COLUMN_BYTES && kind != COLUMN_BITS && kind != COLUMN_UNSAID)
-        return refuse(token, "is not bytes, by the message's schema; use `binary.handling.mode=bytes`",
+        return refuse(token, "not_bytes", "is not bytes, by the message's schema; use `binary.handling.mode=bytes`",
                       error);
     if (!take_bytes(reading, token, &out->bytes, error))
         return NULL;

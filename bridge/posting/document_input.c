@@ -6,6 +6,7 @@
 #include "posting/decoder.h"
 #include "posting/keys.h"
 #include "posting/mapper.h"
+#include "codec/field_error.h"
 
 /* A version is a number with so many decimal places; a timestamp counts seconds. */
 #define VERSION_PLACES 9
@@ -77,10 +78,9 @@ const Token *document_key_identifier(const Token *key, const Path *path)
 static bool take_key(const Token *token, Slice *document, Error **error)
 {
     if (token->kind == TOKEN_OBJECT)
-        return error_set(error, ERROR_FAILED,
-                         "the message's key has several fields, and `document` names none of them");
+        return error_raise(error, ERROR_FAILED, "ambiguous_key", "the message's key has several fields, and `document` names none of them");
     return token_identifier(token, "the message's key", document, error) &&
-           (document->size > 0 || error_set(error, ERROR_FAILED, "the message's key is empty"));
+           (document->size > 0 || error_raise(error, ERROR_FAILED, "no_key", "the message's key is empty"));
 }
 
 /* Without `document`, a key in JSON is a name as it stands, since tombstones and postings share it. */
@@ -97,22 +97,22 @@ static bool read_key(DocumentInput *input, const Message *message, Slice *docume
         (key = decoder_read_key(input->key, message, NULL)))
         return take_key(document_key_identifier(key, path), document, error);
     if (document->size == 0)
-        return error_set(error, ERROR_FAILED, "the message has no key, so its document is unknown");
-    return text_valid(*document) || error_set(error, ERROR_FAILED, "the message's key is not valid UTF-8");
+        return error_raise(error, ERROR_FAILED, "no_key", "the message has no key, so its document is unknown");
+    return text_valid(*document) || error_raise(error, ERROR_FAILED, "invalid_utf8", "the message's key is not valid UTF-8");
 }
 
 static bool read_identity(const DocumentInput *input, const Path *path, Slice *document, Error **error)
 {
     return token_identifier(mapper_find(input->mapper, path), path->text, document, error) &&
            (document->size > 0 ||
-            error_set(error, ERROR_FAILED, "%s: is missing, and it identifies the document", path->text));
+            error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and it identifies the document", fact_text("field", path->text)));
 }
 
 static bool read_version(DocumentInput *input, const Token *token, Error **error)
 {
     const Path *path = input->application->version;
     if (token_is_absent(token))
-        return error_set(error, ERROR_FAILED, "%s: is missing, and it is the document's version", path->text);
+        return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and it is the document's version", fact_text("field", path->text));
     Slice text = token->kind < TOKEN_ARRAY ? token_text(token) : slice_of_text("");
     Decimal version = 0;
     int64_t nanoseconds = 0;
@@ -121,7 +121,7 @@ static bool read_version(DocumentInput *input, const Token *token, Error **error
     } else if (decimal_parse(text, (DecimalType){DECIMAL_DIGITS_MAX, VERSION_PLACES}, true, &version) !=
                DECIMAL_OK) {
         token_unexpected(token, "a number or a timestamp as the version", error);
-        return error_prefix(error, "%s", path->text);
+        return error_in_field(error, slice_of_text(path->text));
     }
     decimal_put_bytes(version, decimal_size(version), &input->version);
     return true;
@@ -136,8 +136,7 @@ static bool put_row(DocumentInput *input, uint32_t slot, Error **error)
         return false;
     keys_add(&input->keys, &change, SIDE_AFTER);
     return input->rows.size <= IMAGE_BYTES_MAX ||
-           error_set(error, ERROR_FAILED, "the document's rows take more than %" G_GINT64_FORMAT " bytes",
-                     IMAGE_BYTES_MAX);
+           error_raise(error, ERROR_FAILED, "too_large", "the document's rows take more than {limit} bytes", fact_number("limit", IMAGE_BYTES_MAX));
 }
 
 static bool put_rows(DocumentInput *input, uint32_t slot, Error **error)
@@ -151,7 +150,7 @@ static bool put_rows(DocumentInput *input, uint32_t slot, Error **error)
         return true;
     if (array->kind != TOKEN_ARRAY) {
         token_unexpected(array, "an array", error);
-        return error_prefix(error, "%s", path->text);
+        return error_in_field(error, slice_of_text(path->text));
     }
     uint32_t index = 0;
     for (const Token *row = array + 1; row < token_next(array); row = token_next(row), index++) {
@@ -169,8 +168,7 @@ static bool check_keys(DocumentInput *input, Error **error)
         return true;
     const Datasource *datasource = datasource_at(input->application, repeat.slot);
     const char *array = datasource->mapping->rows->text;
-    return error_set(error, ERROR_FAILED, "%s[%u]: has the same key in %s as %s[%u]", array, repeat.second,
-                     datasource->name, array, repeat.first);
+    return error_raise(error, ERROR_FAILED, "same_key", "{rows}[{index}]: has the same key in {datasource} as {rows}[{other_index}]", fact_text("rows", array), fact_number("index", repeat.second), fact_text("datasource", datasource->name), fact_number("other_index", repeat.first));
 }
 
 static bool read_rows(DocumentInput *input, Posting *posting, Error **error)
@@ -184,7 +182,7 @@ static bool read_rows(DocumentInput *input, Posting *posting, Error **error)
         size_t start = input->rows.size;
         input->groups[slot] = (RowGroup){.datasource = slot};
         if (!put_rows(input, slot, error))
-            return false;
+            return error_add_fact(error, fact_text("datasource", datasource_at(input->application, slot)->name));
         input->groups[slot].bytes.size = input->rows.size - start;
     }
     const uint8_t *at = input->rows.data;

@@ -2,6 +2,7 @@
 
 #include "codec/conversion.h"
 #include "codec/value.h"
+#include "codec/field_error.h"
 
 struct JsonImage {
     const Datasource *datasource;
@@ -76,7 +77,7 @@ static bool put_missing(const JsonImage *image, size_t field, Side side, Buffer 
 {
     const Datasource *datasource = image->datasource;
     if (side != SIDE_BEFORE || datasource->images != IMAGES_AFTER || field_list_has(&datasource->key, field))
-        return error_set(error, ERROR_FAILED, "is missing, and the field has no default");
+        return error_raise(error, ERROR_FAILED, "value_missing", "is missing, and the field has no default");
     value_put_blank(&image->fields[field], out);
     return true;
 }
@@ -103,7 +104,7 @@ bool json_image_read(JsonImage *image, const Token *object, Side side, Slice *va
     for (size_t i = 0; i < count; i++) {
         size_t start = scratch->size;
         if (!convert(image, i, side, scratch, error))
-            return error_prefix(error, "%.*s", SLICE_ARGS(image->names[i]));
+            return error_in_field(error, image->names[i]);
         values[i].size = scratch->size - start;
     }
     /* The buffer may move until its last value is in. */

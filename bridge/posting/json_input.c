@@ -4,6 +4,7 @@
 #include "codec/value.h"
 #include "posting/json_image.h"
 #include "posting/schema.h"
+#include "codec/field_error.h"
 
 enum {
     MEMBER_CHANGES = HEAD_FIELDS,
@@ -103,7 +104,7 @@ static bool read_posted_at(JsonInput *input, const Token *token, Head *head, Err
     Buffer *scratch = &input->scratch[SIDE_BEFORE];
     scratch_clear(scratch);
     if (!value_from_token(field, token, false, scratch, error))
-        return error_prefix(error, "posted_at");
+        return error_in_field(error, slice_of_text("posted_at"));
     Cursor value;
     value_open(field, buffer_slice(scratch), &value);
     head->posted_at_us = cursor_long(&value);
@@ -176,6 +177,7 @@ static bool read_array(JsonInput *input, uint32_t slot, ChangeSink sink, void *c
         return true;
     if (array->kind != TOKEN_ARRAY) {
         token_unexpected(array, "an array", error);
+        error_add_fact(error, fact_text("datasource", change.datasource->name));
         return error_prefix(error, "changes.%s", change.datasource->name);
     }
     for (const Token *token = array + 1; token < token_next(array); token = token_next(token), change.index++)
@@ -187,10 +189,10 @@ static bool read_array(JsonInput *input, uint32_t slot, ChangeSink sink, void *c
 bool json_input_changes(JsonInput *input, ChangeSink sink, void *context, Error **error)
 {
     if (input->changes == NULL)
-        return error_set(error, ERROR_FAILED, "changes: is missing");
+        return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing", fact_text("field", "changes"));
     if (input->changes->kind != TOKEN_OBJECT) {
         token_unexpected(input->changes, "an object", error);
-        return error_prefix(error, "changes");
+        return error_in_field(error, slice_of_text("changes"));
     }
     if (!members_match(&input->datasources, input->changes, input->arrays, error))
         return changes_blame_member(error);

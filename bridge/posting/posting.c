@@ -45,8 +45,7 @@ bool posting_check_size(Slice posting, Error **error)
 {
     if (G_LIKELY(posting.size <= POSTING_BYTES_MAX))
         return true;
-    error_set(error, ERROR_FAILED, "the posting has %zu bytes, more than %" G_GINT64_FORMAT, posting.size,
-              POSTING_BYTES_MAX);
+    error_raise(error, ERROR_FAILED, "too_large", "the posting has {bytes} bytes, more than {limit}", fact_number("bytes", (int64_t)posting.size), fact_number("limit", POSTING_BYTES_MAX));
     return error_hint(error, "split it into several postings");
 }
 
@@ -59,7 +58,7 @@ static bool read_head(PostingReader *reader, const Message *message, Head *head,
 {
     Slice value = message->value;
     if (value.data == NULL) {
-        error_set(error, ERROR_FAILED, "the message is a tombstone, which has no changes");
+        error_raise(error, ERROR_FAILED, "tombstone", "the message is a tombstone, which has no changes");
         return error_hint(error, "to delete rows, post their before images");
     }
     return posting_check_size(value, error) &&
@@ -71,7 +70,7 @@ bool posting_date_by_message(const Message *message, Posting *posting, Error **e
 {
     return (message->timestamp_ms >= 0 &&
             !__builtin_mul_overflow(message->timestamp_ms, MILLISECOND_US, &posting->posted_at_us)) ||
-           error_set(error, ERROR_FAILED, "posted_at: is missing, and the message has no usable timestamp");
+           error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and the message has no usable timestamp", fact_text("field", "posted_at"));
 }
 
 /* What the posting leaves out comes from its message. */
@@ -80,10 +79,9 @@ static bool complete_head(const Head *head, const Message *message, Posting *pos
     *posting = (Posting){.document = head->document, .id = head->id, .posted_at_us = head->posted_at_us};
     if (head->document.size == 0) {
         if (message->key.size == 0)
-            return error_set(error, ERROR_FAILED, "document: is missing, and the message has no key");
+            return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and the message has no key", fact_text("field", "document"));
         if (!text_valid(message->key))
-            return error_set(error, ERROR_FAILED,
-                             "document: is missing, and the message's key is not valid UTF-8");
+            return error_raise(error, ERROR_FAILED, "invalid_utf8", "{field}: is missing, and the message's key is not valid UTF-8", fact_text("field", "document"));
         posting->document = message->key;
     }
     return head->dated || posting_date_by_message(message, posting, error);
@@ -115,8 +113,7 @@ bool posting_read_transaction_end(PostingReader *reader, const Message *message,
 bool posting_check_key(const Message *message, const Posting *posting, Error **error)
 {
     return message->key.data != NULL || (posting->state != NULL && !state_is_of_one_image(posting->state)) ||
-           error_set(error, ERROR_FAILED,
-                     "the message has no key, so with several partitions its document has no order");
+           error_raise(error, ERROR_FAILED, "no_key", "the message has no key, so with several partitions its document has no order");
 }
 
 bool posting_recognize(PostingReader *reader, const Message *message, State *state)

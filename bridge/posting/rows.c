@@ -2,6 +2,7 @@
 
 #include "codec/value.h"
 #include "posting/keys.h"
+#include "codec/field_error.h"
 
 /* Rows in the making, cut into groups. */
 typedef struct {
@@ -109,8 +110,7 @@ static bool spend(Rows *rows, size_t bytes, Error **error)
     rows->spent_bytes += bytes;
     if (G_LIKELY(rows->spent_bytes <= POSTING_ROWS_BYTES_MAX))
         return true;
-    error_set(error, ERROR_FAILED, "the posting's rows take more than %" G_GINT64_FORMAT " bytes",
-              POSTING_ROWS_BYTES_MAX);
+    error_raise(error, ERROR_FAILED, "too_large", "the posting's rows take more than {limit} bytes", fact_number("limit", POSTING_ROWS_BYTES_MAX));
     return error_hint(error, "split it into several postings");
 }
 
@@ -135,8 +135,7 @@ static bool put_row(Rows *rows, const Change *change, Side side, RecordMode mode
     buffer_append(&stream->bytes, buffer_slice(&rows->tail));
     size_t size = stream->bytes.size - start;
     if (G_UNLIKELY(size > ROW_BYTES_MAX)) {
-        error_set(error, ERROR_FAILED, "%s: the row takes %zu bytes, more than %" G_GINT64_FORMAT,
-                  side_name(side), size, ROW_BYTES_MAX);
+        error_raise(error, ERROR_FAILED, "too_large", "{side}: the row takes {bytes} bytes, more than {limit}", fact_text("side", side_name(side)), fact_number("bytes", (int64_t)size), fact_number("limit", ROW_BYTES_MAX));
         return change_blame_member(change, error);
     }
     stream_count_row(stream, start);
@@ -154,7 +153,7 @@ static bool admit(Rows *rows, const Change *change, Side side, Error **error)
     for (size_t i = 0; i < figures->count; i++) {
         size_t field = figures->at[i];
         if (target->signed_fields[field] && !value_negatable(&target->fields[field], values[field], error)) {
-            error_prefix(error, "%.*s", SLICE_ARGS(target->fields[field].name));
+            error_in_field(error, target->fields[field].name);
             return change_blame_field(change, side, error);
         }
     }
@@ -181,7 +180,7 @@ bool rows_add(void *context, const Change *change, Error **error)
     bool before = change->images[SIDE_BEFORE] != NULL;
     bool after = change->images[SIDE_AFTER] != NULL;
     if (!before && !after) {
-        error_set(error, ERROR_FAILED, "has neither a before nor an after image");
+        error_raise(error, ERROR_FAILED, "no_image", "has neither a before nor an after image");
         return change_blame(change, error);
     }
     if (!admit(rows, change, SIDE_BEFORE, error) || !admit(rows, change, SIDE_AFTER, error))

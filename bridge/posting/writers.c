@@ -67,8 +67,7 @@ static const char *find_locally(Writers *writers, const SchemaId *id, Error **er
     if (listed != NULL)
         return listed;
     if (application->input == INPUT_DEBEZIUM) {
-        error_set(error, ERROR_FAILED, "unknown schema fingerprint %s: no file under `schemas` has it",
-                  fingerprint);
+        error_raise(error, ERROR_FAILED, "unknown_schema", "unknown schema fingerprint {fingerprint}: no file under `schemas` has it", fact_text("fingerprint", fingerprint));
         return NULL;
     }
     if (writers->own_schema == NULL) {
@@ -78,9 +77,7 @@ static const char *find_locally(Writers *writers, const SchemaId *id, Error **er
     if (schema_id_equal(id, &writers->own_id))
         return writers->own_schema;
     g_autofree char *own = schema_id_text(&writers->own_id);
-    error_set(error, ERROR_FAILED,
-              "unknown schema fingerprint %s: the posting schema's is %s, and no file under `schemas` has it",
-              fingerprint, own);
+    error_raise(error, ERROR_FAILED, "unknown_schema", "unknown schema fingerprint {fingerprint}: the posting schema's is {own_fingerprint}, and no file under `schemas` has it", fact_text("fingerprint", fingerprint), fact_text("own_fingerprint", own));
     return NULL;
 }
 
@@ -101,6 +98,8 @@ static Entry *add_entry(Writers *writers, const SchemaId *id, unsigned round)
     if (texts != NULL && !(entry->writer.schema = writer_schema_new((const char **)texts, &entry->failure))) {
         g_autofree char *name = schema_id_text(id);
         entry->failure->kind = ERROR_FAILED;
+        entry->failure->code = "unreadable_schema";
+        error_add_fact(&entry->failure, fact_text("schema", name));
         error_prefix(&entry->failure, "the schema %s cannot be read", name);
     }
     int64_t bytes = ENTRY_BYTES;

@@ -26,7 +26,7 @@ static bool layout_from_journal(void *layouts, uint64_t id, Buffer *layout, Erro
 {
     GBytes *bytes = g_hash_table_lookup(layouts, &id);
     buffer_append(layout, slice_of_bytes(bytes));
-    return bytes != NULL || error_set(error, ERROR_INCONSISTENT, "a lane's journal lacks an image's layout");
+    return bytes != NULL || error_raise(error, ERROR_INCONSISTENT, "layout_missing", "a lane's journal lacks an image's layout");
 }
 
 static bool take_record(const Walk *walk, const Message *record, Sorter *images, Error **error)

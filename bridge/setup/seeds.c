@@ -68,16 +68,12 @@ static bool check_image(void *context, int32_t lane, Slice name, const RowGroup 
         !name_image(sower, rows->datasource, sower->values, error))
         return false;
     if (!slice_equal(name, buffer_slice(&sower->name))) {
-        error_set(error, ERROR_REFUSED,
-                  "a row of %s that was posted in the document '%.*s' would be loaded into '%.*s'",
-                  datasource->name, SLICE_ARGS(state_document(name)), SLICE_ARGS(buffer_slice(&sower->text)));
+        error_raise(error, ERROR_REFUSED, "setup_document_differs", "a row of {datasource} that was posted in the document '{posted}' would be loaded into '{loaded}'", fact_text("datasource", datasource->name), fact_slice("posted", state_document(name)), fact_slice("loaded", buffer_slice(&sower->text)));
         return error_hint(error, "set the datasource's `document` to the field that has the document's name");
     }
     if (lane_of(sower, name) == lane)
         return true;
-    error_set(error, ERROR_REFUSED,
-              "the document '%.*s' was posted to lane %d, but would be loaded into lane %d",
-              SLICE_ARGS(state_document(name)), lane, lane_of(sower, name));
+    error_raise(error, ERROR_REFUSED, "setup_lane_differs", "the document '{document}' was posted to lane {posted_lane}, but would be loaded into lane {loaded_lane}", fact_slice("document", state_document(name)), fact_number("posted_lane", lane), fact_number("loaded_lane", lane_of(sower, name)));
     return error_hint(error, "with several lanes, a setup needs postings whose key is their document, "
                              "partitioned as Java does it (murmur2)");
 }
@@ -190,8 +186,7 @@ static bool sow(Sower *sower, const Versions *versions, const GPtrArray *loads, 
         return false;
     Checkpoint *first = checkpoints->pdata[0];
     if (first->lanes != 0 && first->lanes != application->lanes)
-        return error_set(error, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
-                         first->lanes, application->lanes);
+        return error_raise(error, ERROR_REFUSED, "lane_count_differs", "the application has {lanes} lanes, but the configuration says {configured}", fact_number("lanes", first->lanes), fact_number("configured", application->lanes));
     first->lanes = application->lanes;
     sower->first = first;
     if (application->input == INPUT_DOCUMENTS && !images_sample(job, versions, check_image, sower, error))
