@@ -48,7 +48,7 @@ static void print_posting(Visit *visit, const json_t *posting)
 {
     if (visit->table != NULL) {
         table_add_members(visit->table, posting, "document", "partition", "offset", "state", "held_at",
-                          "reason", NULL);
+                          "code", "reason", NULL);
     } else if (invocation_json(visit->call)) {
         fputs(visit->printed > 0 ? "," : "", stdout);
         json_dumpf(posting, stdout, JSON_COMPACT);
@@ -83,7 +83,8 @@ static bool print_all(Visit *visit, bool contents, const SettleAction *action, E
         printf("{\"application\":\"%s\",%s\"held\":[", visit->application->name,
                action ? "\"dry_run\":true," : "");
     } else if (!contents) {
-        visit->table = table_new("DOCUMENT", ">PARTITION", ">OFFSET", "STATE", "HELD AT", "REASON", NULL);
+        visit->table =
+            table_new("DOCUMENT", ">PARTITION", ">OFFSET", "STATE", "HELD AT", "CODE", "REASON", NULL);
     }
     for (int32_t lane = 0; printed && lane < (int32_t)visit->checkpoints->len; lane++)
         printed = print_lane(visit, lane, contents, action, error);
@@ -137,13 +138,17 @@ static bool sums_images(const Application *application)
 static bool check_allowed(const Visit *visit, SettleAction action, int64_t chosen, Error **error)
 {
     if (action == SETTLE_REPLACE && chosen != 1) {
-        error_raise(error, ERROR_REFUSED, "not_one_posting", "`replace` takes exactly one posting, and that chooses {chosen}", fact_number("chosen", chosen));
+        error_raise(error, ERROR_REFUSED, "not_one_posting",
+                    "`replace` takes exactly one posting, and that chooses {chosen}",
+                    fact_number("chosen", chosen));
         return error_hint(error, "name it with --offsets; `deltaq held list %s` shows them",
                           visit->application->name);
     }
     if (action == SETTLE_DISCARD && sums_images(visit->application) &&
         !invocation_flag(visit->call, "force")) {
-        error_raise(error, ERROR_REFUSED, "discard_breaks_sums", "the document's next posting starts from the discarded one's result, so sums would be wrong for good");
+        error_raise(error, ERROR_REFUSED, "discard_breaks_sums",
+                    "the document's next posting starts from the discarded one's result, so sums would be "
+                    "wrong for good");
         return error_hint(
             error, "mend it with `deltaq held replace`; or add --force, and load a new setup afterwards");
     }
@@ -178,7 +183,8 @@ static bool settle_lane(const Visit *visit, int32_t lane, LaneCommand *command, 
     if (event == NULL)
         return false;
     if (event_text(event, "problem") != NULL) {
-        error_raise(error, ERROR_REFUSED, "lane_stopped", "lane {lane} is stopped: {problem}", fact_number("lane", lane), fact_text("problem", event_text(event, "problem")));
+        error_raise(error, ERROR_REFUSED, "lane_stopped", "lane {lane} is stopped: {problem}",
+                    fact_number("lane", lane), fact_text("problem", event_text(event, "problem")));
         return error_hint(error, "mend that first: see `deltaq queues`");
     }
     outcome->postings += json_integer_value(json_object_get(event, "postings"));

@@ -47,7 +47,9 @@ static bool refuse_broken(const Walk *walk)
 static bool refuse_count(const Walk *walk, uint64_t count)
 {
     g_autofree char *digits = g_strdup_printf("%" PRIu64, count);
-    return error_raise(walk->error, ERROR_FAILED, "too_large", "a block's count is {count}, more than {limit}", fact_text("count", digits), fact_number("limit", AVRO_VALUES_MAX));
+    return error_raise(walk->error, ERROR_FAILED, "too_large",
+                       "a block's count is {count}, more than {limit}", fact_text("count", digits),
+                       fact_number("limit", AVRO_VALUES_MAX));
 }
 
 G_GNUC_PRINTF(2, 3) static bool blame(Walk *walk, const char *format, ...)
@@ -110,7 +112,9 @@ static bool read_scalar(Walk *walk, const Plan *plan)
         add(walk, TOKEN_STRING, type->symbols[cursor_long(&value)])->written = WRITTEN_AS_SYMBOL;
     } else if (plan->kind == PLAN_DECIMAL) {
         if (!decimal_put_wide_text(value_take_bytes(type, &value), type->decimal.scale, walk->texts))
-            return error_raise(walk->error, ERROR_FAILED, "not_a_decimal", "the bytes are not a decimal of at most {limit} digits", fact_number("limit", WRITTEN_DIGITS_MAX));
+            return error_raise(walk->error, ERROR_FAILED, "not_a_decimal",
+                               "the bytes are not a decimal of at most {limit} digits",
+                               fact_number("limit", WRITTEN_DIGITS_MAX));
         add_written(walk, TOKEN_NUMBER, start);
     } else if (type->meaning == MEANING_PLAIN && (type->form == FORM_BYTES || type->form == FORM_FIXED)) {
         row_put_content(type, &value, walk->texts);
@@ -163,7 +167,8 @@ static bool read_items(Walk *walk, const Plan *plan, int depth)
             if (!read_item(walk, plan, index, depth))
                 return false;
         if (count < 0 && size != cursor->at - start)
-            return error_raise(walk->error, ERROR_FAILED, "malformed_avro", "a block's size is not that of its items");
+            return error_raise(walk->error, ERROR_FAILED, "malformed_avro",
+                               "a block's size is not that of its items");
     }
     return !cursor->broken || refuse_broken(walk);
 }
@@ -175,19 +180,24 @@ static bool read_value(Walk *walk, const Plan *plan, int depth)
         if (G_UNLIKELY(walk->cursor.broken))
             return refuse_broken(walk);
         if (G_UNLIKELY((uint64_t)branch >= plan->count))
-            return error_raise(walk->error, ERROR_FAILED, "malformed_avro", "the union has no branch {branch}", fact_number("branch", branch));
+            return error_raise(walk->error, ERROR_FAILED, "malformed_avro",
+                               "the union has no branch {branch}", fact_number("branch", branch));
         plan = plan->parts[branch];
     }
     /* A null or an empty record takes no bytes, so the size of the data does not bound their number. */
     if (G_UNLIKELY(walk->values_left-- == 0))
-        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data has more than {limit} values", fact_number("limit", AVRO_VALUES_MAX));
+        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data has more than {limit} values",
+                           fact_number("limit", AVRO_VALUES_MAX));
     /* Nor does it bound their text, since names and symbols come from the schema. */
     if (G_UNLIKELY(walk->text_left < 0))
-        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data takes more than {limit} bytes as text", fact_number("limit", AVRO_TEXT_BYTES_MAX));
+        return error_raise(walk->error, ERROR_FAILED, "too_large",
+                           "the data takes more than {limit} bytes as text",
+                           fact_number("limit", AVRO_TEXT_BYTES_MAX));
     if (plan->kind == PLAN_SCALAR || plan->kind == PLAN_DECIMAL)
         return read_scalar(walk, plan);
     if (G_UNLIKELY(depth == NESTING_MAX))
-        return error_raise(walk->error, ERROR_FAILED, "too_large", "the data nests deeper than {limit} levels", fact_number("limit", NESTING_MAX));
+        return error_raise(walk->error, ERROR_FAILED, "too_large",
+                           "the data nests deeper than {limit} levels", fact_number("limit", NESTING_MAX));
     add(walk, plan->kind == PLAN_ARRAY ? TOKEN_ARRAY : TOKEN_OBJECT, slice_of_text(""));
     size_t first = token_count(walk);
     if (!(plan->kind == PLAN_RECORD ? read_fields(walk, plan, depth + 1) : read_items(walk, plan, depth + 1)))

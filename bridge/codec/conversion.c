@@ -37,7 +37,7 @@ int *conversion_sources(const Structure *from, const Structure *to)
     int *sources = g_new(int, structure_field_count(to));
     for (size_t i = 0; i < structure_field_count(to); i++) {
         sources[i] = structure_find(from, structure_field_name(to, i));
-            error_add_fact(error, fact_text("field", structure_field_name(to, i)));
+        error_add_fact(error, fact_text("field", structure_field_name(to, i)));
         if (sources[i] < 0)
             sources[i] = find_alias(from, to, json_object_get(json_array_get(fields, i), "aliases"), claimed);
     }
@@ -90,11 +90,14 @@ bool conversion_check(const Field *from, const Field *to, Error **error)
         (from->type.form != FORM_NULL && !type_fits(&from->type, &to->type))) {
         g_autofree char *was = conversion_type_text(from);
         g_autofree char *is = conversion_type_text(to);
-        return error_raise(error, ERROR_REFUSED, "inconvertible", "{found} cannot be converted exactly to {type}", fact_text("found", was), fact_text("type", is));
+        return error_raise(error, ERROR_REFUSED, "inconvertible",
+                           "{found} cannot be converted exactly to {type}", fact_text("found", was),
+                           fact_text("type", is));
     }
     for (int64_t symbol = 0; from->type.form == FORM_ENUM && symbol <= from->type.most; symbol++)
         if (find_symbol(&from->type, &to->type, symbol) < 0)
-            return error_raise(error, ERROR_REFUSED, "inconvertible", "the enum loses the symbol {symbol}", fact_slice("symbol", from->type.symbols[symbol]));
+            return error_raise(error, ERROR_REFUSED, "inconvertible", "the enum loses the symbol {symbol}",
+                               fact_slice("symbol", from->type.symbols[symbol]));
     return true;
 }
 

@@ -29,9 +29,13 @@ bool framing_split_single(Slice data, SchemaId *id, Slice *body, Error **error)
     if (single_object_split(data, &id->low, body))
         return true;
     if (data.size < SINGLE_OBJECT_HEADER_BYTES)
-        return error_raise(error, ERROR_FAILED, "unknown_framing", "unknown framing: {bytes} bytes are too few for Avro's single-object encoding", fact_number("bytes", (int64_t)data.size));
+        return error_raise(error, ERROR_FAILED, "unknown_framing",
+                           "unknown framing: {bytes} bytes are too few for Avro's single-object encoding",
+                           fact_number("bytes", (int64_t)data.size));
     g_autofree char *found = g_strdup_printf("%02x %02x", data.data[0], data.data[1]);
-error_raise(error, ERROR_FAILED, "unknown_framing", "unknown framing: Avro's single-object encoding starts with c3 01, not {found}", fact_text("found", found));
+    error_raise(error, ERROR_FAILED, "unknown_framing",
+                "unknown framing: Avro's single-object encoding starts with c3 01, not {found}",
+                fact_text("found", found));
     return error_hint(error, ENCODING_HINT);
 }
 
@@ -47,13 +51,17 @@ static bool take_id(Slice *data, SchemaId *id, Error **error)
 {
     if (data->size > 0 && data->data[0] > MAGIC_GUID) {
         g_autofree char *found = g_strdup_printf("%02x", data->data[0]);
-error_raise(error, ERROR_FAILED, "unknown_framing", "unknown framing: Confluent's schema id starts with 00 or 01, not {found}", fact_text("found", found));
+        error_raise(error, ERROR_FAILED, "unknown_framing",
+                    "unknown framing: Confluent's schema id starts with 00 or 01, not {found}",
+                    fact_text("found", found));
         return error_hint(error, ENCODING_HINT);
     }
     bool guid = data->size > 0 && data->data[0] == MAGIC_GUID;
     size_t size = guid ? 17 : 5;
     if (data->size < size)
-        return error_raise(error, ERROR_FAILED, "unknown_framing", "unknown framing: {bytes} bytes are too few for Confluent's schema id", fact_number("bytes", (int64_t)data->size));
+        return error_raise(error, ERROR_FAILED, "unknown_framing",
+                           "unknown framing: {bytes} bytes are too few for Confluent's schema id",
+                           fact_number("bytes", (int64_t)data->size));
     const uint8_t *at = data->data + 1;
     *id = guid ? (SchemaId){SCHEMA_BY_GUID, big_endian(at + 8, 8), big_endian(at, 8)}
                : (SchemaId){SCHEMA_BY_NUMBER, big_endian(at, 4), 0};

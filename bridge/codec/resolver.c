@@ -49,7 +49,8 @@ bool resolver_use(Resolver *resolver, Slice schema, Error **error)
     g_autoptr(Error) fault = NULL;
     resolver->from = structure_parse(schema, &fault);
     if (resolver->from == NULL)
-        return error_raise(error, ERROR_INCONSISTENT, "stored_schema_unreadable", "its schema cannot be read: {problem}", fact_text("problem", fault->message));
+        return error_raise(error, ERROR_INCONSISTENT, "stored_schema_unreadable",
+                           "its schema cannot be read: {problem}", fact_text("problem", fault->message));
     resolver->conversion = conversion_new(resolver->from, resolver->to, error);
     if (resolver->conversion == NULL)
         return error_hint(error, "the rows are of a structure that the configured one cannot stand for; "
@@ -73,7 +74,8 @@ const Slice *resolver_read(Resolver *resolver, Cursor *cursor, Error **error)
         return NULL;
     /* Otherwise a count alone could stand for any number of rows. */
     if (G_UNLIKELY(cursor->at == start)) {
-        error_raise(error, ERROR_INCONSISTENT, "row_without_bytes", "a row takes no bytes, since all its fields are of type null");
+        error_raise(error, ERROR_INCONSISTENT, "row_without_bytes",
+                    "a row takes no bytes, since all its fields are of type null");
         return NULL;
     }
     conversion_apply(resolver->conversion, resolver->written, resolver->values, &resolver->scratch);

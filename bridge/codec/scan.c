@@ -1,8 +1,8 @@
 #include "codec/scan.h"
 
+#include "codec/field_error.h"
 #include "codec/text.h"
 #include "codec/value.h"
-#include "codec/field_error.h"
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -97,19 +97,27 @@ static bool explain(Fault fault, const ValueType *type, long long number, Error 
 {
     switch (fault) {
     case FAULT_BRANCH:
-        return error_raise(error, ERROR_FAILED, "malformed_avro", "the union has no branch {branch}", fact_number("branch", number));
+        return error_raise(error, ERROR_FAILED, "malformed_avro", "the union has no branch {branch}",
+                           fact_number("branch", number));
     case FAULT_BOOLEAN:
-        return error_raise(error, ERROR_FAILED, "not_a_boolean", "the byte {value} is not a boolean", fact_number("value", number));
+        return error_raise(error, ERROR_FAILED, "not_a_boolean", "the byte {value} is not a boolean",
+                           fact_number("value", number));
     case FAULT_RANGE:
-        return error_raise(error, ERROR_FAILED, "out_of_range", "{value} is out of range for {type}", fact_number("value", number), fact_text("type", type->name));
+        return error_raise(error, ERROR_FAILED, "out_of_range", "{value} is out of range for {type}",
+                           fact_number("value", number), fact_text("type", type->name));
     case FAULT_LENGTH:
-        return error_raise(error, ERROR_FAILED, "malformed_avro", "the length {length} {problem}", fact_number("length", number), fact_text("problem", number < 0 ? "is negative" : "goes past the end of the data"));
+        return error_raise(
+            error, ERROR_FAILED, "malformed_avro", "the length {length} {problem}",
+            fact_number("length", number),
+            fact_text("problem", number < 0 ? "is negative" : "goes past the end of the data"));
     case FAULT_UTF8:
         return error_raise(error, ERROR_FAILED, "invalid_utf8", "the text is not valid UTF-8");
     case FAULT_UUID:
         return error_raise(error, ERROR_FAILED, "not_a_uuid", "the text is not a UUID");
     case FAULT_DECIMAL:
-        return error_raise(error, ERROR_FAILED, "not_a_decimal", "the bytes are not a decimal of at most {limit} digits", fact_number("limit", type->decimal.precision));
+        return error_raise(error, ERROR_FAILED, "not_a_decimal",
+                           "the bytes are not a decimal of at most {limit} digits",
+                           fact_number("limit", type->decimal.precision));
     default:
         return error_raise(error, ERROR_FAILED, "malformed_avro", "the data is cut short or malformed");
     }
@@ -167,5 +175,8 @@ bool scan_content(const ValueType *type, Cursor *cursor, Error **error)
 bool scan_end(const Cursor *cursor, Error **error)
 {
     size_t left = cursor_left(cursor);
-    return left == 0 || error_raise(error, ERROR_FAILED, "malformed_avro", left == 1 ? "{bytes} byte is left over after the posting" : "{bytes} bytes are left over after the posting", fact_number("bytes", (int64_t)left));
+    return left == 0 || error_raise(error, ERROR_FAILED, "malformed_avro",
+                                    left == 1 ? "{bytes} byte is left over after the posting"
+                                              : "{bytes} bytes are left over after the posting",
+                                    fact_number("bytes", (int64_t)left));
 }

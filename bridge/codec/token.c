@@ -1,8 +1,8 @@
 #include "codec/token.h"
 
 #include "base/decimal.h"
-#include "codec/text.h"
 #include "codec/field_error.h"
+#include "codec/text.h"
 
 const Token *token_parse(Tokenizer *tokenizer, Slice json, Error **error)
 {
@@ -10,18 +10,23 @@ const Token *token_parse(Tokenizer *tokenizer, Slice json, Error **error)
     const char *fault = NULL;
     const Token *object = tokenizer_read(tokenizer, json.data, json.size, &fault);
     if (object == NULL)
-        error_raise(error, ERROR_FAILED, "invalid_json", "invalid JSON: {problem}", fact_text("problem", fault));
+        error_raise(error, ERROR_FAILED, "invalid_json", "invalid JSON: {problem}",
+                    fact_text("problem", fault));
     return object;
 }
 
 bool token_unexpected(const Token *token, const char *wanted, Error **error)
 {
     if (token->kind >= TOKEN_ARRAY)
-        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found an {found}", fact_text("type", wanted), fact_text("found", token->kind == TOKEN_ARRAY ? "array" : "object"));
+        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found an {found}",
+                           fact_text("type", wanted),
+                           fact_text("found", token->kind == TOKEN_ARRAY ? "array" : "object"));
     g_autofree char *excerpt = text_excerpt(token_text(token));
     if (token->kind == TOKEN_STRING)
-        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found the string \"{value}\"", fact_text("type", wanted), fact_text("value", excerpt));
-    return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found {value}", fact_text("type", wanted), fact_text("value", excerpt));
+        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found the string \"{value}\"",
+                           fact_text("type", wanted), fact_text("value", excerpt));
+    return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found {value}",
+                       fact_text("type", wanted), fact_text("value", excerpt));
 }
 
 const Token *token_member(const Token *object, const char *name)

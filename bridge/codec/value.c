@@ -83,7 +83,9 @@ bool value_negatable(const Field *field, Slice value, Error **error)
     Cursor cursor;
     if (!is_integer(type) || !value_open(field, value, &cursor) || cursor_long(&cursor) != type->least)
         return true;
-    return error_raise(error, ERROR_FAILED, "cannot_negate", "the key figure {value} cannot be negated as {type}", fact_number("value", type->least), fact_text("type", type->name));
+    return error_raise(error, ERROR_FAILED, "cannot_negate",
+                       "the key figure {value} cannot be negated as {type}",
+                       fact_number("value", type->least), fact_text("type", type->name));
 }
 
 void value_put_negated(const Field *field, Slice value, Buffer *out)

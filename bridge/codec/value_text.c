@@ -18,7 +18,8 @@ typedef struct {
 } Source;
 
 /* The message is the text and then `problem`, in which {NAME} may stand for the fact. */
-G_GNUC_NO_INLINE static bool refuse_with(const Source *source, const char *code, const char *problem, Fact fact, Error **error)
+G_GNUC_NO_INLINE static bool refuse_with(const Source *source, const char *code, const char *problem,
+                                         Fact fact, Error **error)
 {
     g_autofree char *excerpt = text_excerpt(source->text);
     g_autofree char *wording = g_strconcat(source->quoted ? "\"{value}\" " : "{value} ", problem, NULL);
@@ -33,7 +34,9 @@ static bool refuse(const Source *source, const char *code, const char *problem, 
 static bool refuse_size(const Source *source, size_t size, size_t wanted, Error **error)
 {
     g_autofree char *excerpt = text_excerpt(source->text);
-    return error_raise(error, ERROR_FAILED, "not_bytes", "\"{value}\" has {bytes} bytes, not {size}", fact_text("value", excerpt), fact_number("bytes", (int64_t)size), fact_number("size", (int64_t)wanted));
+    return error_raise(error, ERROR_FAILED, "not_bytes", "\"{value}\" has {bytes} bytes, not {size}",
+                       fact_text("value", excerpt), fact_number("bytes", (int64_t)size),
+                       fact_number("size", (int64_t)wanted));
 }
 
 static bool spells(Slice text, const char *word)
@@ -49,7 +52,8 @@ static bool put_integer(const ValueType *type, const Source *source, Buffer *out
     if (result == DECIMAL_MALFORMED || result == DECIMAL_TOO_FINE)
         return refuse(source, "not_an_integer", "is not an integer", error);
     if (result == DECIMAL_TOO_LARGE || value < type->least || value > type->most)
-        return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name), error);
+        return refuse_with(source, "out_of_range", "is out of range for {type}",
+                           fact_text("type", type->name), error);
     binary_put_long(out, (int64_t)value);
     return true;
 }
@@ -66,8 +70,11 @@ static bool put_decimal(const ValueType *type, const Source *source, bool round,
     if (result == DECIMAL_MALFORMED)
         return refuse(source, "not_a_decimal", "is not a decimal number", error);
     if (result == DECIMAL_TOO_LARGE)
-        return refuse_with(&number, "too_many_digits", "has more than {limit} digits before the decimal point", fact_number("limit", type->decimal.precision - type->decimal.scale), error);
-    refuse_with(&number, "too_many_places", "has more than {limit} decimal places", fact_number("limit", type->decimal.scale), error);
+        return refuse_with(&number, "too_many_digits",
+                           "has more than {limit} digits before the decimal point",
+                           fact_number("limit", type->decimal.precision - type->decimal.scale), error);
+    refuse_with(&number, "too_many_places", "has more than {limit} decimal places",
+                fact_number("limit", type->decimal.scale), error);
     return error_hint(error, "to round it, list the field under the datasource's `round`");
 }
 
@@ -79,7 +86,8 @@ static bool put_real(const ValueType *type, const Source *source, Buffer *out, E
         return refuse(source, "not_a_number", "is not a number", error);
     double real = real_read((const char *)text.data, text.size);
     if (numeral && isinf(type->form == FORM_FLOAT ? (float)real : real))
-        return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name), error);
+        return refuse_with(source, "out_of_range", "is out of range for {type}",
+                           fact_text("type", type->name), error);
     value_put_real(type, real, out);
     return true;
 }
@@ -158,12 +166,16 @@ static bool refuse_calendar(const ValueType *type, const Source *source, Calenda
         [MEANING_DURATION] = "duration like P1M2DT3.5S",
     };
     if (result == CALENDAR_MALFORMED)
-        return refuse_with(source, "invalid_time", "is not a valid {shape}", fact_text("shape", shapes[type->meaning]), error);
+        return refuse_with(source, "invalid_time", "is not a valid {shape}",
+                           fact_text("shape", shapes[type->meaning]), error);
     if (result == CALENDAR_TOO_FINE)
-        return refuse_with(source, "time_too_fine", "has finer digits than {type} holds", fact_text("type", type->name), error);
+        return refuse_with(source, "time_too_fine", "has finer digits than {type} holds",
+                           fact_text("type", type->name), error);
     if (result == CALENDAR_NOT_LOCAL)
-        return refuse_with(source, "time_has_offset", "has an offset, which {type} cannot hold", fact_text("type", type->name), error);
-    return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name), error);
+        return refuse_with(source, "time_has_offset", "has an offset, which {type} cannot hold",
+                           fact_text("type", type->name), error);
+    return refuse_with(source, "out_of_range", "is out of range for {type}", fact_text("type", type->name),
+                       error);
 }
 
 static bool put_moment(const ValueType *type, const Source *source, Buffer *out, Error **error)
@@ -258,7 +270,8 @@ static bool put_bytes_as_string(const Field *field, const Source *source, Buffer
         return false;
     Cursor value = cursor_of(slice_of(out->data + start, out->size - start));
     return text_valid(cursor_bytes(&value)) ||
-           error_raise(error, ERROR_FAILED, "invalid_utf8", "the bytes are not valid UTF-8, so they are no string");
+           error_raise(error, ERROR_FAILED, "invalid_utf8",
+                       "the bytes are not valid UTF-8, so they are no string");
 }
 
 /* Avro's resolution, where it differs from reading the same text in JSON. */
@@ -276,7 +289,9 @@ G_GNUC_NO_INLINE static bool resolve(const Field *field, Written written, Source
         return put_bytes_as_string(field, &source, out, error);
     /* The bytes of a decimal that lacks its logical type could pass for digits. */
     if (written == WRITTEN_AS_BYTES && !(plain && (type->form == FORM_BYTES || type->form == FORM_FIXED)))
-        return error_raise(error, ERROR_FAILED, "wrong_type", "expected {type}, found bytes with no logical type", fact_text("type", type->name));
+        return error_raise(error, ERROR_FAILED, "wrong_type",
+                           "expected {type}, found bytes with no logical type",
+                           fact_text("type", type->name));
     if (written == WRITTEN_AS_SYMBOL && type->fallback != NULL && find_symbol(type, source.text) < 0)
         source.text = *type->fallback;
     return put_value(field, &source, round, out, error);

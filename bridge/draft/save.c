@@ -14,7 +14,8 @@ static bool create(const char *folder, const char *name, const char *text, GPtrA
     g_autofree char *path = g_str_equal(folder, ".") ? g_strdup(name) : g_build_filename(folder, name, NULL);
     FILE *file = fopen(path, "wxe");
     if (file == NULL && errno == EEXIST) {
-        error_raise(error, ERROR_REFUSED, "file_exists", "{path} exists, so nothing was written", fact_text("path", path));
+        error_raise(error, ERROR_REFUSED, "file_exists", "{path} exists, so nothing was written",
+                    fact_text("path", path));
         return error_hint(error, "name another folder with --dir, or remove the earlier files");
     }
     if (file != NULL) {

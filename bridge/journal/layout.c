@@ -104,7 +104,8 @@ bool layouts_find(Layouts *layouts, uint64_t id, uint32_t written, int *slot, Er
         g_hash_table_insert(layouts->by_id, g_memdup2(&id, sizeof id), entries);
     }
     if (written >= entries->len)
-        return error_raise(error, ERROR_INCONSISTENT, "layout_mismatch", "stored rows do not match their layout");
+        return error_raise(error, ERROR_INCONSISTENT, "layout_mismatch",
+                           "stored rows do not match their layout");
     layouts->found = &g_array_index(entries, Entry, written);
     *slot = layouts->found->slot;
     return true;

@@ -49,6 +49,8 @@ bool held_check_replacement(const Application *application, const HeldPosting *p
         return true;
     g_autofree char *was = text_excerpt(state_document(held.name));
     g_autofree char *is = text_excerpt(mended);
-    error_raise(error, ERROR_REFUSED, "replacement_of_other_document", "the held posting is of the document '{document}', and the replacement of '{replacement}'", fact_text("document", was), fact_text("replacement", is));
+    error_raise(error, ERROR_REFUSED, "replacement_of_other_document",
+                "the held posting is of the document '{document}', and the replacement of '{replacement}'",
+                fact_text("document", was), fact_text("replacement", is));
     return error_hint(error, "choose that document's posting; or discard this one, and post the file");
 }

@@ -5,6 +5,7 @@
 #include "journal/event.h"
 #include "journal/kinds.h"
 #include "journal/layout.h"
+#include "journal/layout_records.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 #include "lane/staged.h"
@@ -15,6 +16,8 @@ struct HeldList {
     bool contents;
     GTree *records; /* key to GBytes; the keys of holds sort by their numbers */
     GTreeNode *next;
+    LayoutRecords *layouts;
+    Buffer body;   /* of the last posting, if that has pieces */
     Decoder *avro; /* NULL for an application that takes JSON */
 };
 
@@ -29,8 +32,9 @@ static bool take_record(HeldList *list, const HeldFilter *filter, const Message 
         return false;
     g_autofree char *key = slice_dup(message->key);
     bool is_hold = key != NULL && g_str_has_prefix(key, HELD_KEY);
-    if (!is_hold && !(list->contents && key != NULL &&
-                      (g_str_has_prefix(key, PIECE_KEY) || g_str_has_prefix(key, LAYOUT_KEY))))
+    if (list->contents)
+        layout_records_take(list->layouts, message->key, message->value);
+    if (!is_hold && !(list->contents && slice_has_prefix(message->key, PIECE_KEY)))
         return true;
     Slice value = message->value;
     g_auto(Buffer) brief = {0};
@@ -53,16 +57,17 @@ HeldList *held_list_read(const Bridge *bridge, const Application *application, i
                          const HeldFilter *filter, bool contents, Error **error)
 {
     g_autoptr(HeldList) list = g_new(HeldList, 1);
-    *list =
-        (HeldList){lane, contents, g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref),
-                   NULL, NULL};
+    *list = (HeldList){.lane = lane,
+                       .contents = contents,
+                       .records = g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref),
+                       .layouts = layout_records_new()};
     if (application->encoding != ENCODING_JSON)
         list->avro = decoder_new(application, application->encoding, PART_VALUE);
     g_autofree char *topic = topic_state(bridge->config, application);
     OffsetRange stable;
     if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
         return NULL;
-    Scan scan = scan_of(bridge->reader, topic, lane, stable);
+    Scan scan = scan_of_latest(bridge->reader, topic, lane, stable);
     for (const Fetched *record; scan_next(&scan, &record, error);) {
         if (record == NULL) {
             list->next = g_tree_lower_bound(list->records, HELD_KEY);
@@ -79,8 +84,21 @@ void held_list_free(HeldList *list)
     if (list == NULL)
         return;
     g_tree_unref(list->records);
+    layout_records_free(list->layouts);
+    buffer_release(&list->body);
     g_clear_pointer(&list->avro, decoder_free);
     g_free(list);
+}
+
+static void join_pieces(HeldList *list, HeldPosting *posting)
+{
+    list->body.size = 0;
+    buffer_append(&list->body, posting->body);
+    for (int64_t piece = 1; piece <= posting->pieces; piece++) {
+        GBytes *bytes = g_tree_lookup(list->records, held_piece_key(posting->number, piece).text);
+        buffer_append(&list->body, slice_of_bytes(bytes));
+    }
+    posting->body = buffer_slice(&list->body);
 }
 
 bool held_list_next(HeldList *list, HeldPosting *posting)
@@ -89,6 +107,8 @@ bool held_list_next(HeldList *list, HeldPosting *posting)
         return false;
     *posting = (HeldPosting){0};
     record_decode(&held_type, slice_of_bytes(g_tree_node_value(list->next)), posting, NULL);
+    if (list->contents && posting->pieces > 0)
+        join_pieces(list, posting);
     list->next = g_tree_node_next(list->next);
     return true;
 }
@@ -161,18 +181,13 @@ static void add_group(json_t *by_datasource, Slice layout, const RowGroup *group
 
 static void add_contents(const HeldList *list, const HeldPosting *posting, json_t *object)
 {
-    g_auto(Buffer) body = {0};
-    buffer_append(&body, posting->body);
-    for (int64_t piece = 1; piece <= posting->pieces; piece++)
-        buffer_append(
-            &body, slice_of_bytes(g_tree_lookup(list->records, held_piece_key(posting->number, piece).text)));
     if (posting->state == HOLD_REJECTED) {
-        add_value(list, object, buffer_slice(&body));
+        add_value(list, object, posting->body);
         return;
     }
-    Slice layout = slice_of_bytes(g_tree_lookup(list->records, held_key(LAYOUT_KEY, posting->layout).text));
+    Slice layout = layout_records_find(list->layouts, (uint64_t)posting->layout);
     json_t *rows = json_object();
-    Cursor groups = cursor_of(buffer_slice(&body));
+    Cursor groups = cursor_of(posting->body);
     if (posting->stated)
         staged_get_state(&groups);
     while (cursor_left(&groups) > 0) {

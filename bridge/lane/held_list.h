@@ -13,7 +13,7 @@ HeldList *held_list_read(const Bridge *bridge, const Application *application, i
                          const HeldFilter *filter, bool contents, Error **error);
 void held_list_free(HeldList *list);
 
-/* Sets `posting` to the next, oldest first; false at the end. */
+/* Sets `posting` to the next, oldest first; false at the end. Its body is good until the next call. */
 bool held_list_next(HeldList *list, HeldPosting *posting);
 /* With contents, it has the message's `value` if the posting was rejected, and else its `rows`. */
 json_t *held_list_json(const HeldList *list, const HeldPosting *posting);

@@ -1,6 +1,7 @@
 /* Held postings: each is a record of the lane's journal, and an entry of its waiting list. */
 #include "base/limits.h"
-#include "codec/fingerprint.h"
+#include "journal/layout_records.h"
+#include "journal/topic_plan.h"
 #include "lane/held_identity.h"
 #include "lane/tenure.h"
 
@@ -50,7 +51,9 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
 {
     HeldPosting first = *posting;
     first.key.size = MIN(first.key.size, (size_t)HELD_KEY_BYTES_MAX);
-    first.body.size = MIN(first.body.size, (size_t)PIECE_BYTES);
+    /* The first piece shares its record with the reason, the facts and the key. */
+    size_t piece_bytes = (size_t)MIN(PIECE_BYTES, records_value_bytes_max(tenure->records) - 32 * KIB);
+    first.body.size = MIN(first.body.size, piece_bytes);
     first.pieces = 0;
     g_auto(Buffer) reason = {0};
     if (posting->state == HOLD_TRANSACTION) {
@@ -63,14 +66,27 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
         (first.cause.code.size == 0 || cause_is(&first.cause, "behind_earlier_posting") ||
          cause_is(&first.cause, "transaction_incomplete")))
         first.cause = cause_migrate(first.reason);
-    for (size_t at = PIECE_BYTES; at < posting->body.size; at += PIECE_BYTES) {
-        Slice piece = slice_of(posting->body.data + at, MIN(posting->body.size - at, (size_t)PIECE_BYTES));
+    for (size_t at = piece_bytes; at < posting->body.size; at += piece_bytes) {
+        Slice piece = slice_of(posting->body.data + at, MIN(posting->body.size - at, piece_bytes));
         write(tenure->records, slice_of_text(held_piece_key(posting->number, ++first.pieces).text), piece);
     }
     drop_pieces(tenure, posting, first.pieces + 1);
     g_auto(Buffer) value = {0};
     records_encode(tenure->records, &held_type, &first, &value);
     write(tenure->records, slice_of_text(held_key(HELD_KEY, posting->number).text), buffer_slice(&value));
+}
+
+/* A large layout is not written again with each tenure. Its pieces commit together, so one stands for all. */
+static bool keep_in_pieces(Records *records, uint64_t id, Slice layout, Error **error)
+{
+    g_auto(Buffer) first = {0};
+    if (!records_get(records, slice_of_text(layout_piece_key(id, 0).text), &first, error))
+        return false;
+    for (size_t at = 0; first.size == 0 && at < layout.size; at += LAYOUT_PIECE_BYTES) {
+        Slice piece = slice_of(layout.data + at, MIN(layout.size - at, LAYOUT_PIECE_BYTES));
+        records_replace(records, slice_of_text(layout_piece_key(id, at).text), piece);
+    }
+    return true;
 }
 
 /* The store may be lost, so the journal gets the schemas of its rows too. */
@@ -82,6 +98,8 @@ bool holds_keep_layout(Tenure *tenure, uint64_t id, Error **error)
     if (!store_get_layout(tenure->lane.store, id, &layout, error))
         return false;
     tenure->layout_kept = (int64_t)id;
+    if (layout.size > LAYOUT_PIECE_BYTES && tenure->lane.config->record_format >= RECORD_FORMAT_2)
+        return keep_in_pieces(tenure->records, id, buffer_slice(&layout), error);
     records_replace(tenure->records, slice_of_text(held_key(LAYOUT_KEY, tenure->layout_kept).text),
                     buffer_slice(&layout));
     return true;
@@ -193,9 +211,38 @@ bool holds_supersede(Tenure *tenure, const State *state, Slice key, int64_t numb
     return true;
 }
 
-static bool restore_layout(void *context, G_GNUC_UNUSED Slice key, Slice layout, Error **error)
+/* The layout whose records are being read. */
+typedef struct {
+    Store *store;
+    uint64_t id;
+    Buffer bytes;
+} JoinedLayout;
+
+/* One that is not whole stays out of the store, so that rows which need it fail as damaged. */
+static bool store_joined(JoinedLayout *joined, Error **error)
 {
-    return store_put_layout(((Tenure *)context)->lane.store, fingerprint_of_bytes(layout), layout, error);
+    Slice layout = buffer_slice(&joined->bytes);
+    joined->bytes.size = 0;
+    return !layout_is_whole(layout, joined->id) || store_put_layout(joined->store, joined->id, layout, error);
+}
+
+static bool join_layout(void *context, Slice key, Slice value, Error **error)
+{
+    JoinedLayout *joined = context;
+    if (layout_id_of_key(key) != joined->id && !store_joined(joined, error))
+        return false;
+    joined->id = layout_id_of_key(key);
+    layout_join_record(&joined->bytes, key, value);
+    return true;
+}
+
+static bool restore_layouts(Tenure *tenure, Error **error)
+{
+    JoinedLayout joined = {.store = tenure->lane.store};
+    bool restored = records_each(tenure->records, LAYOUT_KEY, join_layout, &joined, error) &&
+                    store_joined(&joined, error);
+    buffer_release(&joined.bytes);
+    return restored;
 }
 
 /* After a change of the configuration, nothing waits for a signal that will not come. */
@@ -215,13 +262,17 @@ static bool restore_hold(void *context, G_GNUC_UNUSED Slice key, Slice value, Er
 bool holds_recover(Tenure *tenure, Error **error)
 {
     const Application *application = tenure->lane.application;
+    int64_t value_bytes_max;
+    if (!topic_value_bytes_max(tenure->lane.kafka, tenure->state_topic, &value_bytes_max, error))
+        return false;
+    records_set_value_bytes_max(tenure->records, value_bytes_max);
     bool tables = application->input == INPUT_DEBEZIUM;
     tenure->waiting_list = waiting_list_new((WaitingRules){
         tables || application->update_mode != UPDATE_UNSERIALIZED, tables, transaction_is_ready});
     if (application->transaction_topic != NULL)
         tenure->transactions = transactions_new(tenure->records, tenure->checkpoint, tenure->waiting_list,
                                                 application->max_held, &tenure->now_us);
-    return records_each(tenure->records, LAYOUT_KEY, restore_layout, tenure, error) &&
+    return restore_layouts(tenure, error) &&
            records_each(tenure->records, HELD_KEY, restore_hold, tenure, error);
 }
 

@@ -76,9 +76,11 @@ static void note_foreign_key(Intake *intake, const Message *message, Slice docum
 static bool check_id(const char *member, Slice id, Error **reason)
 {
     if (id.size == 0)
-        return error_raise(reason, ERROR_FAILED, "value_missing", "{field}: is missing, and confirmations need it", fact_text("field", member));
+        return error_raise(reason, ERROR_FAILED, "value_missing",
+                           "{field}: is missing, and confirmations need it", fact_text("field", member));
     return id.size <= POSTING_ID_BYTES_MAX ||
-           error_raise(reason, ERROR_FAILED, "invalid_id", "{field}: has more than {limit} bytes", fact_text("field", member), fact_number("limit", POSTING_ID_BYTES_MAX));
+           error_raise(reason, ERROR_FAILED, "invalid_id", "{field}: has more than {limit} bytes",
+                       fact_text("field", member), fact_number("limit", POSTING_ID_BYTES_MAX));
 }
 
 bool intake_posting(Intake *intake, const Message *message, bool needs_key, int64_t now_us, Buffer *chunk,
@@ -119,7 +121,8 @@ static Slice member_text(const Token *object, const char *name)
 static bool intake_confirmation(Intake *intake, const Message *message, Buffer *chunk, Error **reason)
 {
     if (message->value.size > POSTING_BYTES_MAX)
-        return error_raise(reason, ERROR_FAILED, "too_large", "the confirmation has {bytes} bytes", fact_number("bytes", (int64_t)message->value.size));
+        return error_raise(reason, ERROR_FAILED, "too_large", "the confirmation has {bytes} bytes",
+                           fact_number("bytes", (int64_t)message->value.size));
     const Token *object = token_parse(intake->tokenizer, message->value, reason);
     Slice id = object ? member_text(object, "confirms") : (Slice){0};
     if (object == NULL || !check_id("confirms", id, reason))
@@ -127,7 +130,8 @@ static bool intake_confirmation(Intake *intake, const Message *message, Buffer *
     Slice status = member_text(object, "status");
     bool failed = slice_equal(status, slice_of_text("failed"));
     if (!failed && !slice_equal(status, slice_of_text("ok")))
-        return error_raise(reason, ERROR_FAILED, "invalid_signal", "{field}: must be \"ok\" or \"failed\"", fact_text("field", "status"));
+        return error_raise(reason, ERROR_FAILED, "invalid_signal", "{field}: must be \"ok\" or \"failed\"",
+                           fact_text("field", "status"));
     Staged head = staged_of(message, failed ? STAGED_FAILED : STAGED_CONFIRMED);
     head.key = (Slice){0};
     head.id = id;

@@ -33,6 +33,7 @@ struct Records {
     Change *last;
     Arena memory;
     int64_t bytes;
+    int64_t value_bytes_max;
 };
 
 /* Kafka drops a deletion after a while, so a mirror that is older than that could keep what is deleted. */
@@ -116,6 +117,16 @@ void records_free(Records *records)
     g_hash_table_unref(records->changes);
     arena_release(&records->memory);
     g_free(records);
+}
+
+void records_set_value_bytes_max(Records *records, int64_t bytes)
+{
+    records->value_bytes_max = bytes;
+}
+
+int64_t records_value_bytes_max(const Records *records)
+{
+    return records->value_bytes_max;
 }
 
 static Change *find_change(const Records *records, Slice key)

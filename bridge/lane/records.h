@@ -13,6 +13,10 @@ Records *records_recover(Store *store, KafkaReader *reader, Journal journal, Off
                          Checkpoint *checkpoint, RecordFormat format, int64_t now_us, Error **error);
 void records_free(Records *records);
 
+/* The largest value that the journal's topic takes. It is known before any record is changed. */
+void records_set_value_bytes_max(Records *records, int64_t bytes);
+int64_t records_value_bytes_max(const Records *records);
+
 /* Replaces what `out` holds with the record, in the format that the journal is written in. */
 void records_encode(const Records *records, RecordType *type, const void *record, Buffer *out);
 

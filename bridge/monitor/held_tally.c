@@ -17,7 +17,8 @@ enum {
 };
 
 typedef struct {
-    const char *reason; /* in the search's `texts` */
+    const char *code; /* both in the search's `texts` */
+    const char *reason;
     HoldState state;
     int32_t partition;
     int64_t offset;
@@ -29,6 +30,7 @@ typedef struct {
     const Application *application;
     GStringChunk *texts;
     json_t *reasons;
+    json_t *codes;
     int64_t stuck;
     int64_t unlisted;
 
@@ -53,10 +55,15 @@ static bool take_record(Search *search, GHashTable *window, const Message *messa
         HeldPosting posting = {0};
         if (!record_decode(&held_type, message->value, &posting, error))
             return false;
-        g_autofree char *reason = reason_without_values(search->application, posting.state, posting.reason);
+        g_autofree char *reason = reason_without_values(search->application, &posting);
+        g_autofree char *code = slice_dup(posting.cause.code);
         hold = g_new(Hold, 1);
-        *hold = (Hold){g_string_chunk_insert_const(search->texts, reason), posting.state, posting.partition,
-                       posting.offset, posting.held_at_us};
+        *hold = (Hold){.code = g_string_chunk_insert_const(search->texts, code),
+                       .reason = g_string_chunk_insert_const(search->texts, reason),
+                       .state = posting.state,
+                       .partition = posting.partition,
+                       .offset = posting.offset,
+                       .held_at_us = posting.held_at_us};
     }
     g_hash_table_insert(window, g_string_chunk_insert(search->texts, key), hold);
     return true;
@@ -65,13 +72,14 @@ static bool take_record(Search *search, GHashTable *window, const Message *messa
 static json_t *entry_for(Search *search, const Hold *hold, bool stuck)
 {
     for (size_t i = 0; i < json_array_size(search->reasons); i++) {
-        if (member_is(json_array_get(search->reasons, i), "reason", hold->reason))
-            return json_array_get(search->reasons, i);
+        json_t *known = json_array_get(search->reasons, i);
+        if (member_is(known, "code", hold->code) && member_is(known, "reason", hold->reason))
+            return known;
     }
     if (json_array_size(search->reasons) == MONITOR_REASONS_MAX)
         return NULL;
-    json_t *entry = json_pack("{ss ss sb si}", "state", hold_state_name(hold->state), "reason", hold->reason,
-                              "stuck", stuck, "postings", 0);
+    json_t *entry = json_pack("{ss ss ss sb si}", "state", hold_state_name(hold->state), "code", hold->code,
+                              "reason", hold->reason, "stuck", stuck, "postings", 0);
     json_array_insert_new(search->reasons, stuck ? 0 : json_array_size(search->reasons), entry);
     return entry;
 }
@@ -82,6 +90,8 @@ static void count_hold(Search *search, const Hold *hold)
         hold->state != HOLD_UNCONFIRMED && hold->state != HOLD_TRANSACTION && hold->state != HOLD_BEHIND;
     search->stuck += stuck;
     search->missing--;
+    json_object_set_new(search->codes, hold->code,
+                        json_integer(member_number(search->codes, hold->code) + 1));
     json_t *entry = entry_for(search, hold, stuck);
     if (entry == NULL) {
         search->unlisted++;
@@ -142,7 +152,9 @@ json_t *held_tally_read(const Bridge *bridge, const Application *application, in
     g_autofree char *topic = topic_state(bridge->config, application);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(4 * KIB);
     json_auto_t *reasons = json_array();
-    Search search = {bridge, application, texts, .reasons = reasons};
+    json_auto_t *codes = json_object();
+    Search search = {
+        .bridge = bridge, .application = application, .texts = texts, .reasons = reasons, .codes = codes};
     for (guint lane = 0; lane < checkpoints->len; lane++) {
         int64_t share_bytes = budget_bytes / (checkpoints->len - lane);
         search.journal = (Journal){topic, (int32_t)lane};
@@ -152,6 +164,6 @@ json_t *held_tally_read(const Bridge *bridge, const Application *application, in
             return NULL;
         budget_bytes -= share_bytes - MAX(search.budget_bytes, 0);
     }
-    return json_pack("{ss sO sI sI}", "application", application->name, "reasons", reasons, "stuck",
-                     (json_int_t)search.stuck, "unlisted", (json_int_t)search.unlisted);
+    return json_pack("{ss sO sO sI sI}", "application", application->name, "reasons", reasons, "codes", codes,
+                     "stuck", (json_int_t)search.stuck, "unlisted", (json_int_t)search.unlisted);
 }

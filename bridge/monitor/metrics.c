@@ -23,6 +23,7 @@ typedef enum {
     PUBLISHED_OFFSETS,
     HELD_POSTINGS,
     STUCK_POSTINGS,
+    HELD_BY_CODE,
     JOB_PAUSED,
     NEXT_RUN,
     RUNS,
@@ -62,6 +63,7 @@ static const struct {
                            "Offsets of the posting topic that the lane has dealt with."},
     [HELD_POSTINGS] = {"held_postings", "Postings that the lane holds, for any reason."},
     [STUCK_POSTINGS] = {"stuck_postings", "Held postings that wait for an operator."},
+    [HELD_BY_CODE] = {"held_postings_by_code", "Held postings of the application whose cause has this code."},
     [JOB_PAUSED] = {"job_paused", "Whether the application's schedule is paused."},
     [NEXT_RUN] = {"next_run_timestamp_seconds", "When the next scheduled run is due."},
     [RUNS] = {"runs_total", "Collective runs that have ended or failed."},
@@ -167,6 +169,15 @@ static void put_runs(Sheet *sheet, const char *labels, const json_t *runs)
     put_member(sheet, RUN_FAILED, labels, last, "failed");
 }
 
+static void put_held_codes(Sheet *sheet, const json_t *holds)
+{
+    g_autofree char *labels = labels_of("application", member_text(holds, "application"), NULL);
+    const char *code;
+    json_t *count;
+    json_object_foreach (json_object_get(holds, "codes"), code, count)
+        put_with(sheet, HELD_BY_CODE, labels, "code", code, (double)json_integer_value(count));
+}
+
 static void put_application(Sheet *sheet, const json_t *status, const json_t *application)
 {
     g_autofree char *labels = labels_of("application", member_text(application, "name"), NULL);
@@ -176,6 +187,10 @@ static void put_application(Sheet *sheet, const json_t *status, const json_t *ap
         put_with(sheet, LUWS, labels, "datasource", member_text(datasource, "name"),
                  (double)member_number(datasource, "luws"));
     put(sheet, STUCK_POSTINGS, labels, (double)problems_stuck_postings(status, application));
+    FOR_EACH (holds, json_object_get(status, "inspection"), "holds") {
+        if (member_is(holds, "application", member_text(application, "name")))
+            put_held_codes(sheet, holds);
+    }
     put_member(sheet, JOB_PAUSED, labels, application, "paused");
     put_member(sheet, NEXT_RUN, labels, application, "next_run");
     put_runs(sheet, labels, json_object_get(application, "runs"));

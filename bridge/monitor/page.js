@@ -268,6 +268,7 @@ function heldSection({ inspection: { holds = [], at }, now }) {
     ["Application", (row) => row.application],
     ["State", (row) => row.state && pill(row.stuck ? "red" : "yellow", row.state)],
     ["Postings", (row) => count(row.postings), ".number"],
+    ["Code", (row) => row.code ?? ""],
     ["Reason", (row) => row.reason, ".wide"],
     ["Oldest", (row) => relative(row.since, now)],
     ["To see it", (row) => command(`deltaq held ${row.call}`), ".wide"],

@@ -1,45 +1,53 @@
 #include "monitor/reason.h"
 
-#include "base/limits.h"
-
-/* The first that occurs in the reason counts. */
 static const struct {
-    const char *sign;
-    const char *shown; /* NULL for the sign itself */
-} causes[] = {
-    {"invalid JSON", "is not valid JSON"},
-    {"expected ", "has the wrong type"},
-    {"is an unknown field", "has an unknown field"},
-    {"is missing", NULL},
-    {"is given twice", NULL},
-    {"is null, but the field is not nullable", NULL},
-    {"decimal places", "has too many decimal places"},
-    {"digits before the decimal point", "has too many digits"},
-    {"is out of range", NULL},
-    {"is not an integer", NULL},
-    {"is not a decimal", NULL},
-    {"is not a number", NULL},
-    {"is not true or false", NULL},
-    {"is not a symbol of the enum", NULL},
-    {"is not a UUID", NULL},
-    {"is not base64", NULL},
-    {"is not a valid ", "is not a valid date, time or duration"},
-    {"has finer digits", "has finer digits than its type holds"},
-    {"has an offset", "has an offset, which its type cannot hold"},
-    {"cannot be negated", NULL},
-    {"has the same key", "has two rows with the same key"},
-    {"has neither a before nor an after image", NULL},
-    {"is a tombstone", NULL},
-    {"has no key", "has no Kafka key"},
-    {"not valid UTF-8", "is not valid UTF-8"},
-    {"unknown framing", "is not in the configured encoding"},
-    {"unknown schema", "has an unknown schema"},
-    {"cannot be read", "has a schema that cannot be read"},
-    {"is cut short or malformed", NULL},
-    {" bytes, more than ", "is too large"},
-    {"rows take more than", "is too large"},
-    {VALUE_LACKING, "lacks a value that Debezium left out, and has no stored image"},
-    {"the table was truncated", "is a truncate whose place among the rows is unknown"},
+    const char *code;
+    const char *phrase;
+} phrases[] = {
+    {"invalid_json", "is not valid JSON"},
+    {"wrong_type", "has the wrong type"},
+    {"unknown_field", "has an unknown field"},
+    {"value_missing", "is missing"},
+    {"given_twice", "is given twice"},
+    {"null_value", "is null, but the field is not nullable"},
+    {"too_many_places", "has too many decimal places"},
+    {"too_many_digits", "has too many digits"},
+    {"out_of_range", "is out of range"},
+    {"not_an_integer", "is not an integer"},
+    {"not_a_decimal", "is not a decimal"},
+    {"not_a_number", "is not a number"},
+    {"not_a_boolean", "is not true or false"},
+    {"not_a_symbol", "is not a symbol of the enum"},
+    {"not_a_uuid", "is not a UUID"},
+    {"not_base64", "is not base64"},
+    {"not_bytes", "is not bytes that fit the field"},
+    {"invalid_time", "is not a valid date, time or duration"},
+    {"time_too_fine", "has finer digits than its type holds"},
+    {"time_has_offset", "has an offset, which its type cannot hold"},
+    {"cannot_negate", "cannot be negated"},
+    {"same_key", "has two rows with the same key"},
+    {"no_image", "has neither a before nor an after image"},
+    {"tombstone", "is a tombstone"},
+    {"no_key", "has no Kafka key"},
+    {"ambiguous_key", "has a Kafka key of several fields"},
+    {"invalid_id", "has an id that is empty or too long"},
+    {"invalid_signal", "is no valid confirmation or end of a transaction"},
+    {"invalid_utf8", "is not valid UTF-8"},
+    {"unknown_framing", "is not in the configured encoding"},
+    {"unknown_schema", "has an unknown schema"},
+    {"unreadable_schema", "has a schema that cannot be read"},
+    {"malformed_avro", "is cut short or malformed"},
+    {"too_large", "is too large"},
+    {"inconvertible", "cannot be converted to the present structure"},
+    {"not_a_change_event", "is no change event of Debezium's"},
+    {"unknown_topic", "is from a topic that no datasource has"},
+    {"no_row_key", "does not give its row's key"},
+    {"key_left_out", "is part of the key, and Debezium left it out"},
+    {"unknown_time_unit", "is a time with no unit"},
+    {"unknown_decimal_encoding", "is a decimal in an unknown encoding"},
+    {"unknown_scale", "is a decimal of unknown scale"},
+    {CODE_VALUE_LEFT_OUT, "lacks a value that Debezium left out, and has no stored image"},
+    {CODE_TRUNCATE_OUT_OF_TURN, "is a truncate whose place among the rows is unknown"},
 };
 
 static const char *const by_state[] = {
@@ -52,16 +60,17 @@ static const char *const by_state[] = {
     [HOLD_BEHIND] = "waits behind an earlier posting of its document",
 };
 
-static const char *cause_of(HoldState state, const char *reason)
+static const char *phrase_of(const HeldPosting *posting)
 {
-    for (size_t i = 0; (state == HOLD_REJECTED || state == HOLD_UNDERIVED) && i < G_N_ELEMENTS(causes); i++) {
-        if (strstr(reason, causes[i].sign) != NULL)
-            return causes[i].shown ? causes[i].shown : causes[i].sign;
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
+        if (cause_is(&posting->cause, phrases[i].code))
+            return phrases[i].phrase;
     }
-    return by_state[state];
+    return by_state[posting->state];
 }
 
-static bool is_field(const Application *application, const char *name)
+/* A field's name may come from the posting's own schema. */
+static bool is_configured(const Application *application, const char *name)
 {
     bool found = g_strv_contains((const char *[]){"document", "id", "posted_at", "changes", NULL}, name);
     for (guint i = 0; !found && i < application->datasources->len; i++) {
@@ -71,27 +80,13 @@ static bool is_field(const Application *application, const char *name)
     return found;
 }
 
-/* A reason starts with its place, as in "changes.items[0].after.price: ". This is the last known name there.
- */
-static char *field_of(const Application *application, const char *reason)
+char *reason_without_values(const Application *application, const HeldPosting *posting)
 {
-    g_auto(GStrv) parts = g_strsplit(reason, ": ", NESTING_MAX);
-    g_autofree char *field = NULL;
-    for (char **part = parts; part[0] != NULL && part[1] != NULL && !strpbrk(*part, " \""); part++) {
-        g_auto(GStrv) names = g_strsplit_set(*part, "./[]", NESTING_MAX);
-        for (char **name = names; *name != NULL; name++) {
-            if (is_field(application, *name)) {
-                g_free(field);
-                field = g_strdup(*name);
-            }
-        }
+    const Slice places[] = {posting->cause.field, posting->cause.datasource};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *name = slice_dup(places[i]);
+        if (places[i].size > 0 && is_configured(application, name))
+            return g_strdup_printf("%s: %s", name, phrase_of(posting));
     }
-    return g_steal_pointer(&field);
-}
-
-char *reason_without_values(const Application *application, HoldState state, Slice reason)
-{
-    g_autofree char *text = g_strndup(reason.data ? (const char *)reason.data : "", reason.size);
-    g_autofree char *field = field_of(application, text);
-    return field ? g_strdup_printf("%s: %s", field, cause_of(state, text)) : g_strdup(cause_of(state, text));
+    return g_strdup(phrase_of(posting));
 }

@@ -4,6 +4,7 @@
 #include "journal/held.h"
 #include "model/application.h"
 
-/* A stored reason may quote values and keys. This one is made only of our own phrases and of names from the
- * configuration, so a reason that is not known here loses detail, and leaks nothing. The caller frees it. */
-char *reason_without_values(const Application *application, HoldState state, Slice reason);
+/* A stored reason and its facts may quote values and keys. This text is made only of our own phrase for the
+ * code and of a name from the configuration, so an unknown code loses detail, and leaks nothing. The caller
+ * frees it. */
+char *reason_without_values(const Application *application, const HeldPosting *posting);

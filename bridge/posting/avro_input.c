@@ -148,9 +148,11 @@ static bool read_image(AvroInput *input, const Section *section, Change *change,
     int64_t branch = cursor_long(&input->cursor);
     if (G_UNLIKELY(input->cursor.broken || branch < 0 || branch > 1)) {
         if (input->cursor.broken)
-            error_raise(error, ERROR_FAILED, "malformed_avro", "{side}: the data is cut short or malformed", fact_text("side", side_name(side)));
+            error_raise(error, ERROR_FAILED, "malformed_avro", "{side}: the data is cut short or malformed",
+                        fact_text("side", side_name(side)));
         else
-            error_raise(error, ERROR_FAILED, "malformed_avro", "{side}: the union has no branch {branch}", fact_text("side", side_name(side)), fact_number("branch", branch));
+            error_raise(error, ERROR_FAILED, "malformed_avro", "{side}: the union has no branch {branch}",
+                        fact_text("side", side_name(side)), fact_number("branch", branch));
         return change_blame_member(change, error);
     }
 
@@ -160,7 +162,8 @@ static bool read_image(AvroInput *input, const Section *section, Change *change,
 
 static bool refuse_array(const Change *change, const char *cause, Error **error)
 {
-    return error_raise(error, ERROR_FAILED, "malformed_avro", "changes.{datasource}: {problem}", fact_text("datasource", change->datasource->name), fact_text("problem", cause));
+    return error_raise(error, ERROR_FAILED, "malformed_avro", "changes.{datasource}: {problem}",
+                       fact_text("datasource", change->datasource->name), fact_text("problem", cause));
 }
 
 /* An array comes in blocks. A negative count is followed by the block's size in bytes. */

@@ -2,10 +2,10 @@
 
 #include "base/instant.h"
 #include "base/log.h"
+#include "codec/field_error.h"
 #include "posting/change.h"
 #include "posting/debezium_table.h"
 #include "posting/debezium_transaction.h"
-#include "codec/field_error.h"
 
 /* On the deletion and the creation that stand for a change of the primary key. */
 #define NEW_KEY_HEADER "__debezium.newkey"
@@ -165,7 +165,9 @@ static bool read_deletion(DebeziumInput *input, const Event *event, Error **erro
         (input->name.size == 0 && !name_by_key(event, &input->name, error)))
         return false;
     if (input->name.size == 0)
-        return error_raise(error, ERROR_FAILED, "no_row_key", "neither `before` nor the message's key has the datasource's key; make that the table's primary key, or give the table REPLICA IDENTITY FULL");
+        return error_raise(error, ERROR_FAILED, "no_row_key",
+                           "neither `before` nor the message's key has the datasource's key; make that the "
+                           "table's primary key, or give the table REPLICA IDENTITY FULL");
     if (name_by_header(event, NEW_KEY_HEADER, &input->scratch)) {
         buffer_append(&input->former, buffer_slice(&input->name));
         name_move(event, &input->former, &input->scratch, &input->name);
@@ -189,7 +191,11 @@ static bool read_change(DebeziumInput *input, const Event *event, Posting *posti
 {
     const Token *op = token_member(event->envelope.token, "op");
     if (op == NULL)
-        return error_raise(error, ERROR_FAILED, "not_a_change_event", "{field}: is missing, so this is no change event of Debezium's; if the connector flattens its events with ExtractNewRecordState, remove that or use `input: documents`", fact_text("field", "op"));
+        return error_raise(
+            error, ERROR_FAILED, "not_a_change_event",
+            "{field}: is missing, so this is no change event of Debezium's; if the connector flattens its "
+            "events with ExtractNewRecordState, remove that or use `input: documents`",
+            fact_text("field", "op"));
     if (token_spells(op, "c") || token_spells(op, "r") || token_spells(op, "u"))
         return read_row(input, event, token_spells(op, "u"), posting, error);
     if (token_spells(op, "d"))
@@ -221,7 +227,8 @@ bool debezium_input_read(DebeziumInput *input, const Message *message, Posting *
 {
     guint slot = 0;
     if (!g_ptr_array_find_with_equal_func(input->application->topics, message->topic, g_str_equal, &slot))
-        return error_raise(error, ERROR_FAILED, "unknown_topic", "no datasource has the topic {topic}", fact_text("topic", message->topic));
+        return error_raise(error, ERROR_FAILED, "unknown_topic", "no datasource has the topic {topic}",
+                           fact_text("topic", message->topic));
     State *state = &input->state;
     *posting = (Posting){.groups = &input->group, .state = state};
     *state = (State){.kind = STATE_ROWS};

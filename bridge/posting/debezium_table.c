@@ -107,7 +107,10 @@ static bool check_key_is_available(const Datasource *datasource, Slice names, Er
     for (size_t at = 0; at < names.size; at += strlen((const char *)names.data + at) + 1) {
         const char *name = (const char *)names.data + at;
         if (field_list_has(&datasource->key, (size_t)structure_find(datasource->structure, name)))
-            return error_raise(error, ERROR_FAILED, "key_left_out", "{field}: is part of the key, but Debezium left it out as unchanged; give the table REPLICA IDENTITY FULL", fact_text("field", name));
+            return error_raise(error, ERROR_FAILED, "key_left_out",
+                               "{field}: is part of the key, but Debezium left it out as unchanged; give the "
+                               "table REPLICA IDENTITY FULL",
+                               fact_text("field", name));
     }
     return true;
 }

@@ -54,10 +54,16 @@ static bool column_for(const Reading *reading, int64_t units, Column *column, Er
         return true;
     }
     if (column->kind > COLUMN_PLAIN || (column->kind == COLUMN_PLAIN && wanted == COLUMN_DATE))
-        return error_raise(error, ERROR_FAILED, "wrong_type", "{value} is {found} by the message's schema, but the field is a {type}", fact_number("value", units), fact_text("found", names[column->kind]), fact_text("type", reading->type->name));
+        return error_raise(error, ERROR_FAILED, "wrong_type",
+                           "{value} is {found} by the message's schema, but the field is a {type}",
+                           fact_number("value", units), fact_text("found", names[column->kind]),
+                           fact_text("type", reading->type->name));
     *column = (Column){wanted, reading->time_places};
     return wanted == COLUMN_DATE || reading->time_places != 0 ||
-           error_raise(error, ERROR_FAILED, "unknown_time_unit", "{value} has no unit, since no schema gives it one; list the field under the datasource's `time_units`, with ms, us or ns", fact_number("value", units));
+           error_raise(error, ERROR_FAILED, "unknown_time_unit",
+                       "{value} has no unit, since no schema gives it one; list the field under the "
+                       "datasource's `time_units`, with ms, us or ns",
+                       fact_number("value", units));
 }
 
 static void put_span(int64_t units, int places, Buffer *out)
@@ -78,9 +84,13 @@ static bool put_number(const Reading *reading, const Token *token, Buffer *out, 
         return false;
     int64_t day = column.kind == COLUMN_DATE ? 1 : calendar_units_per_day(column.digits);
     if (column.kind == COLUMN_DATE && (units < INT32_MIN || units > INT32_MAX))
-        return error_raise(error, ERROR_FAILED, "out_of_range", "{value} is out of range for a date, which counts days", fact_number("value", units));
+        return error_raise(error, ERROR_FAILED, "out_of_range",
+                           "{value} is out of range for a date, which counts days",
+                           fact_number("value", units));
     if (column.kind == COLUMN_TIME && (units < 0 || units >= day))
-        return error_raise(error, ERROR_FAILED, "out_of_range", "{value} is not within a day; a field of type long would take the number", fact_number("value", units));
+        return error_raise(error, ERROR_FAILED, "out_of_range",
+                           "{value} is not within a day; a field of type long would take the number",
+                           fact_number("value", units));
     int infinity = units == INT64_MAX ? 1 : units == INT64_MIN ? -1 : infinity_of(units / day);
     if (infinity != 0)
         put_infinity(reading->type, infinity, out);

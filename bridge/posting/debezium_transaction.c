@@ -38,7 +38,8 @@ static bool read_id(const Token *object, const char *name, Slice *id, Error **er
     if (!token_identifier(token_member(object, "id"), name, id, error))
         return false;
     if (id->size == 0 || id->size > POSTING_ID_BYTES_MAX)
-        return error_raise(error, ERROR_FAILED, "invalid_id", "{field}: must have 1 to {limit} bytes", fact_text("field", name), fact_number("limit", POSTING_ID_BYTES_MAX));
+        return error_raise(error, ERROR_FAILED, "invalid_id", "{field}: must have 1 to {limit} bytes",
+                           fact_text("field", name), fact_number("limit", POSTING_ID_BYTES_MAX));
     size_t first = count_digits(*id, 0);
     if (first > 0 && first < id->size && id->data[first] == ':' &&
         first + 1 + count_digits(*id, first + 1) == id->size)
@@ -152,7 +153,8 @@ static bool read_count(const Token *object, int64_t *count, Error **error)
 {
     return (token_integer(token_member(object, "event_count"), count) && *count >= 0 &&
             *count <= UINT32_MAX) ||
-           error_raise(error, ERROR_FAILED, "invalid_signal", "{field}: must be a count", fact_text("field", "event_count"));
+           error_raise(error, ERROR_FAILED, "invalid_signal", "{field}: must be a count",
+                       fact_text("field", "event_count"));
 }
 
 /* In doubt, all count: better to wait than to tear. If none is recognized, the count matters only if events
@@ -166,7 +168,8 @@ static bool count_events(const Application *application, const Token *object, in
         const Token *name = token_member(table, "data_collection");
         int64_t count = 0;
         if (name == NULL || name->kind != TOKEN_STRING)
-            return error_raise(error, ERROR_FAILED, "invalid_signal", "{field}: one has no name", fact_text("field", "data_collections"));
+            return error_raise(error, ERROR_FAILED, "invalid_signal", "{field}: one has no name",
+                               fact_text("field", "data_collections"));
         if (!read_count(table, &count, error))
             return error_prefix(error, "data_collections");
         *events += is_read(application, table) ? count : 0;
@@ -182,6 +185,9 @@ bool debezium_read_end(const Application *application, const Token *object, Tran
     if (token_spells(status, "BEGIN"))
         return true;
     if (!token_spells(status, "END"))
-        return error_raise(error, ERROR_FAILED, "invalid_signal", "{field}: must be BEGIN or END; is this the connector's topic of transaction metadata?", fact_text("field", "status"));
+        return error_raise(
+            error, ERROR_FAILED, "invalid_signal",
+            "{field}: must be BEGIN or END; is this the connector's topic of transaction metadata?",
+            fact_text("field", "status"));
     return read_id(object, "id", &end->id, error) && count_events(application, object, &end->events, error);
 }

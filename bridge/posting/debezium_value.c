@@ -99,7 +99,8 @@ static const Token *decimal_of(const Reading *reading, const Token *token, int64
     if (!take_bytes(reading, token, &out->bytes, error))
         return NULL;
     if (!decimal_from_bytes(buffer_slice(&out->bytes), &unscaled))
-        return refuse(token, "not_a_decimal", "is not a decimal of up to " G_STRINGIFY(DECIMAL_DIGITS_MAX) " digits", error);
+        return refuse(token, "not_a_decimal",
+                      "is not a decimal of up to " G_STRINGIFY(DECIMAL_DIGITS_MAX) " digits", error);
     bool ordinary = scale >= 0 && scale <= DECIMAL_DIGITS_MAX;
     decimal_put_text(unscaled, ordinary ? (int)scale : 0, &out->text);
     if (!ordinary)
@@ -166,13 +167,13 @@ static const Token *string_as_number(const Reading *reading, const Token *token,
     if (textual)
         return respell(out, token_text(token), TOKEN_NUMBER);
     if (reading->decimals == DECIMALS_UNSAID)
-        return refuse(token,
-                      "unknown_decimal_encoding", "may be a decimal's text or its bytes, and the message has no schema; set the "
+        return refuse(token, "unknown_decimal_encoding",
+                      "may be a decimal's text or its bytes, and the message has no schema; set the "
                       "application's `decimals` to base64 or string",
                       error);
     if (type == NULL || real)
-        return refuse(token,
-                      "unknown_scale", "is a decimal of unknown scale, since the message has no schema; give the column a "
+        return refuse(token, "unknown_scale",
+                      "is a decimal of unknown scale, since the message has no schema; give the column a "
                       "decimal field with its own scale",
                       error);
     return decimal_of(reading, token, type->meaning == MEANING_DECIMAL ? type->decimal.scale : 0, out, error);
@@ -209,8 +210,8 @@ static const Token *as_bytes(const Reading *reading, const Token *token, Transla
 {
     ColumnKind kind = reading->column.kind;
     if (token->kind == TOKEN_STRING && kind != COLUMN_BYTES && kind != COLUMN_BITS && kind != COLUMN_UNSAID)
-        return refuse(token, "not_bytes", "is not bytes, by the message's schema; use `binary.handling.mode=bytes`",
-                      error);
+        return refuse(token, "not_bytes",
+                      "is not bytes, by the message's schema; use `binary.handling.mode=bytes`", error);
     if (!take_bytes(reading, token, &out->bytes, error))
         return NULL;
     while (kind == COLUMN_BITS && out->bytes.size < reading->type->size)

@@ -1,12 +1,12 @@
 #include "posting/document_input.h"
 
 #include "base/calendar.h"
+#include "codec/field_error.h"
 #include "codec/text.h"
 #include "model/row_name.h"
 #include "posting/decoder.h"
 #include "posting/keys.h"
 #include "posting/mapper.h"
-#include "codec/field_error.h"
 
 /* A version is a number with so many decimal places; a timestamp counts seconds. */
 #define VERSION_PLACES 9
@@ -78,7 +78,8 @@ const Token *document_key_identifier(const Token *key, const Path *path)
 static bool take_key(const Token *token, Slice *document, Error **error)
 {
     if (token->kind == TOKEN_OBJECT)
-        return error_raise(error, ERROR_FAILED, "ambiguous_key", "the message's key has several fields, and `document` names none of them");
+        return error_raise(error, ERROR_FAILED, "ambiguous_key",
+                           "the message's key has several fields, and `document` names none of them");
     return token_identifier(token, "the message's key", document, error) &&
            (document->size > 0 || error_raise(error, ERROR_FAILED, "no_key", "the message's key is empty"));
 }
@@ -97,22 +98,27 @@ static bool read_key(DocumentInput *input, const Message *message, Slice *docume
         (key = decoder_read_key(input->key, message, NULL)))
         return take_key(document_key_identifier(key, path), document, error);
     if (document->size == 0)
-        return error_raise(error, ERROR_FAILED, "no_key", "the message has no key, so its document is unknown");
-    return text_valid(*document) || error_raise(error, ERROR_FAILED, "invalid_utf8", "the message's key is not valid UTF-8");
+        return error_raise(error, ERROR_FAILED, "no_key",
+                           "the message has no key, so its document is unknown");
+    return text_valid(*document) ||
+           error_raise(error, ERROR_FAILED, "invalid_utf8", "the message's key is not valid UTF-8");
 }
 
 static bool read_identity(const DocumentInput *input, const Path *path, Slice *document, Error **error)
 {
     return token_identifier(mapper_find(input->mapper, path), path->text, document, error) &&
-           (document->size > 0 ||
-            error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and it identifies the document", fact_text("field", path->text)));
+           (document->size > 0 || error_raise(error, ERROR_FAILED, "value_missing",
+                                              "{field}: is missing, and it identifies the document",
+                                              fact_text("field", path->text)));
 }
 
 static bool read_version(DocumentInput *input, const Token *token, Error **error)
 {
     const Path *path = input->application->version;
     if (token_is_absent(token))
-        return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and it is the document's version", fact_text("field", path->text));
+        return error_raise(error, ERROR_FAILED, "value_missing",
+                           "{field}: is missing, and it is the document's version",
+                           fact_text("field", path->text));
     Slice text = token->kind < TOKEN_ARRAY ? token_text(token) : slice_of_text("");
     Decimal version = 0;
     int64_t nanoseconds = 0;
@@ -136,7 +142,8 @@ static bool put_row(DocumentInput *input, uint32_t slot, Error **error)
         return false;
     keys_add(&input->keys, &change, SIDE_AFTER);
     return input->rows.size <= IMAGE_BYTES_MAX ||
-           error_raise(error, ERROR_FAILED, "too_large", "the document's rows take more than {limit} bytes", fact_number("limit", IMAGE_BYTES_MAX));
+           error_raise(error, ERROR_FAILED, "too_large", "the document's rows take more than {limit} bytes",
+                       fact_number("limit", IMAGE_BYTES_MAX));
 }
 
 static bool put_rows(DocumentInput *input, uint32_t slot, Error **error)
@@ -168,7 +175,10 @@ static bool check_keys(DocumentInput *input, Error **error)
         return true;
     const Datasource *datasource = datasource_at(input->application, repeat.slot);
     const char *array = datasource->mapping->rows->text;
-    return error_raise(error, ERROR_FAILED, "same_key", "{rows}[{index}]: has the same key in {datasource} as {rows}[{other_index}]", fact_text("rows", array), fact_number("index", repeat.second), fact_text("datasource", datasource->name), fact_number("other_index", repeat.first));
+    return error_raise(error, ERROR_FAILED, "same_key",
+                       "{rows}[{index}]: has the same key in {datasource} as {rows}[{other_index}]",
+                       fact_text("rows", array), fact_number("index", repeat.second),
+                       fact_text("datasource", datasource->name), fact_number("other_index", repeat.first));
 }
 
 static bool read_rows(DocumentInput *input, Posting *posting, Error **error)
@@ -182,7 +192,8 @@ static bool read_rows(DocumentInput *input, Posting *posting, Error **error)
         size_t start = input->rows.size;
         input->groups[slot] = (RowGroup){.datasource = slot};
         if (!put_rows(input, slot, error))
-            return error_add_fact(error, fact_text("datasource", datasource_at(input->application, slot)->name));
+            return error_add_fact(error,
+                                  fact_text("datasource", datasource_at(input->application, slot)->name));
         input->groups[slot].bytes.size = input->rows.size - start;
     }
     const uint8_t *at = input->rows.data;

@@ -11,7 +11,8 @@ typedef struct {
 
 static bool require_document(Slice document, Error **error)
 {
-    return document.size > 0 || error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing", fact_text("field", "document"));
+    return document.size > 0 || error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing",
+                                            fact_text("field", "document"));
 }
 
 bool posting_document(PostingReader *reader, Slice json, Slice *document, Error **error)

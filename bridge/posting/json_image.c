@@ -1,8 +1,8 @@
 #include "posting/json_image.h"
 
 #include "codec/conversion.h"
-#include "codec/value.h"
 #include "codec/field_error.h"
+#include "codec/value.h"
 
 struct JsonImage {
     const Datasource *datasource;

@@ -1,10 +1,10 @@
 #include "posting/json_input.h"
 
 #include "base/calendar.h"
+#include "codec/field_error.h"
 #include "codec/value.h"
 #include "posting/json_image.h"
 #include "posting/schema.h"
-#include "codec/field_error.h"
 
 enum {
     MEMBER_CHANGES = HEAD_FIELDS,
@@ -189,7 +189,8 @@ static bool read_array(JsonInput *input, uint32_t slot, ChangeSink sink, void *c
 bool json_input_changes(JsonInput *input, ChangeSink sink, void *context, Error **error)
 {
     if (input->changes == NULL)
-        return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing", fact_text("field", "changes"));
+        return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing",
+                           fact_text("field", "changes"));
     if (input->changes->kind != TOKEN_OBJECT) {
         token_unexpected(input->changes, "an object", error);
         return error_in_field(error, slice_of_text("changes"));

@@ -66,7 +66,8 @@ bool keys_check(Keys *keys, const Application *application, Error **error)
     if (!keys_find_repeat(keys, &repeat))
         return true;
     Change change = {.datasource = datasource_at(application, repeat.slot), .index = repeat.second};
-    error_raise(error, ERROR_FAILED, "same_key", "{side}: has the same key as change {other_index}", fact_text("side", side_name(repeat.side)), fact_number("other_index", repeat.first));
+    error_raise(error, ERROR_FAILED, "same_key", "{side}: has the same key as change {other_index}",
+                fact_text("side", side_name(repeat.side)), fact_number("other_index", repeat.first));
     error_hint(error,
                "a posting's changes are simultaneous: give each row's first and last state in one change");
     return change_blame_member(&change, error);

@@ -1,7 +1,7 @@
 #include "posting/mapper.h"
 
-#include "codec/value.h"
 #include "codec/field_error.h"
+#include "codec/value.h"
 
 /* A row must leave room for the added fields, its document's name among them. */
 #define ROW_ROOM_BYTES (ROW_BYTES_MAX - 2 * KIB)
@@ -141,7 +141,9 @@ static inline bool find_value(Mapper *mapper, const MapperOptions *options, cons
     *token = is_plain(path) ? find_name(mapper, path->slot) : mapper_find(mapper, path);
     mapper->bytes_left -= *token ? (*token)->size : 0;
     return G_LIKELY(mapper->bytes_left >= 0) ||
-           error_raise(error, ERROR_FAILED, "too_large", "the rows read more than {limit} bytes of the document", fact_number("limit", MAPPED_BYTES_MAX));
+           error_raise(error, ERROR_FAILED, "too_large",
+                       "the rows read more than {limit} bytes of the document",
+                       fact_number("limit", MAPPED_BYTES_MAX));
 }
 
 static bool put_missing(const Field *field, const Path *path, Buffer *out, Error **error)
@@ -151,7 +153,10 @@ static bool put_missing(const Field *field, const Path *path, Buffer *out, Error
         return true;
     }
     bool own = slice_equal(field->name, slice_of_text(path->text));
-    return error_raise(error, ERROR_FAILED, "value_missing", own ? "is missing, and the field has no default" : "{path} is missing, and the field has no default", fact_text("path", path->text));
+    return error_raise(error, ERROR_FAILED, "value_missing",
+                       own ? "is missing, and the field has no default"
+                           : "{path} is missing, and the field has no default",
+                       fact_text("path", path->text));
 }
 
 G_GNUC_NO_INLINE static bool put_product(Mapper *mapper, const MapperOptions *options, const Field *field,
@@ -176,7 +181,9 @@ G_GNUC_NO_INLINE static bool put_product(Mapper *mapper, const MapperOptions *op
             return error_prefix(error, "%s", path->text);
         }
         if (result != DECIMAL_OK)
-            return error_raise(error, ERROR_FAILED, "too_many_digits", "the product has more than {limit} digits", fact_number("limit", DECIMAL_DIGITS_MAX));
+            return error_raise(error, ERROR_FAILED, "too_many_digits",
+                               "the product has more than {limit} digits",
+                               fact_number("limit", DECIMAL_DIGITS_MAX));
     }
     mapper->text.size = 0;
     decimal_put_text(product.unscaled, product.scale, &mapper->text);
@@ -286,7 +293,9 @@ bool mapper_put_row(Mapper *mapper, const Datasource *datasource, MapperOptions 
         last_at += last_size;
         values[i].size = out->size - start;
         if (G_UNLIKELY(out->size - row_start > ROW_ROOM_BYTES))
-            return error_raise(error, ERROR_FAILED, "too_large", "{field}: makes the row take more than {limit} bytes", fact_slice("field", fields[i].name), fact_number("limit", ROW_ROOM_BYTES));
+            return error_raise(error, ERROR_FAILED, "too_large",
+                               "{field}: makes the row take more than {limit} bytes",
+                               fact_slice("field", fields[i].name), fact_number("limit", ROW_ROOM_BYTES));
     }
     const uint8_t *at = out->data + row_start;
     for (size_t i = 0; i < count; at += values[i++].size)

@@ -35,7 +35,8 @@ static bool meet_stranger(const Members *members, const Token *name, Error **err
     Strangers *strangers = members->strangers;
     if (strangers->policy == UNKNOWN_FIELDS_REJECT) {
         g_autofree char *excerpt = text_excerpt(token_text(name));
-        error_raise(error, ERROR_FAILED, "unknown_field", "{name}: is an unknown field", fact_text("name", excerpt));
+        error_raise(error, ERROR_FAILED, "unknown_field", "{name}: is an unknown field",
+                    fact_text("name", excerpt));
         return error_hint(error, "add it to the configuration, or set `unknown_fields: ignore`");
     }
     strangers->count++;
@@ -59,7 +60,8 @@ bool members_match(const Members *members, const Token *object, const Token **va
             continue;
         }
         if (G_UNLIKELY(values[found] != NULL))
-            return error_raise(error, ERROR_FAILED, "given_twice", "{field}: is given twice", fact_slice("field", members->names[found]));
+            return error_raise(error, ERROR_FAILED, "given_twice", "{field}: is given twice",
+                               fact_slice("field", members->names[found]));
         values[found] = name + 1;
         expected = found + 1;
     }

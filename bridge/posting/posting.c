@@ -45,7 +45,8 @@ bool posting_check_size(Slice posting, Error **error)
 {
     if (G_LIKELY(posting.size <= POSTING_BYTES_MAX))
         return true;
-    error_raise(error, ERROR_FAILED, "too_large", "the posting has {bytes} bytes, more than {limit}", fact_number("bytes", (int64_t)posting.size), fact_number("limit", POSTING_BYTES_MAX));
+    error_raise(error, ERROR_FAILED, "too_large", "the posting has {bytes} bytes, more than {limit}",
+                fact_number("bytes", (int64_t)posting.size), fact_number("limit", POSTING_BYTES_MAX));
     return error_hint(error, "split it into several postings");
 }
 
@@ -70,7 +71,9 @@ bool posting_date_by_message(const Message *message, Posting *posting, Error **e
 {
     return (message->timestamp_ms >= 0 &&
             !__builtin_mul_overflow(message->timestamp_ms, MILLISECOND_US, &posting->posted_at_us)) ||
-           error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and the message has no usable timestamp", fact_text("field", "posted_at"));
+           error_raise(error, ERROR_FAILED, "value_missing",
+                       "{field}: is missing, and the message has no usable timestamp",
+                       fact_text("field", "posted_at"));
 }
 
 /* What the posting leaves out comes from its message. */
@@ -79,9 +82,13 @@ static bool complete_head(const Head *head, const Message *message, Posting *pos
     *posting = (Posting){.document = head->document, .id = head->id, .posted_at_us = head->posted_at_us};
     if (head->document.size == 0) {
         if (message->key.size == 0)
-            return error_raise(error, ERROR_FAILED, "value_missing", "{field}: is missing, and the message has no key", fact_text("field", "document"));
+            return error_raise(error, ERROR_FAILED, "value_missing",
+                               "{field}: is missing, and the message has no key",
+                               fact_text("field", "document"));
         if (!text_valid(message->key))
-            return error_raise(error, ERROR_FAILED, "invalid_utf8", "{field}: is missing, and the message's key is not valid UTF-8", fact_text("field", "document"));
+            return error_raise(error, ERROR_FAILED, "invalid_utf8",
+                               "{field}: is missing, and the message's key is not valid UTF-8",
+                               fact_text("field", "document"));
         posting->document = message->key;
     }
     return head->dated || posting_date_by_message(message, posting, error);
@@ -113,7 +120,8 @@ bool posting_read_transaction_end(PostingReader *reader, const Message *message,
 bool posting_check_key(const Message *message, const Posting *posting, Error **error)
 {
     return message->key.data != NULL || (posting->state != NULL && !state_is_of_one_image(posting->state)) ||
-           error_raise(error, ERROR_FAILED, "no_key", "the message has no key, so with several partitions its document has no order");
+           error_raise(error, ERROR_FAILED, "no_key",
+                       "the message has no key, so with several partitions its document has no order");
 }
 
 bool posting_recognize(PostingReader *reader, const Message *message, State *state)

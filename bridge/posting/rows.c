@@ -1,8 +1,8 @@
 #include "posting/rows.h"
 
+#include "codec/field_error.h"
 #include "codec/value.h"
 #include "posting/keys.h"
-#include "codec/field_error.h"
 
 /* Rows in the making, cut into groups. */
 typedef struct {
@@ -110,7 +110,8 @@ static bool spend(Rows *rows, size_t bytes, Error **error)
     rows->spent_bytes += bytes;
     if (G_LIKELY(rows->spent_bytes <= POSTING_ROWS_BYTES_MAX))
         return true;
-    error_raise(error, ERROR_FAILED, "too_large", "the posting's rows take more than {limit} bytes", fact_number("limit", POSTING_ROWS_BYTES_MAX));
+    error_raise(error, ERROR_FAILED, "too_large", "the posting's rows take more than {limit} bytes",
+                fact_number("limit", POSTING_ROWS_BYTES_MAX));
     return error_hint(error, "split it into several postings");
 }
 
@@ -135,7 +136,10 @@ static bool put_row(Rows *rows, const Change *change, Side side, RecordMode mode
     buffer_append(&stream->bytes, buffer_slice(&rows->tail));
     size_t size = stream->bytes.size - start;
     if (G_UNLIKELY(size > ROW_BYTES_MAX)) {
-        error_raise(error, ERROR_FAILED, "too_large", "{side}: the row takes {bytes} bytes, more than {limit}", fact_text("side", side_name(side)), fact_number("bytes", (int64_t)size), fact_number("limit", ROW_BYTES_MAX));
+        error_raise(error, ERROR_FAILED, "too_large",
+                    "{side}: the row takes {bytes} bytes, more than {limit}",
+                    fact_text("side", side_name(side)), fact_number("bytes", (int64_t)size),
+                    fact_number("limit", ROW_BYTES_MAX));
         return change_blame_member(change, error);
     }
     stream_count_row(stream, start);

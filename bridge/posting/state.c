@@ -24,7 +24,10 @@ bool state_is_older(const State *state, Slice version)
 
 static bool check_length(const char *what, size_t bytes, Error **error)
 {
-    return bytes <= IMAGE_NAME_BYTES_MAX || error_raise(error, ERROR_FAILED, "too_large", "{what} has {bytes} bytes, more than {limit}", fact_text("what", what), fact_number("bytes", (int64_t)bytes), fact_number("limit", IMAGE_NAME_BYTES_MAX));
+    return bytes <= IMAGE_NAME_BYTES_MAX ||
+           error_raise(error, ERROR_FAILED, "too_large", "{what} has {bytes} bytes, more than {limit}",
+                       fact_text("what", what), fact_number("bytes", (int64_t)bytes),
+                       fact_number("limit", IMAGE_NAME_BYTES_MAX));
 }
 
 bool state_name_document(Slice document, Buffer *name, Error **error)

@@ -67,7 +67,9 @@ static const char *find_locally(Writers *writers, const SchemaId *id, Error **er
     if (listed != NULL)
         return listed;
     if (application->input == INPUT_DEBEZIUM) {
-        error_raise(error, ERROR_FAILED, "unknown_schema", "unknown schema fingerprint {fingerprint}: no file under `schemas` has it", fact_text("fingerprint", fingerprint));
+        error_raise(error, ERROR_FAILED, "unknown_schema",
+                    "unknown schema fingerprint {fingerprint}: no file under `schemas` has it",
+                    fact_text("fingerprint", fingerprint));
         return NULL;
     }
     if (writers->own_schema == NULL) {
@@ -77,7 +79,10 @@ static const char *find_locally(Writers *writers, const SchemaId *id, Error **er
     if (schema_id_equal(id, &writers->own_id))
         return writers->own_schema;
     g_autofree char *own = schema_id_text(&writers->own_id);
-    error_raise(error, ERROR_FAILED, "unknown_schema", "unknown schema fingerprint {fingerprint}: the posting schema's is {own_fingerprint}, and no file under `schemas` has it", fact_text("fingerprint", fingerprint), fact_text("own_fingerprint", own));
+    error_raise(error, ERROR_FAILED, "unknown_schema",
+                "unknown schema fingerprint {fingerprint}: the posting schema's is {own_fingerprint}, and no "
+                "file under `schemas` has it",
+                fact_text("fingerprint", fingerprint), fact_text("own_fingerprint", own));
     return NULL;
 }
 

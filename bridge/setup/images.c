@@ -2,11 +2,10 @@
 
 #include "base/limits.h"
 #include "base/progress.h"
-#include "codec/fingerprint.h"
 #include "codec/row.h"
-#include "journal/held.h"
 #include "journal/image.h"
 #include "journal/kinds.h"
+#include "journal/layout_records.h"
 #include "journal/topic_plan.h"
 #include "kafka/scan.h"
 #include "posting/change.h"
@@ -19,25 +18,22 @@ typedef struct {
     ImageVisitor visit;
     void *context;
     int64_t records_max; /* of a lane */
-    GHashTable *layouts; /* their bytes, by id */
+    LayoutRecords *layouts;
 } Walk;
 
 static bool layout_from_journal(void *layouts, uint64_t id, Buffer *layout, Error **error)
 {
-    GBytes *bytes = g_hash_table_lookup(layouts, &id);
-    buffer_append(layout, slice_of_bytes(bytes));
-    return bytes != NULL || error_raise(error, ERROR_INCONSISTENT, "layout_missing", "a lane's journal lacks an image's layout");
+    Slice bytes = layout_records_find(layouts, id);
+    buffer_append(layout, bytes);
+    return bytes.data != NULL || error_raise(error, ERROR_INCONSISTENT, "layout_missing",
+                                             "a lane's journal lacks an image's layout");
 }
 
 static bool take_record(const Walk *walk, const Message *record, Sorter *images, Error **error)
 {
     if (!journal_check_record(record->key, record->value, error))
         return false;
-    if (slice_has_prefix(record->key, LAYOUT_KEY)) {
-        uint64_t id = fingerprint_of_bytes(record->value);
-        g_hash_table_insert(walk->layouts, g_memdup2(&id, sizeof id),
-                            g_bytes_new(record->value.data, record->value.size));
-    }
+    layout_records_take(walk->layouts, record->key, record->value);
     return !(slice_has_prefix(record->key, DOCUMENT_KEY) || slice_has_prefix(record->key, ROW_KEY)) ||
            sorter_add(images, record->key, record->value, error);
 }
@@ -47,11 +43,11 @@ static bool read_journal(const Walk *walk, int32_t lane, Sorter *images, Error *
     const Bridge *bridge = walk->job->bridge;
     g_autofree char *topic = topic_state(bridge->config, walk->job->application);
     g_auto(Progress) progress = progress_begin("images read", 0);
-    int64_t began_us = g_get_monotonic_time(), records = 0;
+    int64_t records = 0;
     OffsetRange stable;
     if (!kafka_reader_stable_offsets(bridge->reader, topic, lane, &stable, error))
         return false;
-    Scan scan = scan_of(bridge->reader, topic, lane, stable);
+    Scan scan = scan_of_latest(bridge->reader, topic, lane, stable);
     for (const Fetched *fetched; records < walk->records_max; progress_update(&progress, ++records)) {
         if (!scan_next(&scan, &fetched, error) ||
             (fetched != NULL && !take_record(walk, &fetched->message, images, error)))
@@ -59,10 +55,7 @@ static bool read_journal(const Walk *walk, int32_t lane, Sorter *images, Error *
         if (fetched == NULL)
             break;
     }
-    if (g_get_monotonic_time() - began_us < IMAGE_EXPORT_US_MAX)
-        return true;
-    error_set(error, ERROR_FAILED, "reading %s took so long that compaction may have overtaken it", topic);
-    return error_hint(error, "try again, from a machine that is nearer to the brokers");
+    return true;
 }
 
 static bool walk_lane(const Walk *walk, const int64_t *epochs, int32_t lane, Error **error)
@@ -80,8 +73,8 @@ static bool walk_lane(const Walk *walk, const int64_t *epochs, int32_t lane, Err
             (record.size > 0 && !record_decode(&image_type, buffer_slice(&record), &image, error)))
             return false;
         /* Compaction may have moved the layout beyond a sample's end. */
-        if (record.size == 0 ||
-            (walk->records_max < INT64_MAX && !g_hash_table_contains(walk->layouts, &image.layout)))
+        if (record.size == 0 || (walk->records_max < INT64_MAX &&
+                                 layout_records_find(walk->layouts, (uint64_t)image.layout).data == NULL))
             continue;
         if (!image_convert(&image, layouts, epochs, &groups, error))
             return false;
@@ -97,8 +90,7 @@ static bool walk_lane(const Walk *walk, const int64_t *epochs, int32_t lane, Err
 static bool walk_lanes(Walk walk, const Versions *versions, Error **error)
 {
     g_autofree int64_t *epochs = image_epochs(walk.job->application, versions);
-    g_autoptr(GHashTable) layouts =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    g_autoptr(LayoutRecords) layouts = layout_records_new();
     walk.layouts = layouts;
     for (int32_t lane = 0; lane < walk.job->application->lanes; lane++) {
         if (!walk_lane(&walk, epochs, lane, error))

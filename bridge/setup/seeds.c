@@ -68,12 +68,20 @@ static bool check_image(void *context, int32_t lane, Slice name, const RowGroup 
         !name_image(sower, rows->datasource, sower->values, error))
         return false;
     if (!slice_equal(name, buffer_slice(&sower->name))) {
-        error_raise(error, ERROR_REFUSED, "setup_document_differs", "a row of {datasource} that was posted in the document '{posted}' would be loaded into '{loaded}'", fact_text("datasource", datasource->name), fact_slice("posted", state_document(name)), fact_slice("loaded", buffer_slice(&sower->text)));
+        error_raise(error, ERROR_REFUSED, "setup_document_differs",
+                    "a row of {datasource} that was posted in the document '{posted}' would be loaded into "
+                    "'{loaded}'",
+                    fact_text("datasource", datasource->name), fact_slice("posted", state_document(name)),
+                    fact_slice("loaded", buffer_slice(&sower->text)));
         return error_hint(error, "set the datasource's `document` to the field that has the document's name");
     }
     if (lane_of(sower, name) == lane)
         return true;
-    error_raise(error, ERROR_REFUSED, "setup_lane_differs", "the document '{document}' was posted to lane {posted_lane}, but would be loaded into lane {loaded_lane}", fact_slice("document", state_document(name)), fact_number("posted_lane", lane), fact_number("loaded_lane", lane_of(sower, name)));
+    error_raise(error, ERROR_REFUSED, "setup_lane_differs",
+                "the document '{document}' was posted to lane {posted_lane}, but would be loaded into lane "
+                "{loaded_lane}",
+                fact_slice("document", state_document(name)), fact_number("posted_lane", lane),
+                fact_number("loaded_lane", lane_of(sower, name)));
     return error_hint(error, "with several lanes, a setup needs postings whose key is their document, "
                              "partitioned as Java does it (murmur2)");
 }
@@ -111,6 +119,9 @@ static bool add_seed(Sower *sower, int64_t rows, Error **error)
 {
     int32_t lane = lane_of(sower, buffer_slice(&sower->name));
     Parcel *parcel = &sower->parcels[lane];
+    /* A large document travels alone. */
+    if (parcel->seeds.size + sower->rows.size > SEED_COMMAND_BYTES && !send_parcel(sower, lane, error))
+        return false;
     binary_put_bytes(&parcel->seeds, buffer_slice(&sower->name));
     binary_put_long(&parcel->seeds, 0); /* the datasource's index in the command's layout */
     binary_put_long(&parcel->seeds, rows);
@@ -186,7 +197,9 @@ static bool sow(Sower *sower, const Versions *versions, const GPtrArray *loads, 
         return false;
     Checkpoint *first = checkpoints->pdata[0];
     if (first->lanes != 0 && first->lanes != application->lanes)
-        return error_raise(error, ERROR_REFUSED, "lane_count_differs", "the application has {lanes} lanes, but the configuration says {configured}", fact_number("lanes", first->lanes), fact_number("configured", application->lanes));
+        return error_raise(error, ERROR_REFUSED, "lane_count_differs",
+                           "the application has {lanes} lanes, but the configuration says {configured}",
+                           fact_number("lanes", first->lanes), fact_number("configured", application->lanes));
     first->lanes = application->lanes;
     sower->first = first;
     if (application->input == INPUT_DOCUMENTS && !images_sample(job, versions, check_image, sower, error))

@@ -188,7 +188,10 @@ bool differences_check_deletions(const Differences *differences, const char *sou
     int64_t kept = differences->changed + differences->unchanged;
     if (differences->deleted <= kept)
         return true;
-    error_raise(error, ERROR_REFUSED, "deletes_too_much", "{source} would delete {deleted} of the {rows} rows, so nothing was posted", fact_text("source", source), fact_number("deleted", differences->deleted), fact_number("rows", differences->deleted + kept));
+    error_raise(error, ERROR_REFUSED, "deletes_too_much",
+                "{source} would delete {deleted} of the {rows} rows, so nothing was posted",
+                fact_text("source", source), fact_number("deleted", differences->deleted),
+                fact_number("rows", differences->deleted + kept));
     return error_hint(
         error, "it may be cut short or filtered, or spell its keys otherwise; if it is right, add --force");
 }

@@ -77,7 +77,9 @@ static bool know_unpublished(const Survey *survey, int32_t partition, const Inpu
     if (!kafka_offsets(survey->bridge->kafka, topic, partition, &range, error))
         return false;
     if (published != NULL && (published->offset < range.start || published->offset > range.end)) {
-        error_raise(error, ERROR_REFUSED, "postings_expired", "{topic} no longer has all the postings that are yet to be published", fact_text("topic", topic));
+        error_raise(error, ERROR_REFUSED, "postings_expired",
+                    "{topic} no longer has all the postings that are yet to be published",
+                    fact_text("topic", topic));
         return error_hint(error, "run `deltaq run %s` first", survey->application->name);
     }
     range.start = published ? published->offset : range.start;
