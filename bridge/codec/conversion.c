@@ -37,7 +37,6 @@ int *conversion_sources(const Structure *from, const Structure *to)
     int *sources = g_new(int, structure_field_count(to));
     for (size_t i = 0; i < structure_field_count(to); i++) {
         sources[i] = structure_find(from, structure_field_name(to, i));
-        error_add_fact(error, fact_text("field", structure_field_name(to, i)));
         if (sources[i] < 0)
             sources[i] = find_alias(from, to, json_object_get(json_array_get(fields, i), "aliases"), claimed);
     }
@@ -162,6 +161,7 @@ Conversion *conversion_new(const Structure *from, const Structure *to, Error **e
         conversion->steps[i] = (FieldStep){.to = &structure_fields(to)[i], .source = sources[i]};
         if (!plan_step(&conversion->steps[i], from, error)) {
             error_prefix(error, "field %s", structure_field_name(to, i));
+            error_add_fact(error, fact_text("field", structure_field_name(to, i)));
             return NULL;
         }
     }

@@ -20,6 +20,8 @@ static const struct {
     {CONFIRMATION_KEY, &confirmation_type},
     {MOVING_KEY, &image_type},
     {PIECE_KEY, NULL},
+    {CLAIM_KEY, NULL},
+    {CLAIMING_KEY, NULL},
     {LAYOUT_KEY, NULL},
 };
 

@@ -46,6 +46,7 @@ static const struct {
     {"unknown_time_unit", "is a time with no unit"},
     {"unknown_decimal_encoding", "is a decimal in an unknown encoding"},
     {"unknown_scale", "is a decimal of unknown scale"},
+    {"document_in_other_lane", "has a document that also came to another lane"},
     {CODE_VALUE_LEFT_OUT, "lacks a value that Debezium left out, and has no stored image"},
     {CODE_TRUNCATE_OUT_OF_TURN, "is a truncate whose place among the rows is unknown"},
 };
