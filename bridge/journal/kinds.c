@@ -21,6 +21,7 @@ static const struct {
     {MOVING_KEY, &image_type},
     {PIECE_KEY, NULL},
     {CLAIM_KEY, NULL},
+    {FOREIGN_KEYS_KEY, NULL},
     {CLAIMING_KEY, NULL},
     {LAYOUT_KEY, NULL},
 };
