@@ -1,6 +1,7 @@
 #include "base/limits.h"
 #include "cli/new_report.h"
 #include "cli/tree.h"
+#include "config/expand.h"
 #include "config/secrets.h"
 #include "registry/client.h"
 
@@ -12,21 +13,44 @@ static void property_release(void *item)
     g_free(property->variable);
 }
 
-/* A secret goes into this process's environment, where the draft's trial finds it. No thread runs yet. */
-static bool add_property(GArray *properties, const char *name, const char *value, Error **error)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DraftProperty, property_release)
+
+/* NAME, if the text is just ${NAME}; else NULL. */
+static char *variable_named(const char *text)
 {
-    if (!kafka_check_property(name, value, error)) {
-        error_hint(error, "--kafka takes the properties of librdkafka that deltaq does not set itself");
-        return error_prefix(error, "--kafka");
+    if (!g_regex_match_simple("^\\$\\{\\w+\\}\\z", text, G_REGEX_RAW, 0))
+        return NULL;
+    return g_strndup(text + strlen("${"), strlen(text) - strlen("${}"));
+}
+
+/* `given` is the value, or names the variable that has it. Given itself, a value that has a `variable` goes
+ * into this process's environment, where the draft's trial finds it. No thread runs yet. */
+static bool fill_property(DraftProperty *property, const char *given, const char *variable, Error **error)
+{
+    property->variable = variable_named(given);
+    property->value = property->variable ? expand_variables(given, error) : g_strdup(given);
+    if (property->value == NULL)
+        return false;
+    if (property->variable == NULL && variable != NULL) {
+        property->variable = g_strdup(variable);
+        g_setenv(variable, given, TRUE);
     }
-    DraftProperty property = {g_strdup(name), g_strdup(value), NULL};
-    if (secrets_key_holds_one(name)) {
-        g_autofree char *capitals = g_strdelimit(g_ascii_strup(name, -1), ".", '_');
-        property.variable = g_strconcat("KAFKA_", capitals, NULL);
-        g_setenv(property.variable, value, TRUE);
-    }
-    g_array_append_val(properties, property);
+    secrets_collect_text(property->name, property->value);
     return true;
+}
+
+static bool add_property(GArray *properties, const char *name, const char *given, Error **error)
+{
+    g_array_append_vals(properties, &(DraftProperty){.name = g_strdup(name)}, 1);
+    DraftProperty *property = &g_array_index(properties, DraftProperty, properties->len - 1);
+    g_autofree char *capitals = g_strdelimit(g_ascii_strup(name, -1), ".", '_');
+    g_autofree char *variable = secrets_key_holds_one(name) ? g_strconcat("KAFKA_", capitals, NULL) : NULL;
+    if (!fill_property(property, given, variable, error))
+        return error_prefix(error, "--kafka");
+    if (kafka_check_property(name, property->value, error))
+        return true;
+    error_hint(error, "--kafka takes the properties of librdkafka that deltaq does not set itself");
+    return error_prefix(error, "--kafka");
 }
 
 static bool read_properties(const Invocation *call, GArray *properties, Error **error)
@@ -45,13 +69,14 @@ static bool read_properties(const Invocation *call, GArray *properties, Error **
     return true;
 }
 
-static DraftProperty registry_property(const char *url)
+static bool read_registry(const Invocation *call, DraftProperty *property, Error **error)
 {
-    DraftProperty property = {"schema_registry", (char *)url,
-                              url && strchr(url, '@') ? "SCHEMA_REGISTRY_URL" : NULL};
-    if (property.variable != NULL)
-        g_setenv(property.variable, url, TRUE);
-    return property;
+    const char *given = invocation_text(call, "registry");
+    property->name = g_strdup("schema_registry");
+    if (given == NULL)
+        return true;
+    return fill_property(property, given, strchr(given, '@') ? "SCHEMA_REGISTRY_URL" : NULL, error) ||
+           error_prefix(error, "--registry");
 }
 
 static bool is_text(const char *text)
@@ -121,7 +146,9 @@ static bool make_draft(Invocation *call, Error **error)
                                   error);
     g_autoptr(GArray) properties = g_array_new(FALSE, FALSE, sizeof(DraftProperty));
     g_array_set_clear_func(properties, property_release);
-    if (!check_texts(call, file, error) || !read_properties(call, properties, error))
+    g_auto(DraftProperty) registry = {0};
+    if (!check_texts(call, file, error) || !read_properties(call, properties, error) ||
+        !read_registry(call, &registry, error))
         return false;
     g_autofree char *origin = topic ? g_strdup(topic) : g_path_get_basename(file);
     DraftOptions options = {.name = invocation_text(call, "name"),
@@ -131,7 +158,7 @@ static bool make_draft(Invocation *call, Error **error)
                             .document = invocation_text(call, "document"),
                             .kafka = &g_array_index(properties, DraftProperty, 0),
                             .kafka_count = properties->len,
-                            .registry = registry_property(invocation_text(call, "registry"))};
+                            .registry = registry};
     return write_draft(call, &options, file, error);
 }
 
@@ -150,9 +177,9 @@ const Command new_command = {
             {"brokers", OPTION_TEXT, "HOST:PORT", "127.0.0.1:9092",
              "where Kafka is, with commas between several"},
             {"kafka", OPTION_TEXTS, "NAME=VALUE", NULL,
-             "a librdkafka property; a secret is written as the name of a variable"},
+             "a librdkafka property; give a secret as NAME='${VARIABLE}'"},
             {"registry", OPTION_TEXT, "URL", NULL,
-             "the schema registry of a topic in Avro; it may hold USER:PASSWORD@"},
+             "the schema registry of a topic in Avro; give one with USER:PASSWORD@ as '${VARIABLE}'"},
             {"name", OPTION_TEXT, "NAME", "deltaq", "the prefix of the bridge's own topics"},
             {"application", OPTION_TEXT, "NAME", NULL, "by default it follows the name of the topic or file"},
             {"document", OPTION_TEXT, "FIELD", NULL,

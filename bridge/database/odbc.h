@@ -8,7 +8,6 @@
 
 typedef struct {
     char *text; /* of the connection, complete */
-    GPtrArray *secrets;
     int64_t timeout_us;
     SQLHENV environment;
     SQLHDBC handle;

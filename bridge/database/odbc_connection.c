@@ -1,5 +1,7 @@
 #include "database/odbc.h"
 
+#include "base/secret.h"
+
 enum {
     LOGIN_SECONDS = 15,
     MESSAGE_BYTES = 2048,
@@ -31,12 +33,14 @@ static char *read_password(const DatabaseSettings *settings, Error **error)
     return text;
 }
 
-static void note_secrets(Connection *connection, const char *text)
+static void note_secrets(const char *text)
 {
     g_autoptr(GRegex) form = g_regex_new(CONNECTION_SECRET_PATTERN, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(form, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
-        g_ptr_array_add(connection->secrets, g_match_info_fetch(match, 1));
+    for (g_regex_match(form, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *secret = g_match_info_fetch(match, 1);
+        secret_add(secret);
+    }
 }
 
 static void add_attribute(GString *text, const char *keyword, const char *value)
@@ -46,7 +50,6 @@ static void add_attribute(GString *text, const char *keyword, const char *value)
 
 bool connection_prepare(Connection *connection, const DatabaseSettings *settings, Error **error)
 {
-    connection->secrets = g_ptr_array_new_with_free_func(g_free);
     connection->timeout_us = settings->timeout_us;
     g_autofree char *password = read_password(settings, error);
     if (password == NULL)
@@ -63,9 +66,9 @@ bool connection_prepare(Connection *connection, const DatabaseSettings *settings
         g_autoptr(GString) braced = g_string_new(password);
         g_string_replace(braced, "}", "}}", 0);
         add_attribute(text, "PWD", g_string_append_c(g_string_prepend_c(braced, '{'), '}')->str);
-        g_ptr_array_add(connection->secrets, g_steal_pointer(&password));
+        secret_add(password);
     }
-    note_secrets(connection, text->str);
+    note_secrets(text->str);
     connection->text = g_string_free(text, FALSE);
     return true;
 }
@@ -75,10 +78,8 @@ bool connection_fail(const Connection *connection, SQLSMALLINT type, SQLHANDLE h
     char state[SQL_SQLSTATE_SIZE + 1] = "", message[MESSAGE_BYTES] = "the driver gives no reason";
     SQLGetDiagRec(type, handle, 1, (SQLCHAR *)state, &(SQLINTEGER){0}, (SQLCHAR *)message, sizeof message,
                   &(SQLSMALLINT){0});
-    g_autoptr(GString) text = g_string_new(message);
-    for (guint i = 0; i < connection->secrets->len; i++)
-        g_string_replace(text, connection->secrets->pdata[i], "...", 0);
-    g_autofree char *valid = g_utf8_make_valid(text->str, -1);
+    g_autofree char *quoted = secret_quote(message);
+    g_autofree char *valid = g_utf8_make_valid(quoted, -1);
     g_autoptr(GRegex) blanks = g_regex_new("\\s+", 0, 0, NULL);
     g_autofree char *line = g_regex_replace_literal(blanks, valid, -1, 0, " ", 0, NULL);
     /* SQL's class 08 is for connections; with 57P, PostgreSQL ends a session. */
@@ -126,6 +127,5 @@ void connection_clear(Connection *connection)
         SQLFreeHandle(SQL_HANDLE_DBC, connection->handle);
     if (connection->environment != NULL)
         SQLFreeHandle(SQL_HANDLE_ENV, connection->environment);
-    g_clear_pointer(&connection->secrets, g_ptr_array_unref);
     g_free(connection->text);
 }

@@ -1,6 +1,7 @@
 #include "registry/client.h"
 
 #include "base/limits.h"
+#include "base/secret.h"
 #include "codec/schema.h"
 #include "codec/text.h"
 #include "registry/http.h"
@@ -22,13 +23,26 @@ typedef struct {
     Http *http;
 } Client;
 
-/* On one line. The caller frees it. */
-static char *message_of(const Answer *answer)
+/* Numbers only, since an answer's words may repeat the login in any form. The caller frees it. */
+static char *status_of(const Answer *answer)
+{
+    json_int_t code = json_integer_value(json_object_get(answer->json, "error_code"));
+    /* The API's own codes are the status and two more digits. */
+    if (code / 100 != answer->status)
+        return g_strdup_printf("HTTP %ld", answer->status);
+    return g_strdup_printf("HTTP %ld, error code %" JSON_INTEGER_FORMAT, answer->status, code);
+}
+
+/* Why a schema is refused: in the registry's words, on one line, if it has no login to repeat. The caller
+ * frees it. */
+static char *refusal_of(const Client *client, const Answer *answer)
 {
     const char *message = schema_member(answer->json, "message");
-    if (message == NULL)
-        return g_strdup_printf("HTTP %ld", answer->status);
-    g_autofree char *start = g_utf8_substring(message, 0, MIN(g_utf8_strlen(message, -1), MESSAGE_CHARS_MAX));
+    if (message == NULL || http_logs_in(client->http))
+        return status_of(answer);
+    g_autofree char *quoted = secret_quote(message);
+    g_autofree char *valid = g_utf8_make_valid(quoted, -1);
+    g_autofree char *start = g_utf8_substring(valid, 0, MIN(g_utf8_strlen(valid, -1), MESSAGE_CHARS_MAX));
     for (char *at = start; *at != '\0'; at++) {
         if (g_ascii_iscntrl(*at))
             *at = ' ';
@@ -45,11 +59,12 @@ static bool fail_answer(const Client *client, const Answer *answer, Error **erro
                   answer->status);
         return error_hint(error, "check the user and password under `schema_registry`, and their rights");
     }
-    g_autofree char *message = message_of(answer);
-    error_set(error, ERROR_UNAVAILABLE, "the schema registry at %s gives no usable answer: %s", url, message);
+    g_autofree char *status = status_of(answer);
+    error_set(error, ERROR_UNAVAILABLE, "the schema registry at %s gives no usable answer: %s", url, status);
     if (answer->status <= HTTP_NOT_FOUND)
-        error_hint(error, "check the URL under `schema_registry`: its path must lead to Confluent's API");
-    return false;
+        return error_hint(error,
+                          "check the URL under `schema_registry`: its path must lead to Confluent's API");
+    return error_hint(error, "the registry's own log may give the cause");
 }
 
 /* The API's codes for what it lacks run from 40401. A bare 404 comes from a wrong path or a proxy. */
@@ -69,6 +84,11 @@ static bool look_up(const Client *client, const char *path, Answer *answer, Erro
     g_autofree char *deleted = g_strconcat(path, "?deleted=true", NULL);
     g_clear_pointer(&answer->json, json_decref);
     return http_call(client->http, deleted, NULL, answer, error);
+}
+
+static const char *type_name(const char *type)
+{
+    return g_str_equal(type, "PROTOBUF") || g_str_equal(type, "JSON") ? type : "of some extension";
 }
 
 /* A schema with all that it refers to. */
@@ -92,8 +112,9 @@ static bool gather_reference(Gathering *gathering, const json_t *reference, Erro
     if (!g_hash_table_add(gathering->asked, g_strdup(path)))
         return true;
     if (g_hash_table_size(gathering->asked) > SCHEMA_REFERENCES_MAX)
-        return error_set(error, ERROR_FAILED, "the schema refers to more than %d others",
-                         SCHEMA_REFERENCES_MAX);
+        return error_raise(error, ERROR_FAILED, "unreadable_schema",
+                           "the schema refers to more than {limit} others",
+                           fact_number("limit", SCHEMA_REFERENCES_MAX));
     g_autofree char *excerpt = text_excerpt(slice_of_text(subject ? subject : ""));
     g_autofree char *name =
         g_strdup_printf("version %" JSON_INTEGER_FORMAT " of the subject %s", version, excerpt);
@@ -107,16 +128,19 @@ static bool gather(Gathering *gathering, const char *path, const char *name, Err
         return false;
     /* A registry that is too old for GUIDs lacks the path, and has given no producer one. */
     if (says_not_found(&answer) || (answer.status == HTTP_NOT_FOUND && strstr(path, "/guids/") != NULL))
-        return error_set(error, ERROR_FAILED, "the schema registry does not know %s", name);
+        return error_raise(error, ERROR_FAILED, "unknown_schema",
+                           "the schema registry does not know {schema}", fact_text("schema", name));
     const char *text = schema_member(answer.json, "schema");
     if (answer.status != HTTP_OK || (text == NULL && !answer.too_large))
         return fail_answer(gathering->client, &answer, error);
     if (text == NULL || (gathering->bytes += strlen(text)) > SCHEMA_SOURCE_BYTES_MAX)
-        return error_set(error, ERROR_FAILED, "%s is larger than %" G_GINT64_FORMAT " bytes", name,
-                         SCHEMA_SOURCE_BYTES_MAX);
+        return error_raise(error, ERROR_FAILED, "unreadable_schema", "{schema} is larger than {limit} bytes",
+                           fact_text("schema", name), fact_number("limit", SCHEMA_SOURCE_BYTES_MAX));
     const char *type = schema_member(answer.json, "schemaType");
     if (type != NULL && !g_str_equal(type, "AVRO"))
-        return error_set(error, ERROR_FAILED, "%s is of the type %.20s, not Avro", name, type);
+        return error_raise(error, ERROR_FAILED, "unreadable_schema",
+                           "{schema} is of the type {type}, not Avro", fact_text("schema", name),
+                           fact_text("type", type_name(type)));
     const json_t *references = json_object_get(answer.json, "references");
     for (size_t i = 0; i < json_array_size(references); i++) {
         if (!gather_reference(gathering, json_array_get(references, i), error))
@@ -133,7 +157,9 @@ static char **fetch(Registry *registry, const SchemaId *id, Error **error)
     g_autofree char *text = schema_id_text(id);
     /* The API cannot even be asked about these. */
     if (id->kind == SCHEMA_BY_NUMBER && id->low > INT32_MAX) {
-        error_set(error, ERROR_FAILED, "the schema id %s is larger than any that a registry gives", text);
+        error_raise(error, ERROR_FAILED, "unknown_schema",
+                    "the schema id {schema} is larger than any that a registry gives",
+                    fact_text("schema", text));
         return NULL;
     }
     g_autofree char *path =
@@ -145,14 +171,15 @@ static char **fetch(Registry *registry, const SchemaId *id, Error **error)
     return gather(&gathering, path, name, error) ? g_strv_builder_end(texts) : NULL;
 }
 
-static bool refuse_schema(const char *subject, const Answer *answer, Error **error)
+static bool refuse_schema(const Client *client, const char *subject, const Answer *answer, Error **error)
 {
-    g_autofree char *message = message_of(answer);
+    g_autofree char *message = refusal_of(client, answer);
     if (answer->status != HTTP_CONFLICT)
         return error_set(error, ERROR_FAILED, "the schema registry does not take the schema for %s: %s",
                          subject, message);
-    error_set(error, ERROR_REFUSED,
-              "the schema registry finds the schema incompatible with the subject %s: %s", subject, message);
+    error_raise(error, ERROR_REFUSED, "subject_incompatible",
+                "the schema registry finds the schema incompatible with the subject {subject}: {answer}",
+                fact_text("subject", subject), fact_text("answer", message));
     return error_hint(error,
                       "use another topic, or change that subject's compatibility level in the registry");
 }
@@ -172,7 +199,7 @@ static bool add(Registry *registry, const char *subject, const char *schema, Sch
     const Answer *answer = known.status == HTTP_OK ? &known : &added;
     if (answer->status == HTTP_CONFLICT || answer->status == HTTP_UNPROCESSABLE ||
         answer->status == HTTP_BAD_REQUEST)
-        return refuse_schema(subject, answer, error);
+        return refuse_schema(client, subject, answer, error);
     const json_t *number = json_object_get(answer->json, "id");
     *id = (SchemaId){SCHEMA_BY_NUMBER, (uint64_t)json_integer_value(number), 0};
     return (answer->status == HTTP_OK && json_is_integer(number) && id->low <= INT32_MAX) ||

@@ -4,6 +4,7 @@
 
 #include "base/instant.h"
 #include "base/limits.h"
+#include "base/secret.h"
 #include "codec/schema.h"
 
 #define MEDIA_TYPE "application/vnd.schemaregistry.v1+json"
@@ -14,6 +15,7 @@
 
 struct Http {
     char *url;
+    bool logs_in;
     GMutex lock;
     CURL *model; /* each call works on a copy, so that none waits for another */
     struct curl_slist *headers;
@@ -74,7 +76,7 @@ Http *http_new(const RegistrySettings *settings, const atomic_bool *interrupted,
     CURL *curl = curl_easy_init();
     g_assert(curl != NULL);
     Http *http = g_new(Http, 1);
-    *http = (Http){.url = url, .model = curl};
+    *http = (Http){.url = url, .logs_in = settings->user || settings->password || user, .model = curl};
     g_mutex_init(&http->lock);
     http->headers = curl_slist_append(NULL, "Accept: " MEDIA_TYPE ", application/json");
     http->headers = curl_slist_append(http->headers, "Content-Type: " MEDIA_TYPE);
@@ -108,14 +110,20 @@ const char *http_url(const Http *http)
     return http->url;
 }
 
+bool http_logs_in(const Http *http)
+{
+    return http->logs_in;
+}
+
 /* libcurl's longer texts count milliseconds, so each attempt would seem to fail in a new way. */
 static bool fail_call(const Http *http, CURLcode code, const char *detail, Error **error)
 {
     bool timed = code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT;
     if (code == CURLE_ABORTED_BY_CALLBACK)
         return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for the schema registry");
+    g_autofree char *quoted = secret_quote(detail);
     error_set(error, ERROR_UNAVAILABLE, "cannot reach the schema registry at %s: %s", http->url,
-              timed || *detail == '\0' ? curl_easy_strerror(code) : detail);
+              timed || *detail == '\0' ? curl_easy_strerror(code) : quoted);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return error_hint(error,
                           "name the authority that signed its certificate under `schema_registry`, as `ca`");

@@ -18,6 +18,8 @@ Http *http_new(const RegistrySettings *settings, const atomic_bool *interrupted,
 void http_free(Http *http);
 /* With no user or password. */
 const char *http_url(const Http *http);
+/* Whether calls carry a user or a password. */
+bool http_logs_in(const Http *http);
 
 /* A POST, or with no `body` a GET. It fails only if no answer comes, and then with ERROR_UNAVAILABLE. */
 bool http_call(Http *http, const char *path, const json_t *body, Answer *answer, Error **error);

@@ -4,13 +4,14 @@ import json
 import random
 import shlex
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
-from harness import Message
+from harness import Message, wait_until
 from harness.encoding import to_json
 from harness.luws import read_luws
 from harness.processes import Bridge
-from harness.registry import StandIn, avro_body
+from harness.registry import StandIn, avro_body, framing
 
 
 class Newcomer:
@@ -211,6 +212,37 @@ def test_a_secret_is_neither_written_nor_printed(newcomer):
     assert "sasl.username: me\n  sasl.password: ${KAFKA_SASL_PASSWORD}\n" in configuration
     assert "Export KAFKA_SASL_PASSWORD" in call.output
     assert "hunter2" not in configuration + call.output + call.log
+
+
+def test_a_secret_does_not_stay_among_the_arguments(newcomer, registry, kafka):
+    kafka.create_topic(newcomer.topic)
+    kafka.produce(newcomer.topic, [Message(b"a", framing(1))])
+    registry.fault = "hang"
+    secrets = ["--registry", registry.url.replace("//", "//ada:hunter2@"), "--kafka=sasl.password=hunter2"]
+    call = newcomer.site.start("new", "--topic", newcomer.topic, "--brokers", kafka.address, *secrets)
+    wait_until(lambda: registry.asked, "a call of the registry")
+
+    arguments = Path(f"/proc/{call.pid}/cmdline").read_text()
+
+    assert "hunter2" not in arguments
+    assert newcomer.topic in arguments
+
+
+def test_a_secret_can_be_named_by_its_variable(newcomer, registry, kafka):
+    schema = {"type": "record", "name": "Order", "fields": [{"name": "id", "type": "long"}]}
+    kafka.create_topic(newcomer.topic)
+    kafka.produce(newcomer.topic, [Message(b"1", registry.encode("orders", schema, {"id": 1}))])
+    registry.credentials = "ada:hunter2"
+    environment = {"URL": registry.url.replace("//", "//ada:hunter2@"), "KEY": "hunter2"}
+    options = ["--topic", newcomer.topic, "--brokers", kafka.address, "--dir", newcomer.folder]
+
+    newcomer.site.call(
+        "new", *options, "--registry", "${URL}", "--kafka", "sasl.password=${KEY}", environment=environment
+    )
+
+    configuration = (newcomer.folder / "deltaq.yaml").read_text()
+    assert "sasl.password: ${KEY}\n" in configuration
+    assert "schema_registry: ${URL}\n" in configuration
 
 
 def test_a_topic_that_gives_no_draft_is_explained(newcomer, kafka):

@@ -1,5 +1,6 @@
 """Avro with a schema registry, in and out."""
 
+import base64
 import copy
 import json
 import os
@@ -358,3 +359,25 @@ def test_both_sides_of_tls_are_checked(deploy, tmp_path):
         site.change_settings(schema_registry=right)
         site.call("post", "sales", tmp_path / "none.jsonl")
         assert len(registry.schemas) == 1
+
+
+def test_a_registry_that_repeats_the_login_is_not_quoted(registry, deploy):
+    registry.credentials = "ada:pw4x"
+    forms = ["pw4x", base64.b64encode(b"ada:pw4x").decode(), "x4wp"]
+    registry.answer = lambda *_: (500, {"error_code": 50001, "message": " ".join(forms)})
+    url = registry.url.replace("//", "//ada:pw4x@")
+    site = deploy(notes(**CONFLUENT), settings={"schema_registry": url})
+    bridge = site.serve()
+    site.produce([Message(b"a", framing(1))])
+    site.wait_for_state("waiting")
+    site.start_run()
+    (event, *_) = site.wait_for_events("run_waiting")
+    registry.answer = lambda *_: (409, {"message": " ".join(forms)})
+    site.kafka.create_topic(topic := site.topic("out"))
+    writing = ["--mode", "full", "--topic", topic, "--format", "avro-confluent", "--json"]
+    refused = Destination(site, "notes").call(*writing, status=3)
+
+    stored = [str(m.value) for name in ("events", "state.memos") for m in site.kafka.read(site.topic(name))]
+    shown = "".join([*stored, bridge.log, site.call("queues").output, refused.log, refused.output])
+    assert [form for form in forms if form in shown] == []
+    assert "HTTP 500, error code 50001" in event["problem"]
