@@ -130,18 +130,32 @@ void kafka_writer_free(KafkaWriter *writer)
     g_free(writer);
 }
 
-/* A missing ACL dooms the transaction, and its records then tell only that they were purged or turned down.
- * Beginning another cannot succeed, and gives the cause. Returns false. */
-static bool blame_denial(KafkaWriter *writer, const char *topic, Error **error)
+/* Kafka forgets a producer that was idle for transactional.id.expiration.ms, and a partition does after
+ * producer.id.expiration.ms. Another may have had the id meanwhile, so this is as good as being fenced. */
+static bool is_forgotten(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_ID_MAPPING ||
+           code == RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID;
+}
+
+/* Once a transaction is doomed, its records tell only that they were purged or turned down. Beginning another
+ * cannot succeed, and gives the cause. Returns false. */
+static bool blame_cause(KafkaWriter *writer, const char *topic, Error **error)
 {
     rd_kafka_error_t *cause =
         writer->in_transaction ? rd_kafka_begin_transaction(writer->client.handle) : NULL;
-    if (denial_of_request(rd_kafka_error_code(cause)) != NULL) {
+    rd_kafka_resp_err_t code = rd_kafka_error_code(cause);
+    rd_kafka_error_destroy(cause);
+    if (is_forgotten(code)) {
         error_clear(error);
-        client_fail(&writer->client, rd_kafka_error_code(cause), NULL, error);
+        return error_raise(error, ERROR_FENCED, CODE_PRODUCER_EXPIRED,
+                           "Kafka has forgotten the producer, as it does with one that was idle for long");
+    }
+    if (denial_of_request(code) != NULL) {
+        error_clear(error);
+        client_fail(&writer->client, code, NULL, error);
         error_prefix(error, "writing to %s, or another topic of the same transaction", topic);
     }
-    rd_kafka_error_destroy(cause);
     return false;
 }
 
@@ -160,7 +174,7 @@ static bool drain(KafkaWriter *writer, int64_t bytes, Error **error)
     if (writer->delivery_error == NULL)
         return true;
     error_pass(error, &writer->delivery_error);
-    return blame_denial(writer, writer->failed_topic, error);
+    return blame_cause(writer, writer->failed_topic, error);
 }
 
 static bool begin(KafkaWriter *writer, Error **error)
@@ -204,7 +218,7 @@ bool kafka_writer_append(KafkaWriter *writer, const Record *record, Landing *lan
     if (result != NULL) {
         g_clear_pointer(&headers, rd_kafka_headers_destroy);
         succeeded(writer, result, record->topic, error);
-        return blame_denial(writer, record->topic, error);
+        return blame_cause(writer, record->topic, error);
     }
     writer->unacknowledged_bytes += (int64_t)(record->value.size + record->key.size + RECORD_OVERHEAD_BYTES);
     return true;

@@ -5,6 +5,9 @@
 
 typedef struct KafkaWriter KafkaWriter;
 
+/* The code of an ERROR_FENCED for a writer that was idle for days. Nothing is wrong: a new one will work. */
+#define CODE_PRODUCER_EXPIRED "producer_expired"
+
 typedef struct {
     const char *transactional_id; /* NULL for none: then a flush is final */
     int64_t queue_bytes;          /* appending waits while this much is unacknowledged */
