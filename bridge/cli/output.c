@@ -54,6 +54,7 @@ bool output_options(const Invocation *call, guint datasources, ViewKind otherwis
         .spreadsheet = invocation_flag(call, "spreadsheet"),
         .folder = datasources > 0,
         .keep_stdout = invocation_json(call),
+        .secret_variables = invocation_config(call)->secret_variables,
     };
     const char *problem = misfit(call, datasources, view, sink);
     if (is_stdout(sink))

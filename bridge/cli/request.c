@@ -105,9 +105,11 @@ static bool make_request(Invocation *call, Error **error)
 const Command request_command = {
     .name = "request",
     .summary = "give a destination its next delta, or a state to start from",
-    .details = "A delta is yellow until `confirm` or `fail`. With --exec, the command's exit status settles "
-               "it; with --topic, rows and pointer commit together and it is green. After a red one the next "
-               "needs --repeat. It needs no running bridge.",
+    .details =
+        "A delta is yellow until `confirm` or `fail`. With --exec, it is green if the command reads the "
+        "rows and exits with 0; with --topic, rows and pointer commit together and it is green. After a red "
+        "one the next "
+        "needs --repeat. It needs no running bridge.",
     .arguments = {{"DATASOURCE|APPLICATION", "one datasource, or all of an application at one cut"}},
     .options =
         {

@@ -1,7 +1,5 @@
 #include "request/errand.h"
 
-#include <unistd.h>
-
 #include "luw/floor.h"
 #include "request/rules.h"
 #include "request/settle.h"
@@ -22,12 +20,15 @@ Errand errand_of(const Bridge *bridge, const RequestOptions *options)
     for (const char *const *condition = options->conditions; *condition != NULL; condition++)
         g_ptr_array_add(request->conditions, g_strdup(*condition));
     request->call = call_text(options);
-    if (request_is_init(request) && request_folds(request))
-        request->runner = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
+    /* A full load to a file or a loader leaves nothing in the way of the next. */
+    bool leaves_traces = options->mode != REQUEST_FULL || options->sink.topic != NULL;
+    Runner *runner = request_folds(request) && leaves_traces && !options->dry_run ? runner_new() : NULL;
+    request->runner = runner ? g_strdup(runner->text) : NULL;
     return (Errand){
         .bridge = bridge,
         .options = options,
         .request = request,
+        .runner = runner,
         .feeds = g_ptr_array_new_with_free_func((GDestroyNotify)feed_free),
         .progress = progress_begin("rows read", 0),
     };
@@ -40,6 +41,7 @@ void errand_clear(Errand *errand)
     ledger_free(errand->catalog);
     destination_free(errand->planned);
     request_free(errand->request);
+    runner_free(errand->runner);
     g_ptr_array_unref(errand->feeds);
 }
 

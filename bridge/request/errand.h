@@ -3,6 +3,7 @@
 
 #include "request/feed.h"
 #include "request/request.h"
+#include "request/runner.h"
 
 typedef struct {
     const Bridge *bridge;
@@ -12,6 +13,7 @@ typedef struct {
     Ledger *catalog;
     Destination *planned; /* as it was when the request was planned */
     Request *request;
+    Runner *runner;   /* NULL unless the same call would take the request over after a kill */
     bool recorded;    /* the ledger has the request */
     GPtrArray *feeds; /* of Feed, in the order of the request's pointers */
     Progress progress;
@@ -37,6 +39,15 @@ bool errand_conclude(Errand *errand, Error **failure, Error **error);
 bool errand_plan(Errand *errand, Error **error);
 /* Moves every feed to the newest cut, which is one for all of them. */
 bool errand_take_cut(Errand *errand, Error **error);
+
+/* takeover.c */
+
+/* Before the plan, if the same call was killed earlier: makes that request the errand's, which is then
+ * `recorded`, or fails it. Refused if it may still run. */
+bool errand_take_over(Errand *errand, Error **error);
+/* For a request that was taken over, and would not give the rows with which it began. Both return false. */
+bool errand_refuse_other_rows(const Errand *errand, Error **error);
+bool errand_hint_afresh(const Errand *errand, Error **error);
 
 /* After the plan comes one of these: spool_delivery.c, delta_delivery.c and state_delivery.c. */
 

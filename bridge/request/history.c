@@ -2,7 +2,7 @@
 
 #define REQUEST_KEY "request/"
 
-extern const char request_avsc[];
+extern const char request_avsc[], request_1_avsc[];
 
 static void request_wire(Wire *wire, void *record)
 {
@@ -23,12 +23,15 @@ static void request_wire(Wire *wire, void *record)
     wire_texts(wire, &request->conditions);
     wire_text(wire, &request->call);
     wire_optional_text(wire, &request->runner);
+    if (wire->format >= RECORD_FORMAT_2)
+        wire_long(wire, &request->checksum);
     if (request->from->len != request->to->len)
         cursor_break(&wire->in);
 }
 
-RecordType request_type = {
-    .name = "request", .schemas = {[RECORD_FORMAT_1] = request_avsc}, .wire = request_wire};
+RecordType request_type = {.name = "request",
+                           .schemas = {[RECORD_FORMAT_1] = request_1_avsc, [RECORD_FORMAT_2] = request_avsc},
+                           .wire = request_wire};
 
 static Request *request_blank(void)
 {

@@ -37,8 +37,9 @@ typedef struct {
     GPtrArray *from; /* of Pointer, one for each datasource */
     GPtrArray *to;   /* in the same order */
     GPtrArray *conditions;
-    char *call;   /* its options: an init that is called in the same way is the same init */
-    char *runner; /* "HOST:PID" until an init has delivered; then NULL */
+    char *call;       /* its options: a request for a state that is called in the same way is the same one */
+    char *runner;     /* the text of a Runner; NULL once a file is delivered */
+    int64_t checksum; /* of the rows of a state that a topic has so far; 0 if that is not known */
 } Request;
 
 extern RecordType request_type;

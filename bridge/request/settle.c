@@ -7,6 +7,7 @@ typedef struct {
     RequestStatus status;
     const char *reason;
     bool by_runner;
+    const char *killed_runner; /* if set, only a request that it has left unfinished is settled */
     Request *result;
 } Settlement;
 
@@ -20,6 +21,9 @@ static bool settle(Ledger *ledger, void *context, Error **error)
     if (destination == NULL)
         return false;
     int32_t before = request->status;
+    if (settlement->killed_runner != NULL &&
+        (before != STATUS_YELLOW || g_strcmp0(request->runner, settlement->killed_runner) != 0))
+        return true;
     if (settlement->by_runner && before == STATUS_YELLOW && !rules_is_newest(destination, request) &&
         !rules_is_awaited(destination, request))
         request->status = (int32_t)settlement->status;
@@ -37,11 +41,23 @@ static bool settle(Ledger *ledger, void *context, Error **error)
 bool request_settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
                        const char *reason, bool by_runner, Error **error)
 {
-    Settlement settlement = {(*request)->id, status, reason, by_runner, NULL};
+    Settlement settlement = {
+        .id = (*request)->id, .status = status, .reason = reason, .by_runner = by_runner};
     bool settled = destination_change(ledger, config, (*request)->destination, settle, &settlement, error);
     request_free(settled ? *request : settlement.result);
     if (settled)
         *request = settlement.result;
+    return settled;
+}
+
+bool request_fail_killed(Ledger *ledger, const Config *config, const Request *killed, Error **error)
+{
+    Settlement settlement = {.id = killed->id,
+                             .status = STATUS_RED,
+                             .reason = "it was killed, and run again",
+                             .killed_runner = killed->runner};
+    bool settled = destination_change(ledger, config, killed->destination, settle, &settlement, error);
+    request_free(settlement.result);
     return settled;
 }
 

@@ -12,3 +12,5 @@ Request *request_settle(const Bridge *bridge, const char *id, RequestStatus stat
  * newest. */
 bool request_settle_in(Ledger *ledger, const Config *config, Request **request, RequestStatus status,
                        const char *reason, bool by_runner, Error **error);
+/* Makes it red, unless its runner has finished it after all: it may have, and ended, since it was read. */
+bool request_fail_killed(Ledger *ledger, const Config *config, const Request *killed, Error **error);

@@ -13,7 +13,8 @@ typedef struct {
     const char *exec;
     const char *topic;
     Format format;
-    bool spreadsheet; /* CSV in which no text can become a formula */
-    bool folder;      /* a whole application: one file per datasource */
-    bool keep_stdout; /* it is ours, so a loader's standard output goes to standard error */
+    bool spreadsheet;                  /* CSV in which no text can become a formula */
+    bool folder;                       /* a whole application: one file per datasource */
+    bool keep_stdout;                  /* it is ours, so a loader's standard output goes to standard error */
+    const GPtrArray *secret_variables; /* the names that a loader does not inherit; may be NULL */
 } SinkOptions;

@@ -13,8 +13,16 @@ struct Spool {
     char *place; /* for messages */
     int file;    /* -1 for a folder */
     TempFolder *temporary;
-    char *path; /* of the file or folder within that; NULL while the file has no name */
+    char *path;       /* of the file or folder within that; NULL while the file has no name */
+    GPtrArray *files; /* of SpooledFile */
+    GArray *locks;    /* of int, for a loader */
 };
+
+static void spooled_file_free(void *file)
+{
+    g_free(((SpooledFile *)file)->path);
+    g_free(file);
+}
 
 static bool is_durable(const Spool *spool)
 {
@@ -52,7 +60,10 @@ static bool make_file(Spool *spool, Error **error)
 Spool *spool_new(const SinkOptions *options, Error **error)
 {
     g_autoptr(Spool) spool = g_new(Spool, 1);
-    *spool = (Spool){.options = *options, .file = -1};
+    *spool = (Spool){.options = *options,
+                     .file = -1,
+                     .files = g_ptr_array_new_with_free_func(spooled_file_free),
+                     .locks = g_array_new(false, false, sizeof(int))};
     if (!target_find(&spool->target, options, error))
         return NULL;
     spool->place = is_durable(spool) ? g_strdup(options->out)
@@ -72,33 +83,46 @@ void spool_free(Spool *spool)
     g_free(spool->target.home);
     g_free(spool->place);
     g_free(spool->path);
+    g_ptr_array_unref(spool->files);
+    g_array_unref(spool->locks);
     g_free(spool);
 }
 
-static int open_file(const Spool *spool, const char *datasource)
+static char *path_of_descriptor(int descriptor)
 {
-    if (!spool->options.folder)
-        return fcntl(spool->file, F_DUPFD_CLOEXEC, 0);
-    g_autofree char *path =
-        g_strdup_printf("%s/%s.%s", spool->path, datasource, format_names[spool->options.format]);
-    return open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+    return g_strdup_printf("/proc/self/fd/%d", descriptor);
 }
 
 RowSink *spool_sink(Spool *spool, const char *datasource, const Shape *shape, Error **error)
 {
-    int descriptor = open_file(spool, datasource);
+    SpooledFile *file = g_new0(SpooledFile, 1);
+    g_ptr_array_add(spool->files, file);
+    int descriptor = -1;
+    if (spool->options.folder) {
+        file->path =
+            g_strdup_printf("%s/%s.%s", spool->path, datasource, format_names[spool->options.format]);
+        descriptor = open(file->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+    } else {
+        file->path = path_of_descriptor(spool->file);
+        descriptor = fcntl(spool->file, F_DUPFD_CLOEXEC, 0);
+    }
     if (descriptor < 0) {
         spool_write_failed(spool->place, error);
         return NULL;
     }
     RowFormat format = {spool->options.format, spool->options.spreadsheet, shape->structure};
-    return spool_file_new(descriptor, spool->place, format, is_durable(spool));
+    return spool_file_new(descriptor, spool->place, format, is_durable(spool), &file->rows);
+}
+
+void spool_share_locks(Spool *spool, const GArray *locks)
+{
+    g_array_append_vals(spool->locks, locks->data, locks->len);
 }
 
 /* A link cannot replace a file, so it takes a rename too. */
 static bool name_file(Spool *spool, Error **error)
 {
-    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", spool->file);
+    g_autofree char *self = path_of_descriptor(spool->file);
     return choose_path(spool, error) &&
            (linkat(AT_FDCWD, self, AT_FDCWD, spool->path, AT_SYMLINK_FOLLOW) == 0 ||
             spool_write_failed(spool->place, error));
@@ -111,8 +135,17 @@ bool spool_deliver(Spool *spool, const char *request, const char *pointer, Error
                target_replace(&spool->target, spool->path, error);
     if (spool->target.kind == TARGET_STREAM)
         return spool_file_copy(spool->file, spool->options.out, error);
-    Load load = {request, pointer, spool->options.folder ? spool->path : NULL, spool->file};
-    if (load.folder == NULL)
+    Load load = {.request = request, .pointer = pointer, .files = spool->files, .locks = spool->locks};
+    if (spool->temporary != NULL)
+        g_array_append_val(spool->locks, spool->temporary->lock);
+    if (spool->options.folder) {
+        load.folder = spool->path;
+        /* As standard input, this lock lasts even in a loader that closes all other descriptors. */
+        load.input = spool->temporary->lock_file;
+        g_array_append_val(spool->locks, load.input);
+    } else {
+        load.input = spool->file;
         lseek(spool->file, 0, SEEK_SET);
+    }
     return loader_run(&spool->options, &load, error);
 }

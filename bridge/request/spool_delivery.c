@@ -2,7 +2,7 @@
  * they show. */
 #include "request/errand.h"
 
-/* With no runner, the same call is no longer taken for the rerun of a killed init. */
+/* With no runner, the same call is no longer taken for the rerun of a killed request. */
 static bool note_delivered(Ledger *ledger, void *context, Error **error)
 {
     const Errand *errand = context;
@@ -29,6 +29,8 @@ bool deliver_spooled(Errand *errand, Error **error)
         return false;
     g_autofree char *pointer = pointers_text(errand->bridge->config->name, request->to);
     g_autoptr(Error) failure = NULL;
+    if (errand->runner != NULL)
+        spool_share_locks(spool, errand->runner->locks);
     if (spool_deliver(spool, request->id, pointer, &failure) && errand->options->sink.exec == NULL)
         return request->runner == NULL || errand_change(errand, note_delivered, errand, error);
     return errand_conclude(errand, &failure, error);

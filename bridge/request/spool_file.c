@@ -18,6 +18,7 @@ typedef struct {
     Buffer frame; /* what goes before the block */
     Buffer block;
     int64_t rows_written;
+    int64_t *rows_finished;
     off_t bytes_written;
     off_t bytes_sent; /* on their way to the disk */
 } SpoolFile;
@@ -101,6 +102,7 @@ static bool put_whole(RowSink *sink, Slice row, Slice added, Error **error)
 static bool finish(RowSink *sink, Error **error)
 {
     SpoolFile *file = (SpoolFile *)sink;
+    *file->rows_finished = sink->rows;
     return write_block(file, error) &&
            (!file->durable || fsync(file->descriptor) == 0 || spool_write_failed(file->place, error));
 }
@@ -115,7 +117,7 @@ static void spool_file_free(RowSink *sink)
     g_free(file);
 }
 
-RowSink *spool_file_new(int descriptor, const char *place, RowFormat format, bool durable)
+RowSink *spool_file_new(int descriptor, const char *place, RowFormat format, bool durable, int64_t *rows)
 {
     SpoolFile *file = g_new(SpoolFile, 1);
     *file = (SpoolFile){
@@ -125,6 +127,7 @@ RowSink *spool_file_new(int descriptor, const char *place, RowFormat format, boo
         .format = format,
         .durable = durable,
     };
+    file->rows_finished = rows;
     format_put_header(&format, &file->frame);
     return &file->sink;
 }

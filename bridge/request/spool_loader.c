@@ -7,6 +7,9 @@
 
 #include "request/spool_parts.h"
 
+/* Shell scripts choose the descriptors below it for themselves. */
+#define FIRST_LOCK 10
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(posix_spawnattr_t, posix_spawnattr_destroy)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(posix_spawn_file_actions_t, posix_spawn_file_actions_destroy)
 
@@ -15,9 +18,12 @@ static char **with_variable(char **environment, const char *name, const char *va
     return value ? g_environ_setenv(environment, name, value, true) : g_environ_unsetenv(environment, name);
 }
 
-static char **environment_of(const Load *load)
+static char **environment_of(const SinkOptions *options, const Load *load)
 {
-    char **environment = with_variable(g_get_environ(), "DELTAQ_REQUEST", load->request);
+    char **environment = g_get_environ();
+    for (guint i = 0; options->secret_variables != NULL && i < options->secret_variables->len; i++)
+        environment = g_environ_unsetenv(environment, options->secret_variables->pdata[i]);
+    environment = with_variable(environment, "DELTAQ_REQUEST", load->request);
     environment = with_variable(environment, "DELTAQ_POINTER", load->pointer);
     return with_variable(environment, "DELTAQ_DIR", load->folder);
 }
@@ -33,16 +39,29 @@ static void plan_signals(posix_spawnattr_t *attributes)
     posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
+/* Leaves the locks, from FIRST_LOCK on, and no other descriptor beyond the standard ones. They go by way of
+ * higher numbers, since one may be where another is to be. */
+static void plan_locks(posix_spawn_file_actions_t *actions, const GArray *locks)
+{
+    int count = (int)locks->len, spare = FIRST_LOCK + count;
+    for (int i = 0; i < count; i++)
+        spare = MAX(spare, g_array_index(locks, int, i) + 1);
+    for (int i = 0; i < count; i++)
+        posix_spawn_file_actions_adddup2(actions, g_array_index(locks, int, i), spare + i);
+    for (int i = 0; i < count; i++)
+        posix_spawn_file_actions_adddup2(actions, spare + i, FIRST_LOCK + i);
+    for (int descriptor = STDERR_FILENO + 1; descriptor < FIRST_LOCK; descriptor++)
+        posix_spawn_file_actions_addclose(actions, descriptor);
+    posix_spawn_file_actions_addclosefrom_np(actions, FIRST_LOCK + count);
+}
+
 static void plan_descriptors(posix_spawn_file_actions_t *actions, const Load *load, bool keep_stdout)
 {
     posix_spawn_file_actions_init(actions);
-    if (load->folder != NULL)
-        posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    else
-        posix_spawn_file_actions_adddup2(actions, load->input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(actions, load->input, STDIN_FILENO);
     if (keep_stdout)
         posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+    plan_locks(actions, load->locks);
 }
 
 static bool await(pid_t loader, Error **error)
@@ -64,7 +83,7 @@ static bool await(pid_t loader, Error **error)
 
 bool loader_run(const SinkOptions *options, const Load *load, Error **error)
 {
-    g_auto(GStrv) environment = environment_of(load);
+    g_auto(GStrv) environment = environment_of(options, load);
     g_auto(posix_spawnattr_t) attributes;
     g_auto(posix_spawn_file_actions_t) actions;
     plan_signals(&attributes);
@@ -72,9 +91,10 @@ bool loader_run(const SinkOptions *options, const Load *load, Error **error)
     /* If whoever started us ignored it, the loader's exit status would be thrown away. */
     signal(SIGCHLD, SIG_DFL);
     char *arguments[] = {"sh", "-c", (char *)options->exec, NULL};
+    g_autoptr(Reading) reading = reading_watch(load);
     pid_t loader = 0;
     int cause = posix_spawn(&loader, "/bin/sh", &actions, &attributes, arguments, environment);
     if (cause != 0)
         return error_set(error, ERROR_FAILED, "cannot start the loader: %s", g_strerror(cause));
-    return await(loader, error);
+    return await(loader, error) && reading_check(reading, error);
 }

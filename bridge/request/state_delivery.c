@@ -1,6 +1,8 @@
 /* A folded state to a topic. It is yellow until the last of its transactions. The fold gives the same rows in
  * the same order each time, so the count in the ledger says where to go on after a commit in doubt, or a
- * kill. */
+ * kill. Its checksum tells if they are other rows after all. */
+#include <zlib.h>
+
 #include "base/limits.h"
 #include "codec/row.h"
 #include "request/errand.h"
@@ -13,7 +15,8 @@ typedef struct {
     const Feed *feed;
     int64_t rows_before; /* of the request's earlier datasources */
     Buffer rows;
-    bool last; /* of the whole request */
+    int64_t checksum; /* of all rows of the request so far */
+    bool last;        /* of the whole request */
 } Portion;
 
 static bool write_rows(const Portion *portion, KafkaWriter *writer, Error **error)
@@ -40,8 +43,13 @@ static bool commit_portion(Ledger *ledger, void *context, Error **error)
         return destination != NULL;
     if (stored->rows != request->rows || stored->status != STATUS_YELLOW ||
         !rules_is_newest(destination, stored))
-        return error_set(error, ERROR_REFUSED, "another command has taken the request %s over", request->id);
+        return error_raise(error, ERROR_REFUSED, "request_taken_over",
+                           "another command has taken the request {request} over",
+                           fact_text("request", request->id));
     stored->rows = rows;
+    stored->checksum = portion->checksum;
+    g_free(stored->runner);
+    stored->runner = g_strdup(portion->errand->runner->text);
     stored->ended_at_us = g_get_real_time();
     return write_rows(portion, ledger_writer(ledger), error) &&
            (!portion->last || rules_settle(destination, stored, STATUS_GREEN, error)) &&
@@ -53,6 +61,7 @@ static bool commit(Portion *portion, Error **error)
     if (!errand_change(portion->errand, commit_portion, portion, error))
         return false;
     portion->errand->request->rows = portion->rows_before + portion->sink.rows;
+    portion->errand->request->checksum = portion->checksum;
     portion->rows.size = 0;
     return true;
 }
@@ -60,10 +69,18 @@ static bool commit(Portion *portion, Error **error)
 static bool put_row(RowSink *sink, const Slice *values, Error **error)
 {
     Portion *portion = (Portion *)sink;
-    if (portion->rows_before + sink->rows <= portion->errand->request->rows)
-        return true;
-    buffer_append_all(&portion->rows, values, structure_field_count(portion->feed->shape->structure));
-    return portion->rows.size < SINK_TRANSACTION_BYTES / 2 || commit(portion, error);
+    const Request *request = portion->errand->request;
+    Buffer *rows = &portion->rows;
+    size_t start = rows->size;
+    buffer_append_all(rows, values, structure_field_count(portion->feed->shape->structure));
+    portion->checksum = (int64_t)crc32_z((uLong)portion->checksum, rows->data + start, rows->size - start);
+    int64_t number = portion->rows_before + sink->rows;
+    if (number > request->rows)
+        return rows->size < SINK_TRANSACTION_BYTES / 2 || commit(portion, error);
+    rows->size = start; /* the topic has it */
+    if (number == request->rows && request->checksum != 0 && request->checksum != portion->checksum)
+        return errand_refuse_other_rows(portion->errand, error);
+    return true;
 }
 
 static bool finish(RowSink *sink, Error **error)
@@ -71,6 +88,8 @@ static bool finish(RowSink *sink, Error **error)
     Portion *portion = (Portion *)sink;
     const GPtrArray *feeds = portion->errand->feeds;
     portion->last = portion->feed == feeds->pdata[feeds->len - 1];
+    if (portion->last && portion->rows_before + sink->rows < portion->errand->request->rows)
+        return errand_refuse_other_rows(portion->errand, error);
     return (portion->rows.size == 0 && !portion->last) || commit(portion, error);
 }
 
@@ -78,16 +97,21 @@ bool deliver_state_to_topic(Errand *errand, Error **error)
 {
     if (!errand->recorded && !errand_record(errand, error))
         return false;
-    int64_t rows = 0;
+    int64_t rows = 0, checksum = 0;
     for (guint i = 0; i < errand->feeds->len; i++) {
         Feed *feed = errand->feeds->pdata[i];
-        Portion portion = {{.put = put_row, .finish = finish}, errand, feed, .rows_before = rows};
+        Portion portion = {.sink = {.put = put_row, .finish = finish},
+                           .errand = errand,
+                           .feed = feed,
+                           .rows_before = rows,
+                           .checksum = checksum};
         bool delivered = feed_all(feed, errand->request->from->pdata[i], errand->request->to->pdata[i],
                                   &portion.sink, error);
         buffer_release(&portion.rows);
         if (!delivered)
             return false;
         rows += portion.sink.rows;
+        checksum = portion.checksum;
     }
     errand->request->status = STATUS_GREEN;
     errand->request->ended_at_us = g_get_real_time();

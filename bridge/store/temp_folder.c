@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define PREFIX ".deltaq-temporary-"
+#define LOCK_FILE ".lock"
 
 enum {
     WALK_DESCRIPTORS = 8,
@@ -20,25 +21,42 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
     return 0;
 }
 
-static void remove_and_unlock(const char *path, int lock)
+static int open_folder(const char *path)
 {
-    nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
-    close(lock);
+    return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* The locked descriptor of a folder that is this user's and is still there; else -1, with errno set. */
-static int take_lock(const char *path, bool wait)
+static int open_lock_file(int folder, int flags)
 {
-    int lock = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (lock < 0)
-        return -1;
+    return openat(folder, LOCK_FILE, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+}
+
+/* Where nothing can be locked, makers go on without a lock, and each removes only its own folder. */
+static bool is_free(int descriptor, bool own)
+{
+    return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || (own && errno != EWOULDBLOCK);
+}
+
+static bool is_lock_file_free(int folder, bool own)
+{
+    int file = open_lock_file(folder, 0);
+    if (file < 0)
+        return own || errno == ENOENT;
+    bool available = is_free(file, own);
+    close(file);
+    return available;
+}
+
+static void remove_if_unused(const char *path, bool own)
+{
+    int folder = open_folder(path);
+    if (folder < 0)
+        return;
     struct stat status;
-    /* Where folders cannot be locked, their makers go on without a lock, and nobody sweeps. */
-    bool locked = flock(lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0;
-    if (lstat(path, &status) == 0 && (wait || (locked && status.st_uid == geteuid())))
-        return lock;
-    close(lock);
-    return -1;
+    bool unused = is_free(folder, own) && is_lock_file_free(folder, own);
+    if (unused && lstat(path, &status) == 0 && (own || status.st_uid == geteuid()))
+        nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    close(folder);
 }
 
 static void sweep(const char *parent)
@@ -48,10 +66,24 @@ static void sweep(const char *parent)
         if (!g_pattern_match_simple(PREFIX "??????", name))
             continue;
         g_autofree char *path = g_build_filename(parent, name, NULL);
-        int lock = take_lock(path, false);
-        if (lock >= 0)
-            remove_and_unlock(path, lock);
+        remove_if_unused(path, false);
     }
+}
+
+/* False, with errno set, if the folder is not there any more, or its disk is full. */
+static bool take_locks(TempFolder *folder, const char *path)
+{
+    folder->lock = open_folder(path);
+    if (folder->lock < 0)
+        return false;
+    flock(folder->lock, LOCK_EX);
+    folder->lock_file = open_lock_file(folder->lock, O_CREAT);
+    if (folder->lock_file < 0) {
+        close(folder->lock);
+        return false;
+    }
+    flock(folder->lock_file, LOCK_EX);
+    return true;
 }
 
 TempFolder *temp_folder_new(const char *parent, Error **error)
@@ -62,8 +94,8 @@ TempFolder *temp_folder_new(const char *parent, Error **error)
         g_autofree char *path = g_build_filename(absolute, PREFIX "XXXXXX", NULL);
         if (mkdtemp(path) == NULL)
             break;
-        TempFolder folder = {.lock = take_lock(path, true)};
-        if (folder.lock >= 0) {
+        TempFolder folder = {0};
+        if (take_locks(&folder, path)) {
             folder.path = g_steal_pointer(&path);
             return g_memdup2(&folder, sizeof folder);
         }
@@ -79,7 +111,9 @@ void temp_folder_free(TempFolder *folder)
 {
     if (folder == NULL)
         return;
-    remove_and_unlock(folder->path, folder->lock);
+    close(folder->lock_file);
+    close(folder->lock);
+    remove_if_unused(folder->path, true);
     g_free(folder->path);
     g_free(folder);
 }

@@ -1,11 +1,12 @@
 """Requests that give a state, and the deltas that go on from it."""
 
+import os
 import random
 from collections import Counter
 from datetime import timedelta
 
 import pytest
-from harness import Destination, Message, Shop, note, notes, sales
+from harness import Destination, Message, Shop, note, notes, sales, wait_until
 from harness.requests import anonymous, publish, read_rows
 from harness.setups import assert_books_to, full, load, set_up
 from harness.source import OPENING
@@ -329,7 +330,7 @@ def test_a_killed_init_to_a_file_is_failed_by_the_next_but_a_delivered_one_is_no
 
 def test_an_init_whose_loader_still_runs_is_not_taken_over(resting):
     warehouse = Destination(resting[0])
-    running = warehouse.start(*INIT, "--exec", "true", faults=["stall:change_committed:1"])
+    running = warehouse.start(*INIT, "--exec", "cat >/dev/null", faults=["stall:change_committed:1"])
     running.wait_for_stall("change_committed")
 
     assert "overlaps" in warehouse.refused(*INIT)
@@ -339,11 +340,98 @@ def test_an_init_whose_loader_still_runs_is_not_taken_over(resting):
     assert [entry["status"] for entry in warehouse.history()] == ["green"]
 
 
-def test_a_killed_init_to_a_topic_goes_on_where_it_was(memos):
+def in_container(warehouse, *arguments):
+    """As process 1 of the host `box`, with a temporary folder that nobody else sees."""
+    script = 'hostname box && mount -t tmpfs none "$TMPDIR" && exec "$@"'
+    spaces = ["--map-root-user", "--uts", "--pid", "--mount-proc", "--kill-child"]
+    environment = {"TMPDIR": str(warehouse.path().parent)}
+    through = ["unshare", *spaces, "sh", "-c", script, "sh"]
+    return warehouse.start(*arguments, through=through, environment=environment)
+
+
+def test_containers_with_one_name_tell_a_live_init_from_a_dead_one(resting):
+    site, shop = resting
+    warehouse = Destination(site)
+    started, path = warehouse.path(), warehouse.path()
+    first = in_container(warehouse, *INIT, "--exec", f"touch {started}; sleep 60")
+    wait_until(started.exists, "the loader")
+    again = [*INIT, "--exec", f"cat > {path}"]
+
+    assert "process 1 on box, or its loader, still runs" in in_container(warehouse, *again).finish(3).log
+    assert [entry["status"] for entry in warehouse.history()] == ["yellow"]
+
+    first.kill()
+    wait_until(lambda: in_container(warehouse, *again).wait() == 0, "the container's end")
+    assert [entry["status"] for entry in warehouse.history()] == ["red", "green"]
+    assert_books_to(site, read_rows(path.read_bytes()), shop.rows("order_lines"))
+
+
+def test_an_init_whose_loader_outlives_it_is_not_taken_over(resting):
+    warehouse = Destination(resting[0])
+    gate = warehouse.path()
+    os.mkfifo(gate)
+    warehouse.start(*INIT, "--exec", f"kill -9 $PPID; timeout 60 cat {gate}").wait_for_crash()
+
+    with gate.open("w"):
+        assert "or its loader, still runs" in warehouse.refused(*INIT)
+
+    wait_until(lambda: warehouse.start(*INIT, "--out", warehouse.path()).wait() == 0, "the loader's end")
+
+
+def set_up_bulk(memos):
+    """70 rows, which take a topic several transactions."""
     text = random.Random(1).randbytes(200_000).hex()
     memos.call("setup", "begin", "memos")
     load(memos, "notes", [{"id": number, "text": text} for number in range(70)])
     memos.call("setup", "finish", "memos")
+
+
+@pytest.fixture(scope="module")
+def bulk(open_site):
+    """No bridge runs, and tests only add destinations."""
+    with open_site(notes()) as site:
+        bridge = site.serve()
+        site.run()
+        set_up_bulk(site)
+        bridge.stop()
+        yield site
+
+
+@pytest.mark.parametrize("mode", ["full", "repair"])
+def test_a_killed_state_to_a_topic_gives_each_row_once(bulk, mode):
+    warehouse = Destination(bulk, "notes")
+    if mode == "repair":
+        warehouse.ask("--mode", "init-no-data")
+    topic = new_topic(warehouse)
+    call = ["--mode", mode, "--topic", topic]
+    first = warehouse.start(*call, faults=["stall:change_committed:2"])
+    first.wait_for_stall("change_committed")
+    rival = warehouse.start(*call).wait()
+    first.kill()
+    killed = warehouse.history()[-1]
+
+    summary = warehouse.ask(*call)
+
+    assert sorted(row["id"] for row in read_topic(bulk, topic)) == list(range(70))
+    assert (rival, 0 < killed["rows"] < 70) == (3, True)
+    assert (summary["id"], summary["status"], summary["rows"]) == (killed["id"], "green", 70)
+    assert warehouse.ask(*call)["id"] != killed["id"]
+    assert len(bulk.kafka.read(topic)) == 140
+
+
+def test_a_killed_repair_does_not_go_on_with_other_rows(bulk):
+    warehouse = Destination(bulk, "notes")
+    low = warehouse.ask("--mode", "init-no-data", "--select", "id=..9")
+    warehouse.ask("--mode", "init-no-data", "--select", "id=10..")
+    call = ["--mode", "repair", "--topic", new_topic(warehouse)]
+    warehouse.start(*call, faults=["kill:change_committed:2"]).wait_for_crash()
+    bulk.call("init", "delete", low["id"])
+
+    assert "the killed repair cannot go on" in warehouse.call(*call, status=3).log
+
+
+def test_a_killed_init_to_a_topic_goes_on_where_it_was(memos):
+    set_up_bulk(memos)
     warehouse = Destination(memos, "notes")
     topic = new_topic(warehouse)
     call = [*INIT, "--topic", topic]

@@ -331,13 +331,13 @@ def test_a_datasource_can_be_added_while_a_generation_is_open(deploy):
 
 def test_no_pointer_overrides_a_further_init_that_is_yellow(memos):
     warehouse = Destination(memos, "notes")
-    pointer = warehouse.ask("--mode", "init", "--select", "id=1", "--exec", "true")["pointer"]
+    pointer = warehouse.ask("--mode", "init", "--select", "id=1", "--exec", "cat >/dev/null")["pointer"]
     warehouse.ask("--mode", "init", "--select", "id=2", "--out", warehouse.path())
     assert "is yellow" in warehouse.refused("--after", pointer)
 
 
 def test_schema_check_names_an_init_that_selects_on_a_dropped_field(memos, tmp_path):
-    Destination(memos, "notes").ask("--mode", "init", "--select", "tone=CALM", "--exec", "true")
+    Destination(memos, "notes").ask("--mode", "init", "--select", "tone=CALM", "--exec", "cat >/dev/null")
     schema = json.loads((TEST_SCHEMAS / "notes.avsc").read_text())
     (tmp_path / "notes.avsc").write_text(json.dumps(schema | {"fields": schema["fields"][:-1]}))
     memos.reconfigure(notes({"schema": str(tmp_path / "notes.avsc")}))

@@ -8,12 +8,14 @@ import os
 import random
 import re
 import resource
+import sys
 from collections import Counter
 
 import fastavro
 import pytest
-from harness import Destination, Shop, note, notes, sales, wait_until, warehouses
+from harness import Broker, Destination, Kafka, Shop, note, notes, sales, wait_until, warehouses
 from harness.encoding import AvroCodec
+from harness.paths import BUILD
 from harness.requests import anonymous, publish, read_rows, rows_of
 
 FORMATS = ["jsonl", "csv", "avro"]
@@ -184,6 +186,75 @@ def test_a_loader_gets_all_of_its_input_even_if_deltaq_dies(stocked):
     assert warehouse.entry()["status"] == "yellow"
 
 
+@pytest.mark.parametrize(
+    "loader",
+    [
+        "kill -9 $PPID; (sh {script}) </dev/null &",
+        "kill -9 $PPID; exec {python} -c 'import os; os.closerange(3, 99); os.system(\"sh {script}\")'",
+    ],
+    ids=["in a child", "with no further descriptors"],
+)
+def test_a_loader_that_outlives_deltaq_keeps_its_folder(stocked, loader):
+    warehouse, other = Destination(stocked, "sales").init(), Destination(stocked, "sales").init()
+    gate, script, copy, temporary = (warehouse.path("") for _ in range(4))
+    os.mkfifo(gate)
+    temporary.mkdir()
+    script.write_text(f'timeout 60 cat {gate}; cp -r "$DELTAQ_DIR" {copy}; rm {gate}')
+    environment = {"TMPDIR": str(temporary)}
+
+    def sweep():
+        other.call("--exec", 'cat "$DELTAQ_DIR"/* >/dev/null', environment=environment)
+        return list(temporary.iterdir()) == []
+
+    command = loader.format(script=script, python=sys.executable)
+    warehouse.start("--exec", command, environment=environment).wait_for_crash()
+    with gate.open("w"):
+        sweep()
+
+    wait_until(lambda: not gate.exists(), "the loader")
+    for name in ("orders", "order_lines"):
+        assert anonymous(read_rows((copy / f"{name}.jsonl").read_bytes())) == rows_of(stocked.luws(name))
+    wait_until(sweep, "the folder to be swept")
+
+
+def test_a_loader_that_leaves_rows_unread_makes_the_request_red(stocked):
+    warehouse = Destination(stocked).init()
+
+    log = warehouse.call("--exec", "head -n 1", status=1).log
+
+    assert "did not read its input" in log
+    assert warehouse.history()[-1]["status"] == "red"
+    assert warehouse.book("--repeat") == rows_of(stocked.luws("order_lines"))
+
+
+def test_a_loader_does_not_inherit_secrets_and_can_describe(deploy):
+    secrets = {
+        "KAFKA_KEY": "kafka-secret",
+        "REGISTRY": "http://ada:registry-secret@127.0.0.1:1",
+        "ERP": "database-secret",
+        "TOKEN": "token-secret",
+    }
+    settings = {
+        "schema_registry": "${REGISTRY}",
+        "database": "Server=${PGHOST};PWD=${ERP}",
+        "http_token": "${TOKEN}",
+    }
+    site = deploy(notes(), properties={"sasl.password": "${KAFKA_KEY}"}, settings=settings)
+    environment = secrets | {"PGPASSWORD": "the loader's own", "PGHOST": "127.0.0.1"}
+    bridge = site.start("serve", environment=environment)
+    site.call("run", "memos", environment=environment)
+    bridge.terminate()
+    bridge.finish()
+
+    loader = f"env && {BUILD / 'deltaq'} describe memos"
+    call = Destination(site, "notes").call("--mode", "init", "--exec", loader, environment=environment)
+
+    assert [name for name, secret in secrets.items() if secret in call.output] == []
+    assert "PGPASSWORD=the loader's own" in call.output
+    assert "PGHOST=127.0.0.1" in call.output
+    assert "NULLABLE" in call.output
+
+
 def test_a_spool_that_does_not_fit_leaves_the_old_file_and_the_pointers(stocked):
     def limit_files():
         """Writes then fail, as on a full disk."""
@@ -268,6 +339,45 @@ def test_a_follower_delivers_once_however_it_ends(deploy):
     assert anonymous(read_topic(site, topic)) == rows_of(site.luws("order_lines"))
 
 
+@pytest.fixture
+def forgetful(tmp_path):
+    """A cluster that forgets a producer after two idle seconds."""
+    settings = {
+        "transactional.id.expiration.ms": 2000,
+        "transaction.remove.expired.transaction.cleanup.interval.ms": 200,
+        "producer.id.expiration.ms": 2000,
+        "producer.id.expiration.check.interval.ms": 200,
+    }
+    with Broker(tmp_path / "kafka", settings=settings) as broker:
+        yield Kafka(broker.address)
+
+
+def test_a_follower_and_a_lane_go_on_after_kafka_has_forgotten_them(forgetful, deploy):
+    site = deploy(notes(), cluster=forgetful)
+    site.serve()
+    publish(site, [note(1)])
+    warehouse = Destination(site, "notes").init()
+    topic = new_topic(warehouse)
+    follower = warehouse.start("--topic", topic, "--follow")
+
+    def delivered(count):
+        assert follower.running, follower.log
+        return len(read_topic(site, topic, settled=False)) >= count
+
+    def all_forgotten():
+        states = {message.key: message.value for message in forgetful.read("__transaction_state")}
+        return {state for key, state in states.items() if site.name.encode() in key} == {None}
+
+    wait_until(lambda: delivered(1), "the follower")
+    wait_until(all_forgotten, "the transactional ids to expire")
+    publish(site, [note(2)])
+
+    wait_until(lambda: delivered(2), "the follower")
+    follower.terminate()
+    follower.finish()
+    assert sorted(row["id"] for row in read_topic(site, topic)) == [1, 2]
+
+
 def test_a_large_delta_reaches_a_topic_in_several_transactions_each_with_its_pointer(deploy):
     site, text = deploy(notes(luw_documents=4)), random.Random(1).randbytes(200_000).hex()
     site.serve()
@@ -320,4 +430,4 @@ def test_progress_shows_on_a_terminal_only(deploy):
         follower.finish()
         assert shown.read().endswith(b"\r\033[K")
 
-    assert warehouse.call("--exec", "true", environment=environment).log == ""
+    assert warehouse.call("--exec", "cat >/dev/null", environment=environment).log == ""

@@ -66,7 +66,7 @@ def distant(proxy, deploy):
 def test_a_delayed_end_txn_cannot_commit_a_requests_next_change(proxy, distant):
     warehouse, transactional_id = distant
     proxy.intercept(END_TXN, transactional_id)
-    request = warehouse.start("--exec", "true", faults=["stall:change_sent:2"])
+    request = warehouse.start("--exec", "cat >/dev/null", faults=["stall:change_sent:2"])
 
     request.wait_for_stall("change_sent")
     assert proxy.deliver_end_txn(proxy.intercepted()) in (INVALID_PRODUCER_EPOCH, PRODUCER_FENCED)
@@ -80,7 +80,7 @@ def test_a_request_that_dies_holds_the_shared_topic_for_ten_seconds_at_most(prox
     """The broker aborts its transaction after the time that it asked for, which follows the id."""
     warehouse, transactional_id = distant
     proxy.intercept(INIT_PRODUCER_ID, transactional_id, lambda request: request)
-    warehouse.call("--exec", "true")
+    warehouse.call("--exec", "cat >/dev/null")
 
     timeout_ms = int.from_bytes(proxy.intercepted().partition(transactional_id.encode())[2][:4])
     assert 0 < timeout_ms <= 10_000

@@ -14,7 +14,9 @@
 static int enter(void **state)
 {
     TempFolder *folder = *state = temp_folder_new("/tmp", NULL);
-    return chdir(folder->path);
+    g_autofree char *empty = g_build_filename(folder->path, "empty", NULL);
+    assert_int_equal(mkdir(empty, ACCESSPERMS), 0);
+    return chdir(empty);
 }
 
 static int leave(void **state)
@@ -230,6 +232,43 @@ static void a_loaders_failure_is_named(G_GNUC_UNUSED void **state)
     assert_fails((SinkOptions){.exec = "kill -PIPE $$"}, "ended by signal 13");
 }
 
+static void assert_unread(SinkOptions options)
+{
+    g_autoptr(Spool) spool = spooled(options, 2);
+    g_autoptr(Error) error = NULL;
+    assert_false(spool_deliver(spool, "R1", NULL, &error));
+    assert_true(error_is(error, "input_unread"));
+}
+
+static void a_loader_must_read_its_rows(G_GNUC_UNUSED void **state)
+{
+    const char *const unread[] = {"true", "head -n 1 >/dev/null", "read -r line"};
+    for (size_t i = 0; i < G_N_ELEMENTS(unread); i++)
+        assert_unread((SinkOptions){.exec = unread[i]});
+    const char *const read[] = {"cat >got", "cp /dev/stdin got", "sort | cat >got"};
+    for (size_t i = 0; i < G_N_ELEMENTS(read); i++) {
+        deliver((SinkOptions){.exec = read[i]}, 2);
+        assert_holds("got", ROW ROW);
+        assert_int_equal(unlink("got"), 0);
+    }
+    deliver((SinkOptions){.exec = "true", .format = FORMAT_CSV}, 0);
+}
+
+static void a_loader_must_open_or_keep_the_files_of_its_folder(G_GNUC_UNUSED void **state)
+{
+    const char *const unread[] = {"cat", "ls -l $DELTAQ_DIR >/dev/null", "rm $DELTAQ_DIR/*"};
+    for (size_t i = 0; i < G_N_ELEMENTS(unread); i++)
+        assert_unread((SinkOptions){.exec = unread[i], .folder = true});
+    const char *const kept[] = {"mv $DELTAQ_DIR/items.jsonl got", "ln -f $DELTAQ_DIR/items.jsonl got",
+                                "mv $DELTAQ_DIR taken && mv taken/items.jsonl got"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        deliver((SinkOptions){.exec = kept[i], .folder = true}, 2);
+        assert_holds("got", ROW ROW);
+        assert_int_equal(unlink("got"), 0);
+    }
+    deliver((SinkOptions){.exec = "true", .format = FORMAT_CSV, .folder = true}, 0);
+}
+
 #define spool_test(test) cmocka_unit_test_setup_teardown(test, enter, leave)
 
 int main(void)
@@ -247,6 +286,8 @@ int main(void)
         spool_test(a_closed_pipe_is_an_error),
         spool_test(a_loader_gets_the_rows_and_nothing_else),
         spool_test(a_loaders_failure_is_named),
+        spool_test(a_loader_must_read_its_rows),
+        spool_test(a_loader_must_open_or_keep_the_files_of_its_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
