@@ -78,6 +78,7 @@ typedef struct {
     const char *text;
     size_t size;
     bool *masked;
+    bool foreign; /* another system wrote it */
 } Masking;
 
 static void mask(Masking *masking, size_t start, size_t end)
@@ -103,7 +104,8 @@ static void mask_spelling(Masking *masking, const Spelling *spelling)
 {
     const char *text = masking->text;
     size_t size = strlen(spelling->text);
-    char *(*find)(const char *, const char *) = spelling->is_base64 ? strstr : strcasestr;
+    char *(*find)(const char *, const char *) =
+        masking->foreign && !spelling->is_base64 ? strcasestr : strstr;
     for (const char *at = find(text, spelling->text); at != NULL; at = find(at + 1, spelling->text)) {
         size_t start = (size_t)(at - text);
         if (spelling->is_base64)
@@ -134,7 +136,7 @@ static void mask_logins(Masking *masking)
     }
 }
 
-static void mask_secrets(Masking *masking, bool foreign)
+static void mask_secrets(Masking *masking)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&lock);
     if (spellings == NULL)
@@ -143,9 +145,9 @@ static void mask_secrets(Masking *masking, bool foreign)
     g_hash_table_iter_init(&each, spellings);
     for (void *item = NULL; g_hash_table_iter_next(&each, NULL, &item);) {
         const Spelling *spelling = item;
-        if (foreign || !spelling->of_short_secret)
+        if (masking->foreign || !spelling->of_short_secret)
             mask_spelling(masking, spelling);
-        if (foreign)
+        if (masking->foreign)
             mask_broken_end(masking, spelling);
     }
 }
@@ -156,8 +158,8 @@ static char *without_secrets(const char *text, bool foreign)
         return NULL;
     size_t size = strlen(text);
     g_autofree bool *masked = g_new0(bool, size + 1);
-    Masking masking = {.text = text, .size = size, .masked = masked};
-    mask_secrets(&masking, foreign);
+    Masking masking = {.text = text, .size = size, .masked = masked, .foreign = foreign};
+    mask_secrets(&masking);
     if (foreign)
         mask_logins(&masking);
     GString *shown = g_string_sized_new(size);

@@ -82,6 +82,15 @@ static bool record(Ledger *ledger, void *context, Error **error)
     return destination_put(ledger, destination, errand->request, error);
 }
 
+/* It keeps the failure's own hint, which tells how to mend the cause. */
+static void hint_repeat(const Request *request, Error **failure)
+{
+    const char *next = request->status == STATUS_RED ? "add --repeat" : "`deltaq fail` it and add --repeat";
+    g_autofree char *own = (*failure)->hint ? g_strconcat((*failure)->hint, "; ", NULL) : g_strdup("");
+    error_hint(failure, "%sthe request %s is %s; mend the cause, then %s", own, request->id,
+               request_status_name(request->status), next);
+}
+
 bool errand_conclude(Errand *errand, Error **failure, Error **error)
 {
     const Config *config = errand->bridge->config;
@@ -89,10 +98,7 @@ bool errand_conclude(Errand *errand, Error **failure, Error **error)
         return request_settle_in(errand->ledger, config, &errand->request, STATUS_GREEN, NULL, true, error);
     request_settle_in(errand->ledger, config, &errand->request, STATUS_RED, (*failure)->message, true, NULL);
     if (errand->request->mode == REQUEST_DELTA)
-        error_hint(failure, "the request %s is %s; mend the cause, then %s", errand->request->id,
-                   request_status_name(errand->request->status),
-                   errand->request->status == STATUS_RED ? "add --repeat"
-                                                         : "`deltaq fail` it and add --repeat");
+        hint_repeat(errand->request, failure);
     return error_pass(error, failure);
 }
 

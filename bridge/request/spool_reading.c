@@ -92,10 +92,12 @@ static bool check_folder(const Reading *reading, Error **error)
         if (is_kept_elsewhere(file, reading->load->folder))
             continue;
         g_autofree char *name = g_path_get_basename(file->path);
-        return error_raise(error, ERROR_FAILED, "input_unread",
-                           "the loader exited with 0, but did not read its input: it never opened {file} in "
-                           "$DELTAQ_DIR, which has rows",
-                           fact_text("file", name));
+        error_raise(error, ERROR_FAILED, "input_unread",
+                    "the loader exited with 0, but did not read its input: it never opened {file} in "
+                    "$DELTAQ_DIR, which has rows",
+                    fact_text("file", name));
+        return error_hint(error,
+                          "a loader must read every file; if it wants one datasource, request only that");
     }
     return true;
 }
@@ -111,16 +113,17 @@ static bool check_standard_input(const Reading *reading, Error **error)
     bool opened_itself = reading->watched > 0 ? g_hash_table_size(reading->unread) == 0 : position == 0;
     if (opened_itself)
         return true;
-    return error_raise(error, ERROR_FAILED, "input_unread",
-                       "the loader exited with 0, but did not read its input to the end: only {read} of "
-                       "{bytes} bytes",
-                       fact_number("read", position), fact_number("bytes", status.st_size));
+    error_raise(error, ERROR_FAILED, "input_unread",
+                "the loader exited with 0, but did not read its input to the end: only {read} of "
+                "{bytes} bytes",
+                fact_number("read", position), fact_number("bytes", status.st_size));
+    return error_hint(error,
+                      "a loader must read all rows; put `cat |` before one that maps or seeks its input");
 }
 
 bool reading_check(Reading *reading, Error **error)
 {
     if (reading->notices >= 0)
         take_notices(reading);
-    bool read = reading->load->folder ? check_folder(reading, error) : check_standard_input(reading, error);
-    return read || error_hint(error, "a loader must read all rows before it exits");
+    return reading->load->folder ? check_folder(reading, error) : check_standard_input(reading, error);
 }

@@ -18,6 +18,8 @@ from typing import Any
 from tables import LoadError, Tables, escaped
 
 CHUNK_BYTES = 1 << 20
+# deltaq keeps PGPASSWORD from its loader if its own configuration names it too, so it goes by this name.
+PASSED_PASSWORD = "DELTAQ_LOAD_PGPASSWORD"
 
 BEGIN = """
     BEGIN;
@@ -85,7 +87,8 @@ class Loader:
         start = self._prepare_delta(pointer) if pointer else self._prepare_init()
         booking = shlex.join([*booking_command, f"--book-after={pointer}"])
         options = [start, "--format=csv", f"--exec=exec {booking}"]
-        status = subprocess.call([self._deltaq, *self._request, *options])
+        passed = {PASSED_PASSWORD: os.environ["PGPASSWORD"]} if "PGPASSWORD" in os.environ else {}
+        status = subprocess.call([self._deltaq, *self._request, *options], env=os.environ | passed)
         if status < 0:
             raise LoadError(f"deltaq was ended by signal {-status}; run the loader again")
         return status
@@ -95,6 +98,8 @@ class Loader:
 
         That is empty for an init, which also makes the tables.
         """
+        if PASSED_PASSWORD in os.environ:
+            os.environ["PGPASSWORD"] = os.environ[PASSED_PASSWORD]
         pointer, request = os.environ["DELTAQ_POINTER"], os.environ["DELTAQ_REQUEST"]
         script = self._booking(Path(os.environ["DELTAQ_DIR"]), is_init=not after)
         transact(script, application=self._application, after=after, pointer=pointer, request=request)
