@@ -82,5 +82,6 @@ bool image_convert(const Image *image, Layouts *layouts, const int64_t *epochs, 
             return false;
         image_put_group(groups, &group, epoch);
     }
-    return !written.broken || error_set(error, ERROR_INCONSISTENT, "the image record is damaged");
+    return !written.broken ||
+           error_raise(error, ERROR_INCONSISTENT, "image_damaged", "the image record is damaged");
 }

@@ -4,6 +4,7 @@
 #include "lane/batch.h"
 
 #include "base/limits.h"
+#include "lane/turns.h"
 
 static bool has_more(const Tenure *tenure, const Backlog *backlog)
 {
@@ -30,7 +31,7 @@ static bool runs_ahead(const Tenure *tenure)
 
 static bool takes_postings(const Tenure *tenure)
 {
-    return !holds_halt(tenure) && !runs_ahead(tenure);
+    return !holds_halt(tenure) && !runs_ahead(tenure) && !turns_await_head(tenure);
 }
 
 static bool says_nothing(const Staged *head)
@@ -53,10 +54,11 @@ static void enter_transaction(Batch *batch, Slice id)
     buffer_append(&batch->transaction, id);
 }
 
-static bool precedes(const Batch *batch, const Staged *head, const Staged *other)
+static bool precedes(const Batch *batch, const Backlog *backlog, const Backlog *other)
 {
-    return !continues_transaction(batch, other) &&
-           (head->posted_at_us < other->posted_at_us || continues_transaction(batch, head));
+    return !continues_transaction(batch, &other->head) &&
+           (turns_precedes(batch->application, backlog, other) ||
+            continues_transaction(batch, &backlog->head));
 }
 
 /* Sets `next` to the backlog whose head comes next, or NULL. In a merge that is the oldest head: merging
@@ -64,7 +66,7 @@ static bool precedes(const Batch *batch, const Staged *head, const Staged *other
 static bool choose(const Batch *batch, bool signals, Backlog **next, Error **error)
 {
     const Tenure *tenure = batch->tenure;
-    bool by_time = application_merges(batch->application);
+    bool by_time = batch->merges;
     *next = NULL;
     for (guint i = 0; i < tenure->backlogs->len && (*next == NULL || by_time); i++) {
         Backlog *backlog = tenure->backlogs->pdata[i];
@@ -76,7 +78,7 @@ static bool choose(const Batch *batch, bool signals, Backlog **next, Error **err
         if (!has_more(tenure, backlog)) {
             if (!backlog_rest(backlog, error))
                 return false;
-        } else if (*next == NULL || precedes(batch, head, &(*next)->head)) {
+        } else if (*next == NULL || precedes(batch, backlog, *next)) {
             *next = backlog;
         }
     }
@@ -129,14 +131,33 @@ static bool take_signal(Batch *batch, Backlog *backlog, Error **error)
     return taken && pop(batch, backlog, error);
 }
 
+static HeldPosting head_as_held(const Backlog *backlog)
+{
+    const Staged *head = &backlog->head;
+    return (HeldPosting){.topic = slice_of_text(backlog->mark->topic),
+                         .partition = backlog->mark->partition,
+                         .offset = head->offset,
+                         .timestamp_ms = head->timestamp_ms,
+                         .key = head->key};
+}
+
+bool batch_hold_underived(Batch *batch, const Backlog *backlog, const Error *obstacle, Error **error)
+{
+    if (!batch_holds_for(obstacle))
+        return error_pass(error, &(Error *){error_copy(obstacle)});
+    g_auto(Buffer) facts = {0};
+    HeldPosting posting = head_as_held(backlog);
+    posting.state = HOLD_UNDERIVED;
+    held_set_reason(&posting, obstacle, &facts);
+    held_set_staged(&posting, &backlog->head, backlog->chunk.layout);
+    batch->postings_left--;
+    return holds_add(batch->tenure, &posting, error);
+}
+
 bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, const char *reason, Error **error)
 {
     const Staged *head = &backlog->head;
-    HeldPosting posting = {.topic = slice_of_text(backlog->mark->topic),
-                           .partition = backlog->mark->partition,
-                           .offset = head->offset,
-                           .timestamp_ms = head->timestamp_ms,
-                           .key = head->key};
+    HeldPosting posting = head_as_held(backlog);
     held_set_state(&posting, state);
     if (reason != NULL)
         posting.reason = slice_of_text(reason);
@@ -154,8 +175,22 @@ static bool take_changes(Batch *batch, Backlog *backlog, HoldState state, Error 
                           ? waiting_list_passage(batch->tenure->waiting_list,
                                                  slice_of_text(backlog->mark->topic), head->key)
                           : PASSAGE_BLOCKED;
+    g_autoptr(Error) obstacle = NULL;
+    Claimant claimant = claimant_of_staged(head, backlog);
+    if (passage != PASSAGE_BLOCKED && !claims_take(batch->tenure, &claimant, &obstacle))
+        return batch_hold_underived(batch, backlog, obstacle, error);
     return passage == PASSAGE_BLOCKED ? batch_hold(batch, backlog, state, NULL, error)
                                       : publish(batch, head, backlog->chunk.layout, passage, error);
+}
+
+/* Unless it sets `known`, the batch ends before the posting. */
+static bool ask_whose(Batch *batch, const Claimant *claimant, bool *known, Error **error)
+{
+    if (!claims_ask(batch->tenure, claimant, known, error))
+        return false;
+    if (!*known)
+        batch->postings_left = 0;
+    return true;
 }
 
 /* The staged signals get a turn before a posting that lacks its confirmation, and between source
@@ -164,6 +199,14 @@ static bool take_posting(Batch *batch, Backlog *backlog, Error **error)
 {
     Tenure *tenure = batch->tenure;
     const Staged *head = &backlog->head;
+    bool known = true;
+    if (tenure->claims != NULL) {
+        Claimant claimant = claimant_of_staged(head, backlog);
+        if (!ask_whose(batch, &claimant, &known, error))
+            return false;
+    }
+    if (!known)
+        return true;
     HoldState state = HOLD_REJECTED;
     if (head->kind != STAGED_REJECTED && !confirmation_claim(tenure, head->id, &state, error))
         return false;
@@ -210,6 +253,15 @@ static bool release(Batch *batch, const Hold *hold, Passage passage, Error **err
     if (!holds_read(batch->tenure, hold->number, &copy, error))
         return false;
     HeldPosting *held = &copy.posting;
+    Claimant claimant = claimant_of_held(held);
+    bool known;
+    if (!ask_whose(batch, &claimant, &known, error))
+        return false;
+    if (!known)
+        return true;
+    g_autoptr(Error) obstacle = NULL;
+    if (!claims_take(batch->tenure, &claimant, &obstacle))
+        return derived_hold_back(batch, held, &obstacle, error);
     if (held->number <= batch->tenure->checkpoint->overtaken_hold)
         outputs_note_disorder(batch->tenure->outputs);
     if (held->stated)
@@ -250,11 +302,12 @@ static Batch begin(Tenure *tenure, bool takes_staged)
     if (tenure->outputs == NULL)
         tenure->outputs = outputs_new(&tenure->lane, tenure->writer, tenure->checkpoint);
     const Application *application = tenure->lane.application;
-    return (Batch){tenure,
-                   application,
-                   takes_staged,
-                   run_of(tenure),
-                   application->luw_documents,
+    return (Batch){.tenure = tenure,
+                   .application = application,
+                   .takes_staged = takes_staged,
+                   .merges = turns_merge(tenure),
+                   .run = run_of(tenure),
+                   .postings_left = application->luw_documents,
                    .bytes_left = BATCH_BYTES_MAX};
 }
 
@@ -269,6 +322,13 @@ static bool commit(Tenure *tenure, Error **error)
 
 static bool run_batch(Tenure *tenure, bool takes_staged, Error **error)
 {
+    bool ready;
+    if (!claims_prepare(tenure, &ready, error))
+        return false;
+    if (!ready)
+        return true;
+    if (takes_staged && !turns_scout(tenure, error))
+        return false;
     Batch batch = begin(tenure, takes_staged);
     Step step = STEP_WORKED;
     while (step == STEP_WORKED && batch.postings_left > 0 && batch.bytes_left > 0 &&
@@ -296,6 +356,8 @@ bool batch_release(Tenure *tenure, Error **error)
 
 bool batch_available(const Tenure *tenure)
 {
+    if (claims_rest(tenure))
+        return false;
     bool halted = !takes_postings(tenure);
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];

@@ -1,12 +1,14 @@
 /* Private to this folder: a batch in the making, for the files that fill it. */
 #pragma once
 
+#include "lane/claims.h"
 #include "lane/tenure.h"
 
 typedef struct {
     Tenure *tenure;
     const Application *application;
     bool takes_staged;
+    bool merges; /* see turns_merge */
     int64_t run;
     int64_t postings_left;
     int64_t bytes_left;
@@ -22,6 +24,14 @@ void batch_note_passage(Batch *batch, Passage passage);
 bool batch_count_posting(Batch *batch, size_t bytes, Error **error);
 /* Holds the backlog's head. `reason` is for HOLD_UNDERIVED. */
 bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, const char *reason, Error **error);
+/* Holds it for this obstacle, or passes a copy on if that is no reason to hold. */
+bool batch_hold_underived(Batch *batch, const Backlog *backlog, const Error *obstacle, Error **error);
+
+/* A record of a later release is no fault of the posting's: the lane must wait for that release. */
+static inline bool batch_holds_for(const Error *obstacle)
+{
+    return obstacle->kind == ERROR_REFUSED && !error_is(obstacle, CODE_RECORD_NEWER);
+}
 
 /* derived.c: postings whose images the lane derives. */
 
@@ -32,7 +42,7 @@ bool derived_release(Batch *batch, HeldPosting *posting, Passage passage, Error 
 bool derived_seed(Batch *batch, const LaneCommand *seed, Error **error);
 /* Publishes the deriver's posting. */
 bool derived_publish(Batch *batch, Error **error);
-/* Holds the posting for an ERROR_REFUSED, and passes any other error on. */
+/* As batch_hold_underived, for a posting that is held already. */
 bool derived_hold_back(Batch *batch, HeldPosting *posting, Error **obstacle, Error **error);
 
 static inline Statement held_statement(const HeldPosting *posting)
@@ -40,6 +50,12 @@ static inline Statement held_statement(const HeldPosting *posting)
     return statement_of(posting->body, (uint64_t)posting->layout, posting->partition, posting->offset,
                         posting->key);
 }
+
+/* foreign_keys.c */
+
+/* Before a document is derived. ERROR_REFUSED for a tombstone that may have been meant for a document of
+ * another name. */
+bool foreign_keys_check(Tenure *tenure, const Statement *statement, Error **error);
 
 /* transaction_repeats.c and transaction_release.c */
 

@@ -19,10 +19,11 @@ bool derived_publish(Batch *batch, Error **error)
 
 bool derived_hold_back(Batch *batch, HeldPosting *posting, Error **obstacle, Error **error)
 {
-    if ((*obstacle)->kind != ERROR_REFUSED)
+    if (!batch_holds_for(*obstacle))
         return error_pass(error, obstacle);
     posting->state = HOLD_UNDERIVED;
-    posting->reason = slice_of_text((*obstacle)->message);
+    g_auto(Buffer) facts = {0};
+    held_set_reason(posting, *obstacle, &facts);
     batch->postings_left--;
     return holds_update(batch->tenure, posting, error);
 }
@@ -31,6 +32,8 @@ static bool take_alone(Tenure *tenure, const Statement *statement, bool *stale, 
 {
     deriver_begin(tenure->deriver);
     *stale = false;
+    if (!foreign_keys_check(tenure, statement, error))
+        return false;
     bool taken =
         !state_is_of_one_image(&statement->state) || deriver_take(tenure->deriver, statement, stale, error);
     tenure->checkpoint->share.tally.stale += *stale;
@@ -48,8 +51,13 @@ static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *stat
 {
     bool whole = batch->application->input == INPUT_DOCUMENTS, stale = false;
     Passage passage = passage_of(batch, backlog);
-    if ((whole || passage != PASSAGE_BLOCKED) && !take_alone(batch->tenure, statement, &stale, error))
-        return false;
+    if (whole || passage != PASSAGE_BLOCKED) {
+        Claimant claimant =
+            batch->tenure->claims ? claimant_of_staged(&backlog->head, backlog) : (Claimant){0};
+        if (!claims_take(batch->tenure, &claimant, error) ||
+            !take_alone(batch->tenure, statement, &stale, error))
+            return false;
+    }
     if (stale)
         return true;
     if (whole && passage != PASSAGE_FREE) {
@@ -74,25 +82,30 @@ static bool take_rows(Batch *batch, Backlog *backlog, const Statement *statement
     g_autoptr(Error) obstacle = NULL;
     if (try_publishing(batch, backlog, statement, &obstacle))
         return true;
-    return obstacle->kind == ERROR_REFUSED
-               ? batch_hold(batch, backlog, HOLD_UNDERIVED, obstacle->message, error)
-               : error_pass(error, &obstacle);
+    return batch_hold_underived(batch, backlog, obstacle, error);
 }
 
-/* The store reads the images of a whole chunk much faster together. A merge does not stay in one chunk. */
-static void expect_images(Batch *batch, const Backlog *backlog)
+static void list_images(const Backlog *backlog, int64_t postings, GArray *names)
 {
-    if (application_merges(batch->application) || batch->expected-- > 0)
-        return;
-    g_autoptr(GArray) names = g_array_new(false, false, sizeof(Slice));
-    Cursor rest = backlog->rest;
-    for (batch->expected = 0; cursor_left(&rest) > 0 && batch->expected < batch->postings_left;
-         batch->expected++) {
+    for (Cursor rest = backlog->rest; cursor_left(&rest) > 0 && postings > 0; postings--) {
         Staged posting = staged_get(&rest);
         if (posting.kind == STAGED_STATE && posting.group_count > 0)
             g_array_append_vals(names, (Slice[]){statement_of(posting.body, 0, 0, 0, posting.key).state.name},
                                 1);
     }
+}
+
+/* The store reads the images of many postings much faster together. Each chunk in memory has a like share. */
+static void expect_images(Batch *batch)
+{
+    if (application_merges(batch->application) || batch->expected-- > 0)
+        return;
+    const GPtrArray *backlogs = batch->tenure->backlogs;
+    g_autoptr(GArray) names = g_array_new(false, false, sizeof(Slice));
+    int64_t share = batch->merges ? batch->postings_left / backlogs->len + 1 : batch->postings_left;
+    for (guint i = 0; i < backlogs->len; i++)
+        list_images(backlogs->pdata[i], share, names);
+    batch->expected = names->len;
     records_expect(batch->tenure->records, (const void *)names->data, names->len);
 }
 
@@ -103,7 +116,7 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
         statement_of(head->body, backlog->chunk.layout, backlog->mark->partition, head->offset, head->key);
     Transactions *transactions = head->id.size > 0 ? batch->tenure->transactions : NULL;
     batch->bytes_left -= (int64_t)head->body.size;
-    expect_images(batch, backlog);
+    expect_images(batch);
     if (statement.state.kind == STATE_NOTHING)
         return true;
     bool repeated = false;
@@ -151,15 +164,17 @@ bool derived_seed(Batch *batch, const LaneCommand *seed, Error **error)
         bool truncated = false;
         if (!truncate_covers(tenure, statement.state.name, &truncated, error))
             return false;
+        Claimant claimant = claimant_of_seed(batch->application, statement.state.name);
         deriver_begin(tenure->deriver);
         if (seeds.broken || truncated ||
-            (deriver_seed(tenure->deriver, &statement, &obstacle) && derived_publish(batch, &obstacle)))
+            (claims_take(tenure, &claimant, &obstacle) &&
+             deriver_seed(tenure->deriver, &statement, &obstacle) && derived_publish(batch, &obstacle)))
             continue;
-        if (obstacle->kind != ERROR_REFUSED)
+        if (!batch_holds_for(obstacle))
             return error_pass(error, &obstacle);
         log_warning("%s leaves %.*s out of the setup: %s", tenure->label, SLICE_ARGS(statement.state.name),
                     obstacle->message);
-        tenure->checkpoint->share.tally.rejected++;
+        seeds_note_left_out(tenure);
     }
     return true;
 }

@@ -164,7 +164,11 @@ static bool take_stored_values(Deriver *deriver, Slice fields, const Image *stor
 {
     Slice earlier = rows_of(stored, row->datasource);
     if (earlier.size == 0)
-        return error_set(error, ERROR_REFUSED, "%s: " VALUE_LACKING, (const char *)fields.data);
+        return error_raise(
+            error, ERROR_REFUSED, CODE_VALUE_LEFT_OUT,
+            "{field}: Debezium left the value out as unchanged, but the row has no stored image",
+            fact_text("field", (const char *)fields.data),
+            fact_text("datasource", datasource_at(deriver->application, row->datasource)->name));
     if (!split(deriver, row->datasource, earlier, SIDE_BEFORE, error) ||
         !split(deriver, row->datasource, row->bytes, SIDE_AFTER, error))
         return false;
@@ -237,7 +241,7 @@ bool deriver_take(Deriver *deriver, const Statement *statement, bool *stale, Err
 {
     const State *state = &statement->state;
     if (statement->groups.broken)
-        return error_set(error, ERROR_INCONSISTENT, "a posting in the store is damaged");
+        return error_raise(error, ERROR_INCONSISTENT, "posting_damaged", "a posting in the store is damaged");
     Subject *subject = subject_of(deriver, state->name, error);
     Subject *former =
         subject != NULL && state->former.size > 0 ? subject_of(deriver, state->former, error) : subject;
@@ -277,9 +281,12 @@ bool deriver_seed(Deriver *deriver, const Statement *statement, Error **error)
 
 static bool add_rows(Deriver *deriver, const Subject *subject, Error **error)
 {
-    if (subject->after.groups.size > IMAGE_BYTES_MAX + 64 * KIB)
-        return error_set(error, ERROR_REFUSED,
-                         "the document's rows take more than %" G_GINT64_FORMAT " bytes", IMAGE_BYTES_MAX);
+    /* The image is one record of the journal, with its version and its stamp. */
+    int64_t bytes_max = MIN(IMAGE_BYTES_MAX, records_value_bytes_max(deriver->records) - 80 * KIB);
+    if ((int64_t)subject->after.groups.size > bytes_max + 64 * KIB)
+        return error_raise(error, ERROR_REFUSED, "too_large",
+                           "the document's rows take more than {limit} bytes",
+                           fact_number("limit", bytes_max));
     if (state_name_is_moving(subject->name))
         return true;
     bool deleted = subject->after.groups.size == 0;
@@ -322,8 +329,10 @@ bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *
     rows_begin(deriver->rows);
     for (const Subject *subject = deriver->first; fits && subject != NULL; subject = subject->next)
         fits = add_rows(deriver, subject, &misfit);
-    if (!fits || !rows_finish(deriver->rows, posting, &misfit))
-        return error_set(error, ERROR_REFUSED, "%s", misfit->message);
+    if (!fits || !rows_finish(deriver->rows, posting, &misfit)) {
+        misfit->kind = ERROR_REFUSED;
+        return error_pass(error, &misfit);
+    }
     for (Subject *subject = deriver->first; subject != NULL; subject = subject->next) {
         if (subject->touched)
             store_image(deriver, subject, layout, now_us);

@@ -145,8 +145,11 @@ static bool check_partitioned_alike(const GrowthJob *job, Error **error)
         return false;
     if (postings.partitions == confirmations.partitions)
         return true;
-    error_set(error, ERROR_REFUSED, "%s has %d partitions, but %s has %d", application->confirmations,
-              confirmations.partitions, application->topic, postings.partitions);
+    error_raise(error, ERROR_REFUSED, "confirmations_partitioned_apart",
+                "{confirmations} has {confirmation_partitions} partitions, but {topic} has {partitions}",
+                fact_text("confirmations", application->confirmations),
+                fact_number("confirmation_partitions", confirmations.partitions),
+                fact_text("topic", application->topic), fact_number("partitions", postings.partitions));
     return error_hint(error, "with several lanes, confirmations must be partitioned like the postings");
 }
 
@@ -161,13 +164,14 @@ static bool count_lanes(GrowthJob *job, Error **error)
         job->journals = info.partitions;
     }
     if (job->options->lanes < job->journals) {
-        error_set(error, ERROR_REFUSED, "%s has %d lanes, and they can only grow: each has LUWs of its own",
-                  job->application->name, job->journals);
+        error_raise(error, ERROR_REFUSED, "lanes_only_grow",
+                    "{application} has {lanes} lanes, and they can only grow: each has LUWs of its own",
+                    fact_text("application", job->application->name), fact_number("lanes", job->journals));
         return error_hint(error, "one node can run them all");
     }
     if (job->options->lanes > 1 && job->application->transaction_topic != NULL)
-        return error_set(error, ERROR_REFUSED,
-                         "a source transaction cannot be kept whole over several lanes");
+        return error_raise(error, ERROR_REFUSED, "transactions_need_one_lane",
+                           "a source transaction cannot be kept whole over several lanes");
     g_autoptr(GPtrArray) checkpoints =
         open_writer(job, error) ? checkpoint_read_all(job->bridge, job->application, error) : NULL;
     for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++)

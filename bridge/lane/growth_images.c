@@ -5,8 +5,10 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "journal/held.h"
+#include "journal/kinds.h"
 #include "kafka/partitions.h"
 #include "kafka/scan.h"
+#include "lane/claims.h"
 #include "lane/growth_job.h"
 #include "posting/change.h"
 #include "store/sorter.h"
@@ -42,6 +44,13 @@ static bool is_common(Slice key)
     return slice_has_prefix(key, LAYOUT_KEY) || slice_has_prefix(key, CONFIRMATION_KEY);
 }
 
+/* They stay in their lanes, but `lanes set` must see them. */
+static bool is_own(Slice key)
+{
+    return slice_has_prefix(key, CLAIM_KEY) || slice_equal(key, slice_of_text(CLAIMING_KEY)) ||
+           slice_has_prefix(key, HELD_KEY);
+}
+
 typedef struct {
     Sorter *sorter; /* the key is the record's, with its length, and then the lane */
     Buffer place;
@@ -50,10 +59,12 @@ typedef struct {
 static bool gather(void *context, const Message *record, Error **error)
 {
     Gathering *gathering = context;
+    if (!journal_check_record(record->key, record->value, error))
+        return false;
     gathering->place.size = 0;
     binary_put_bytes(&gathering->place, record->key);
     binary_put_long(&gathering->place, record->partition);
-    return !(is_resident(record->key) || is_common(record->key)) ||
+    return !(is_resident(record->key) || is_common(record->key) || is_own(record->key)) ||
            sorter_add(gathering->sorter, buffer_slice(&gathering->place), record->value, error);
 }
 
@@ -133,6 +144,7 @@ typedef struct {
     int64_t uncommitted_bytes;
     int64_t moved;
     int64_t doubled;
+    bool claiming; /* the lanes are to claim their documents from the start */
 
     Buffer key;
     Buffer stray; /* one that has left its lane */
@@ -173,6 +185,39 @@ static bool end_key(Move *move, Error **error)
     return ended && (move->uncommitted_bytes < JOURNAL_CHANGES_BYTES_MAX || commit(move, error));
 }
 
+/* Whether the image is to be in another lane than murmur2 gives, which that lane must then look out for. */
+static bool is_away(const GrowthJob *job, const Resident *resident, int32_t lane)
+{
+    if (resident->topic == NULL)
+        return false;
+    const Checkpoint *first = growth_first_planned(job);
+    Slice document = state_document(resident->name);
+    if (document.data != NULL)
+        return !claims_is_home(first, resident->topic, document, lane);
+    int32_t partition = resident_next_partition(resident, PARTITIONER_MURMUR2);
+    return partition != NOWHERE && checkpoint_lane_of(first, partition) != lane;
+}
+
+/* Keys may have changed lanes, so claims start afresh. The changes that are held now are free of them: an
+ * operator's retry says in which order they go. */
+static bool restart_claims(Move *move, Error **error)
+{
+    const GrowthJob *job = move->job;
+    if (job->bridge->config->record_format < RECORD_FORMAT_2)
+        return true;
+    buffer_append_text(&move->key, CLAIMING_KEY);
+    g_auto(Buffer) value = {0};
+    for (guint lane = 0; lane < job->planned->len; lane++) {
+        Checkpoint *checkpoint = job->planned->pdata[lane];
+        checkpoint->has_records |= move->claiming;
+        value.size = 0;
+        binary_put_long(&value, application_derives(job->application) ? 0 : checkpoint->last_hold);
+        if (!put(move, (int32_t)lane, move->claiming ? buffer_slice(&value) : (Slice){0}, error))
+            return false;
+    }
+    return true;
+}
+
 static bool move_record(void *context, const Message *record, Error **error)
 {
     Move *move = context;
@@ -182,6 +227,12 @@ static bool move_record(void *context, const Message *record, Error **error)
             return false;
         buffer_append(&move->key, record->key);
     }
+    if (slice_has_prefix(record->key, CLAIM_KEY))
+        return put(move, record->partition, (Slice){0}, error);
+    if (is_own(record->key)) {
+        move->claiming |= !application_derives(job->application);
+        return true;
+    }
     if (!is_common(record->key)) {
         Resident resident;
         if (!resident_read(job, record, &resident, error))
@@ -189,6 +240,7 @@ static bool move_record(void *context, const Message *record, Error **error)
         int32_t partition = resident.topic ? resident_next_partition(&resident, job->partitioner) : NOWHERE;
         int32_t home = partition == NOWHERE ? record->partition
                                             : checkpoint_lane_of(growth_first_planned(job), partition);
+        move->claiming |= is_away(job, &resident, home);
         if (home == record->partition) {
             move->at_home = true;
             return true;
@@ -205,8 +257,8 @@ static bool move_record(void *context, const Message *record, Error **error)
 bool growth_move_images(const GrowthJob *job, int64_t *moved, Error **error)
 {
     Move move = {.job = job};
-    bool done =
-        growth_visit_records(job, move_record, &move, error) && end_key(&move, error) && commit(&move, error);
+    bool done = growth_visit_records(job, move_record, &move, error) && end_key(&move, error) &&
+                restart_claims(&move, error) && commit(&move, error);
     buffer_release(&move.key);
     buffer_release(&move.stray);
     *moved = move.moved;

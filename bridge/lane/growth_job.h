@@ -16,6 +16,7 @@ typedef struct {
     GPtrArray *parked;   /* the checkpoints of before */
     GPtrArray *planned;  /* as they are to be */
     bool shuffles;       /* added partitions may have moved keys between the lanes of before */
+    bool has_holds;
     Partitioner partitioner;
 } GrowthJob;
 

@@ -61,11 +61,12 @@ static bool check_posting(void *context, const Message *posting, Error **error)
         checkpoint_lane_of(first, partitioner_apply(job->partitioner, posting->key, partitions)) ==
             checkpoint_lane_of(first, posting->partition))
         return true;
-    error_set(error, ERROR_REFUSED,
-              "the unpublished posting at offset %" PRId64
-              " of %s partition %d is not where %s puts its key, "
-              "so its document would be in two lanes",
-              posting->offset, posting->topic, posting->partition, partitioner_names[job->partitioner]);
+    error_raise(error, ERROR_REFUSED, "posting_misplaced",
+                "the unpublished posting at offset {offset} of {topic} partition {partition} is not where "
+                "{partitioner} puts its key, so its document would be in two lanes",
+                fact_number("offset", posting->offset), fact_text("topic", posting->topic),
+                fact_number("partition", posting->partition),
+                fact_text("partitioner", partitioner_names[job->partitioner]));
     return error_hint(
         error,
         "if it is from before partitions were added, publish it first, with the producers paused: `deltaq "
@@ -90,24 +91,27 @@ static bool check_unpublished(GrowthJob *job, Error **error)
 static bool check_partitioner(const Census *census, Partitioner partitioner, Error **error)
 {
     if (partitioner == PARTITIONER_UNSAID) {
-        error_set(
-            error, ERROR_REFUSED,
+        error_raise(
+            error, ERROR_REFUSED, "partitioner_unknown",
             "a document's next partition is unknown, since partitions were added or it is from a setup");
         return error_hint(error, "say how producers choose it from the key: --partitioner murmur2 for Java, "
                                  "Debezium and deltaq itself, or crc32 for librdkafka's default");
     }
     if (!census->places_all[partitioner] || (census->has_loaded && census->has_other_keys)) {
-        error_set(error, ERROR_REFUSED,
-                  "the next partition of some images cannot be told by --partitioner %s",
-                  partitioner_names[partitioner]);
+        error_raise(error, ERROR_REFUSED, "partitioner_insufficient",
+                    "the next partition of some images cannot be told by --partitioner {partitioner}",
+                    fact_text("partitioner", partitioner_names[partitioner]));
         return error_hint(error, "`crc32` needs postings whose key is their document. So do documents from a "
                                  "setup, and `last`, unless each has been posted since");
     }
-    if (census->fits_all[partitioner])
+    if (census->fits_all[partitioner] || census->job->options->force)
         return true;
-    error_set(error, ERROR_REFUSED, "documents were posted to other partitions than --partitioner %s gives",
-              partitioner_names[partitioner]);
-    return error_hint(error, "name the producers' own: murmur2 for Java, crc32 for librdkafka's default");
+    error_raise(error, ERROR_REFUSED, "partitioner_contradicted",
+                "documents were posted to other partitions than --partitioner {partitioner} gives",
+                fact_text("partitioner", partitioner_names[partitioner]));
+    return error_hint(error, "name the producers' own: murmur2 for Java, crc32 for librdkafka's default. "
+                             "If they have changed theirs, let every destination confirm its delta, run "
+                             "`setup refresh`, and add --force");
 }
 
 /* Without images only the order of unpublished postings is at stake, and any partitioner that they fit will

@@ -1,12 +1,14 @@
 /* The checkpoints that `lanes set` is to write, and its reasons to refuse. Nothing is written here. */
 #include "journal/lane_command.h"
 #include "journal/topic_plan.h"
+#include "lane/claims.h"
 #include "lane/growth_job.h"
 #include "store/store.h"
 
-static bool refuse(const GrowthJob *job, const char *problem, const char *command, Error **error)
+static bool refuse(const GrowthJob *job, const char *code, const char *problem, const char *command,
+                   Error **error)
 {
-    error_set(error, ERROR_REFUSED, "%s", problem);
+    error_raise(error, ERROR_REFUSED, code, problem);
     return error_hint(error, "see to that first: `deltaq %s %s`", command, job->application->name);
 }
 
@@ -41,8 +43,8 @@ static bool plan_input(GrowthJob *job, const char *topic, int32_t partition, Err
         return false;
     /* Once images have moved, it is for the lane to name a loss. */
     return mark.offset >= log.start || growth_first_parked(job)->growth == GROWTH_MOVING ||
-           refuse(job, "postings have expired from the topic, and only a node's store has them", "run",
-                  error);
+           refuse(job, "postings_only_staged",
+                  "postings have expired from the topic, and only a node's store has them", "run", error);
 }
 
 static bool plan_topic(GrowthJob *job, const TopicMark *known, int32_t *partitions_max, Error **error)
@@ -51,15 +53,15 @@ static bool plan_topic(GrowthJob *job, const TopicMark *known, int32_t *partitio
     if (!topic_require_postings(job->bridge->kafka, known->name, &info, error))
         return false;
     if (topic_ids_differ(known->id, info.id) || info.partitions < known->partitions)
-        return refuse(job, "a posting topic was made again", "lanes accept", error);
+        return refuse(job, "topic_made_again", "a posting topic was made again", "lanes accept", error);
     bool grew = info.partitions > known->partitions;
     job->shuffles |= !keeps_keys_apart(job, known, info.partitions);
     if (job->shuffles && !job->options->force) {
-        error_set(
-            error, ERROR_REFUSED,
-            "%s grew from %d to %d partitions, which may move a document to a lower lane; reading across "
-            "that point would give its changes out of order",
-            known->name, known->grouped_partitions, info.partitions);
+        error_raise(error, ERROR_REFUSED, "lanes_shuffled",
+                    "{topic} grew from {earlier} to {partitions} partitions, which may move a document to a "
+                    "lower lane; reading across that point would give its changes out of order",
+                    fact_text("topic", known->name), fact_number("earlier", known->grouped_partitions),
+                    fact_number("partitions", info.partitions));
         return error_hint(error,
                           "let every destination take and confirm its delta, run `deltaq setup refresh %s`, "
                           "and add --force",
@@ -86,7 +88,7 @@ static bool refuse_seed(void *job, const Message *message, Error **error)
 {
     g_auto(LaneCommand) command = {0};
     bool seeds = lane_command_decode(message->value, &command, NULL) && command.kind == COMMAND_SEED;
-    return !seeds || refuse(job, "a lane has yet to take the rows of a setup", "run", error);
+    return !seeds || refuse(job, "seeds_waiting", "a lane has yet to take the rows of a setup", "run", error);
 }
 
 /* They name the lane's documents as they were shared out before. */
@@ -94,6 +96,24 @@ static bool check_no_seeds(GrowthJob *job, int32_t lane, const Checkpoint *check
 {
     g_autofree char *topic = topic_commands(job->bridge->config, job->application);
     return growth_scan(job, topic, lane, checkpoint->command_offset, refuse_seed, job, error);
+}
+
+static bool refuse_holds(const GrowthJob *job, Error **error)
+{
+    return refuse(job, "postings_held", "postings are held, and must stay with their lanes", "held list",
+                  error);
+}
+
+/* Moving its image is the way on for a posting whose document is in another lane, and for those behind it. */
+static bool check_hold(void *job, const Message *record, Error **error)
+{
+    HeldPosting posting = {0};
+    if (!slice_has_prefix(record->key, HELD_KEY))
+        return true;
+    if (!record_decode(&held_type, record->value, &posting, error))
+        return false;
+    return posting.state == HOLD_BEHIND || cause_is(&posting.cause, CODE_IN_OTHER_LANE) ||
+           refuse_holds(job, error);
 }
 
 /* With no topics and inputs yet. */
@@ -107,9 +127,10 @@ static bool plan_lane(GrowthJob *job, int32_t lane, Error **error)
         return false;
     g_ptr_array_add(job->planned, checkpoint);
     if (lane < job->lanes && checkpoint->topics->len == 0)
-        return refuse(job, "a lane has yet to start", "queues", error);
-    if (checkpoint->status.held > 0)
-        return refuse(job, "postings are held, and must stay with their lanes", "held list", error);
+        return refuse(job, "lane_not_started", "a lane has yet to start", "queues", error);
+    if (checkpoint->status.held > 0 && job->options->lanes != job->lanes)
+        return refuse_holds(job, error);
+    job->has_holds |= checkpoint->status.held > 0;
     if (lane < job->lanes && !check_no_seeds(job, lane, checkpoint, error))
         return false;
     g_ptr_array_set_size(checkpoint->topics, 0);
@@ -143,6 +164,8 @@ bool growth_plan(GrowthJob *job, Error **error)
         if (!plan_lane(job, lane, error))
             return false;
     }
+    if (job->has_holds && !growth_visit_records(job, check_hold, job, error))
+        return false;
     const GPtrArray *topics = growth_first_parked(job)->topics;
     int32_t partitions = 0;
     for (guint i = 0; i < topics->len; i++) {
@@ -151,7 +174,8 @@ bool growth_plan(GrowthJob *job, Error **error)
     }
     if (job->options->lanes <= MAX(partitions, job->journals))
         return true;
-    error_set(error, ERROR_REFUSED, "%d lanes need as many partitions of postings, but there are %d",
-              job->options->lanes, partitions);
+    error_raise(error, ERROR_REFUSED, "too_few_partitions",
+                "{lanes} lanes need as many partitions of postings, but there are {partitions}",
+                fact_number("lanes", job->options->lanes), fact_number("partitions", partitions));
     return error_hint(error, "add partitions to the posting topic first, with Kafka's tools");
 }

@@ -1,0 +1,207 @@
+"""A document whose postings lie in two partitions, or in two lanes."""
+
+import time
+
+import pytest
+from harness import Destination, Message, wait_until
+from harness.applications import notes
+from harness.change_events import Database, Feed, Tables, note_row
+from harness.encoding import to_json
+
+JAVA = {"partitioner": "murmur2_random"}
+LIBRDKAFKA = {"partitioner": "consistent_random"}
+FNV1A = {"partitioner": "fnv1a_random"}
+NUMBERS = range(40)
+
+
+def post(site, form, count, partitioner, numbers=NUMBERS, **fields):
+    """Takes each note from `count` - 1 to `count`. Gives each one's partition."""
+
+    def value(number):
+        if form == "documents":
+            return {"id": number, "count": count}
+        before = {"before": {"id": number, "count": count - 1}} if count > 1 else {}
+        change = before | {"after": {"id": number, "count": count}}
+        return {"document": str(number), "changes": {"notes": [change]}}
+
+    messages = [Message(str(number).encode(), to_json(value(number)), **fields) for number in numbers]
+    return [message.partition for message in site.produce(messages, properties=partitioner)]
+
+
+def assert_counts(site, count):
+    """For a target that sums and for one that overwrites."""
+    rows = site.rows("notes", same_input=False)
+    assert sum(row["count"] for row in rows) == count * len(NUMBERS)
+    assert {row["id"]: row["count"] for row in rows} == dict.fromkeys(NUMBERS, count)
+
+
+def held_codes(site, application="memos"):
+    return [entry["code"] for entry in site.ask("held", "list", application)["held"]]
+
+
+@pytest.mark.parametrize(
+    ("form", "mode", "partitions", "partitioner", "clock_step_s", "running"),
+    [
+        ("documents", "queued", (2, 3), JAVA, 0, False),
+        ("documents", "direct", (2, 3), FNV1A, 0, False),
+        ("changes", "queued", (2, 3), LIBRDKAFKA, -3600, True),
+        ("changes", "direct", (2, 4), JAVA, -3600, False),
+        ("documents", "serialized", (1, 2), JAVA, -3600, False),
+    ],
+)
+def test_postings_from_before_added_partitions_go_first(
+    deploy, form, mode, partitions, partitioner, clock_step_s, running
+):
+    site = deploy(notes(input=form, update_mode=mode, partitions=partitions[0]))
+    bridge = site.serve()
+    site.wait_for_state("idle")
+    if not running:
+        bridge.stop()
+    before = post(site, form, 1, partitioner)
+    site.kafka.grow_topic(site.posting_topic(), partitions[1])
+    after = post(site, form, 2, partitioner, timestamp_ms=int((time.time() + clock_step_s) * 1000) + 1)
+    assert before != after
+    if not running:
+        site.serve()
+    site.run()
+    assert_counts(site, 2)
+
+
+@pytest.mark.parametrize("form", ["documents", "changes"])
+def test_one_lane_keeps_the_order_of_two_partitioners(deploy, form):
+    site = deploy(notes(input=form, partitions=3))
+    for count, partitioner in enumerate([JAVA, LIBRDKAFKA, JAVA], 1):
+        post(site, form, count, partitioner)
+    site.serve()
+    site.run()
+    assert_counts(site, 3)
+
+
+def test_documents_that_two_lanes_meet_at_once_count_once(deploy):
+    site = deploy(notes(input="documents", partitions=2, lanes=2))
+    places = zip(post(site, "documents", 1, JAVA), post(site, "documents", 2, LIBRDKAFKA), strict=True)
+    split = [number for number, (java, other) in enumerate(places) if java != other]
+    site.serve()
+    site.run()
+    rows = site.rows("notes")
+    for number in NUMBERS:
+        total = sum(row["count"] for row in rows if row["id"] == number)
+        assert total in (0, 1, 2) if number in split else total == 2
+    held = site.ask("held", "list", "memos")["held"]
+    assert {(int(entry["document"]), entry["code"]) for entry in held} == {
+        (number, "document_in_other_lane") for number in split
+    }
+
+    site.call("held", "discard", "memos", "--all")
+    site.call("setup", "refresh", "memos")
+    site.call("lanes", "set", "memos", "--partitioner", "murmur2", "--force")
+    post(site, "documents", 3, JAVA)
+    assert site.run()["held"] == 0
+    assert sum(row["count"] for row in site.rows("notes")) == 3 * len(NUMBERS)
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "second", "options"),
+    [
+        ("documents", JAVA, LIBRDKAFKA, ["--partitioner", "crc32", "--force"]),
+        ("documents", LIBRDKAFKA, JAVA, ["--partitioner", "murmur2", "--force"]),
+        ("changes", JAVA, LIBRDKAFKA, []),
+    ],
+)
+def test_a_change_of_partitioner_is_held_until_the_lanes_are_set(deploy, form, first, second, options):
+    site = deploy(notes(input=form, partitions=2, lanes=2))
+    before = post(site, form, 1, first)
+    site.serve()
+    site.run()
+    after = post(site, form, 2, second)
+    moved = sum(old != new for old, new in zip(before, after, strict=True))
+    assert site.run()["held"] == moved > 0
+    assert set(held_codes(site)) == {"document_in_other_lane"}
+
+    site.call("setup", "refresh", "memos")
+    site.call("lanes", "set", "memos", *options)
+    site.call("held", "retry", "memos", "--all")
+    post(site, form, 3, second)
+    assert site.run()["held"] == 0
+    assert sum(row["count"] for row in site.rows("notes", same_input=False)) == 3 * len(NUMBERS)
+    state = Destination(site, "notes").delta("--mode", "full")[1]
+    assert {row["id"]: row["count"] for row in state} == dict.fromkeys(NUMBERS, 3)
+
+
+@pytest.mark.parametrize(("form", "mode"), [("documents", "direct"), ("changes", "queued")])
+def test_a_rule_of_the_producers_own_keeps_flowing_also_without_the_store(deploy, form, mode):
+    site = deploy(notes(input=form, update_mode=mode, partitions=3, lanes=3))
+    for count in 1, 2:
+        bridge = site.serve()
+        post(site, form, count, JAVA, range(20))
+        post(site, form, count, None, range(20, 40), partition=1)
+        assert site.run()["held"] == 0
+        bridge.stop()
+        site.delete_store()
+    assert_counts(site, 2)
+
+
+def test_a_document_under_two_keys_is_held(deploy):
+    site = deploy(notes(input="documents", document="id", partitions=2, lanes=2))
+    site.serve()
+    for lane in 0, 1:
+        site.produce([Message(f"shop {lane}".encode(), to_json({"id": 7, "count": 5}), partition=lane)])
+        assert site.run()["held"] == lane
+    assert [row["count"] for row in site.rows("notes")] == [5]
+
+
+def test_a_tombstone_under_a_key_that_is_not_the_document_is_held(deploy):
+    site = deploy(notes(input="documents", document="id"))
+    site.serve()
+    site.post_documents([("8", None), ("shop", {"id": 7, "count": 5}), ("shop", None)])
+    site.run()
+    assert held_codes(site) == ["tombstone_names_nothing"]
+    site.call("held", "discard", "memos", "--all")
+    site.post_documents([("7", None)])
+    site.run()
+    assert [row["count"] for row in site.rows("notes")] == [5, -5]
+
+
+def test_documents_of_a_setup_wait_for_their_images_to_follow_the_producers(deploy):
+    site = deploy(notes(input="documents", partitions=2, lanes=2))
+    site.serve()
+    site.wait_for_state("idle")
+    (site.folder / "notes.csv").write_text("id,count\n" + "".join(f"{number},1\n" for number in NUMBERS))
+    site.call("setup", "begin", "memos")
+    site.call("setup", "load", "notes", site.folder / "notes.csv")
+    site.call("setup", "finish", "memos")
+    post(site, "documents", 2, LIBRDKAFKA)
+    assert site.run()["held"] > 0
+    site.call("lanes", "set", "memos", "--partitioner", "crc32")
+    site.call("held", "retry", "memos", "--all")
+    assert sum(row["count"] for row in site.rows("notes", same_input=False)) == 2 * len(NUMBERS)
+
+
+def test_rows_that_added_partitions_take_to_another_lane_are_held_after_an_accept(deploy):
+    site, database = deploy(Tables(transactions=False, lanes=2)), Database()
+    feed = Feed(site)
+    site.kafka.grow_topic(feed.topic("notes"), 2)
+    site.serve()
+    inserts = [database.insert("notes", note_row(number, count=1))[0].message() for number in range(20)]
+    site.kafka.produce(feed.topic("notes"), inserts, JAVA)
+    site.run()
+    site.kafka.grow_topic(feed.topic("notes"), 3)
+    updates = [database.update("notes", number, count=2)[0].message() for number in range(20)]
+    site.kafka.produce(feed.topic("notes"), updates, JAVA)
+    site.wait_for_state("stopped")
+    wait_until(lambda: site.start("lanes", "accept", "tables").wait() == 0, "the lanes to accept")
+    assert site.run()["held"] > 0
+    site.call("lanes", "set", "tables", "--partitioner", "murmur2", "--force")
+    site.call("held", "retry", "tables", "--all")
+    assert sum(row["count"] for row in site.rows("notes")) == 2 * 20
+
+
+def test_a_compacted_topic_of_changes_stops_the_lane_until_that_is_changed(deploy):
+    site = deploy(notes(topic_settings={"cleanup.policy": "compact"}))
+    post(site, "changes", 1, JAVA)
+    site.serve()
+    assert "is compacted" in site.run(status=4)["problem"]
+    site.kafka.alter(site.posting_topic(), {"cleanup.policy": "delete"})
+    site.wait_for_staged(len(NUMBERS))
+    site.run()
+    assert_counts(site, 1)
