@@ -18,6 +18,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SYSTEM REQUIRED IMPORTED_TARGET glib-2.0 jansson yaml-0.1 libmicrohttpd)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(AVRO_LIBRARY avro REQUIRED)
 
 add_library(libraries INTERFACE)
 target_include_directories(libraries INTERFACE bridge)
@@ -27,8 +28,8 @@ if(DELTAQ_PREFIX)
   target_link_directories(libraries INTERFACE ${DELTAQ_PREFIX}/lib)
   target_link_options(libraries INTERFACE LINKER:--disable-new-dtags)
 endif()
-target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${CSV_LIBRARY} rdkafka rocksdb simdjson curl z snappy
-                      Threads::Threads m)
+target_link_libraries(libraries INTERFACE PkgConfig::SYSTEM ${CSV_LIBRARY} ${AVRO_LIBRARY} rdkafka rocksdb simdjson
+                      curl z snappy Threads::Threads m)
 if(DELTAQ_ODBC)
   find_library(ODBC_LIBRARY odbc)
   if(NOT ODBC_LIBRARY)

@@ -1,5 +1,4 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-find_library(AVRO_LIBRARY avro REQUIRED)
 
 # unit/LAYER/NAME_test.c is a program; the folder's other files are helpers that its programs share.
 foreach(layer IN LISTS DELTAQ_LAYERS)
@@ -10,7 +9,7 @@ foreach(layer IN LISTS DELTAQ_LAYERS)
     cmake_path(GET program STEM name)
     add_executable(${layer}_${name} ${program} ${helpers})
     target_include_directories(${layer}_${name} PRIVATE unit)
-    target_link_libraries(${layer}_${name} PRIVATE deltaq_${layer} PkgConfig::CMOCKA ${AVRO_LIBRARY})
+    target_link_libraries(${layer}_${name} PRIVATE deltaq_${layer} PkgConfig::CMOCKA)
     # Optimizing the whole bridge anew for each program would take minutes.
     target_link_options(${layer}_${name} PRIVATE -fno-lto)
     add_test(NAME ${layer}/${name} COMMAND ${layer}_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

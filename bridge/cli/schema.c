@@ -2,6 +2,7 @@
 
 #include "cli/schema_changes.h"
 #include "cli/tree.h"
+#include "codec/second_reader.h"
 #include "posting/posting.h"
 #include "request/view.h"
 
@@ -27,6 +28,8 @@ static bool print_posting_schema(Invocation *call, Error **error)
         return error_hint(error, "`deltaq schema rows DATASOURCE` prints that of a request's rows");
     }
     g_autofree char *text = posting_schema_text(application);
+    if (!second_reader_check_schema(text, error))
+        return false;
     print_schema(call, text);
     return true;
 }

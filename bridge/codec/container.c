@@ -38,7 +38,8 @@ static void expect(Cursor *cursor, Slice bytes)
 
 bool container_parse(Slice file, Container *container, Error **error)
 {
-    *container = (Container){0};
+    *container = (Container){.file = file};
+    bool compressed = false;
     Slice format = {0};
     Cursor cursor = cursor_of(file);
     expect(&cursor, slice_of_text(MAGIC));
@@ -49,6 +50,8 @@ bool container_parse(Slice file, Container *container, Error **error)
             container->schema = value;
         else if (slice_equal(key, slice_of_text(FORMAT_KEY)))
             format = value;
+        else if (slice_equal(key, slice_of_text("avro.codec")) && !slice_equal(value, slice_of_text("null")))
+            compressed = true;
     }
     if (!cursor.broken && format.data != NULL && !slice_equal(format, slice_of_text(FORMAT))) {
         error_set(error, ERROR_REFUSED, "it has format %.*s, and this deltaq reads " FORMAT,
@@ -61,7 +64,7 @@ bool container_parse(Slice file, Container *container, Error **error)
     container->bytes = cursor_bytes(&cursor);
     expect(&cursor, slice_of(sync_marker, sizeof sync_marker));
     if (cursor.broken || cursor_left(&cursor) > 0 || !format.data || !container->schema.data ||
-        container->rows < 0)
+        container->rows < 0 || compressed)
         return error_set(error, ERROR_INCONSISTENT, "its value is not a container file that deltaq wrote");
     return true;
 }

@@ -14,6 +14,7 @@ void container_put_block_start(Buffer *out, int64_t rows, size_t bytes);
 void container_put_block_end(Buffer *out);
 
 typedef struct {
+    Slice file; /* all of it */
     Slice schema;
     int64_t rows;
     Slice bytes;

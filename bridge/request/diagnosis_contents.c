@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "codec/fingerprint.h"
 #include "codec/row.h"
+#include "codec/second_reader.h"
 
 typedef struct {
     Tid tid;
@@ -57,7 +58,8 @@ static bool check_added_fields(const Structure *structure, const Datasource *dat
     for (size_t back = 1; back <= ROW_ADDED_FIELDS; back++) {
         const char *name = structure_field_name(datasource->row_structure, configured - back);
         if (back > count || !g_str_equal(structure_field_name(structure, count - back), name))
-            return error_set(error, ERROR_INCONSISTENT, "its schema lacks the field %s", name);
+            return error_raise(error, ERROR_INCONSISTENT, "package_lacks_field",
+                               "its schema lacks the field {field}", fact_text("field", name));
     }
     return true;
 }
@@ -113,9 +115,11 @@ static bool count_rows(const Version *version, const Container *container, LuwTo
         totals->source_partition = partition;
         totals->source_offset = offset;
     }
-    return (count == container->rows && cursor_left(&rows) == 0) ||
-           error_set(error, ERROR_INCONSISTENT, "its block does not hold the %" PRId64 " rows that it counts",
-                     container->rows);
+    if (count == container->rows && cursor_left(&rows) == 0)
+        return true;
+    return error_raise(error, ERROR_INCONSISTENT, "package_miscounted",
+                       "its block does not hold the {rows} rows that it counts",
+                       fact_number("rows", container->rows));
 }
 
 bool contents_count(Contents *contents, const Package *package, Tid tid, LuwTotals *totals, Error **error)
@@ -129,7 +133,9 @@ bool contents_count(Contents *contents, const Package *package, Tid tid, LuwTota
         version->first = seen;
     if (tid.lane == version->last.tid.lane || seen.at_us >= version->last.at_us)
         version->last = seen;
-    return count_rows(version, &package->container, totals, error);
+    if (!count_rows(version, &package->container, totals, error))
+        return false;
+    return second_reader_compare(version->structure, &package->container, error);
 }
 
 /* A source transaction is one posting of many messages, and a setup sends many postings of none. */

@@ -20,7 +20,8 @@ typedef struct {
 Contents *contents_new(const Datasource *datasource);
 void contents_free(Contents *contents);
 
-/* Adds a package of the LUW `tid` to `totals`. The error says why its rows cannot be read. */
+/* Adds a package of the LUW `tid` to `totals`. The error says why its rows cannot be read; or, with the code
+ * "readers_disagree", that they are counted, but Avro C reads them otherwise. */
 bool contents_count(Contents *contents, const Package *package, Tid tid, LuwTotals *totals, Error **error);
 /* Whether so many postings can have given the rows. */
 bool contents_fit_documents(const Contents *contents, const LuwTotals *totals, int64_t documents);

@@ -1,5 +1,6 @@
 #include "base/suggest.h"
 #include "codec/projection.h"
+#include "codec/second_reader.h"
 #include "codec/sum.h"
 #include "request/view.h"
 
@@ -114,6 +115,9 @@ Shape *shape_new(const Datasource *datasource, const ViewOptions *options, Error
         projection_add(rows, request_fields[i].name, json_string(request_fields[i].type));
     shape->structure = projection_finish(rows);
     shape->key_structure = project_key(shape);
+    if (!second_reader_check_schema(structure_text(shape->structure), error) ||
+        !second_reader_check_schema(structure_text(shape->key_structure), error))
+        return NULL;
     return g_steal_pointer(&shape);
 }
 
