@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 
-/* Kafka's framing, our own headers, and the reason. */
+/* Kafka's framing, our own headers, and the reason with its facts. */
 #define OVERHEAD_BYTES (16 * KIB)
 
 static void add_header(GArray *headers, const char *name, Slice value)
@@ -66,6 +66,11 @@ bool rejections_append(Rejections *rejections, const InputMark *source, const St
     g_autofree char *offset = g_strdup_printf("%" PRId64, posting->offset);
     g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
     add_header(headers, "deltaq.reason", reason);
+    Cause cause = staged_get_cause(posting);
+    json_auto_t *facts = cause_facts(&cause);
+    g_autofree char *facts_json = json_dumps(facts, JSON_COMPACT);
+    add_header(headers, "deltaq.code", cause.code);
+    add_header(headers, "deltaq.facts", slice_of_text(facts_json));
     add_header(headers, "deltaq.topic", slice_of_text(source->topic));
     add_header(headers, "deltaq.partition", slice_of_text(partition));
     add_header(headers, "deltaq.offset", slice_of_text(offset));
