@@ -1,6 +1,8 @@
 /* A Kafka's own handle, and the requests that go through it. */
 #include "kafka/admin.h"
 
+#include "kafka/token.h"
+
 static AdminCall call_begin(Kafka *kafka, rd_kafka_t *handle)
 {
     /* Nothing else empties this handle's queue of connection errors. */
@@ -106,6 +108,8 @@ Kafka *kafka_new(GHashTable *properties, Error **error)
     kafka->properties = properties;
     g_mutex_init(&kafka->lock);
     g_mutex_init(&kafka->stand_in_lock);
+    if (!token_start(kafka, error))
+        return NULL;
     rd_kafka_conf_t *conf = client_conf(kafka, RD_KAFKA_CONSUMER);
     client_conf_set(conf, "isolation.level", "read_uncommitted");
     return client_open(&kafka->admin, RD_KAFKA_CONSUMER, conf, error) ? g_steal_pointer(&kafka) : NULL;
@@ -115,6 +119,8 @@ void kafka_free(Kafka *kafka)
 {
     if (kafka == NULL)
         return;
+    /* A handle that is running the token command would wait for its end. */
+    kafka_interrupt(kafka);
     g_clear_pointer(&kafka->admin.handle, rd_kafka_destroy);
     g_clear_pointer(&kafka->stand_in, stand_in_release);
     g_mutex_clear(&kafka->stand_in_lock);

@@ -3,6 +3,8 @@
 #include <syslog.h>
 
 #include "base/log.h"
+#include "base/secret.h"
+#include "kafka/token.h"
 
 const char *kafka_library_version(void)
 {
@@ -18,13 +20,21 @@ const char *kafka_library_shortfall(void)
     return rd_kafka_version() < 0x02060100 ? "this librdkafka cannot use SCRAM with Kafka 4" : NULL;
 }
 
+char *client_quote(const char *words)
+{
+    g_autofree char *hidden = token_hide(words);
+    return secret_quote(hidden);
+}
+
 /* librdkafka retries by itself, so its complaints matter only as the cause of a call that gives up. */
-static void note_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
+static void note_log(const rd_kafka_t *handle, int level, const char *facility, const char *said)
 {
     Kafka *kafka = ((Client *)rd_kafka_opaque(handle))->kafka;
+    g_autofree char *text = token_hide(said);
     if (level == LOG_DEBUG) {
-        log_info("%s %s", facility, text);
-    } else if (level <= LOG_ERR && g_str_equal(facility, "FAIL")) {
+        g_autofree char *quoted = secret_quote(text);
+        log_info("%s %s", facility, quoted);
+    } else if (level <= LOG_ERR && (g_str_equal(facility, "FAIL") || g_str_equal(facility, "OIDC"))) {
         const char *after_thread = strstr(text, "]: ");
         g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
         g_free(kafka->last_failure);
@@ -58,11 +68,15 @@ bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Er
     /* Only where needed: librdkafka leaks it if the handle cannot be made, as with a wrong key password. */
     if (client->counted_request != 0)
         rd_kafka_conf_interceptor_add_on_new(conf, "deltaq", start_counting, client);
+    token_configure(client->kafka, conf);
     client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
-    if (client->handle != NULL)
+    if (client->handle != NULL) {
+        token_attach(client);
         return true;
+    }
     rd_kafka_conf_destroy(conf);
-    error_set(error, ERROR_USAGE, "cannot make a Kafka client: %s", reason);
+    g_autofree char *quoted = client_quote(reason);
+    error_set(error, ERROR_USAGE, "cannot make a Kafka client: %s", quoted);
     return error_hint(
         error, strstr(reason, "ssl.key") != NULL
                    ? "check that the key can be read and fits its certificate, and kafka.ssl.key.password"
@@ -73,16 +87,18 @@ static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
 {
     if (kafka->interrupted)
         return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for Kafka");
+    if (!token_check(error))
+        return false;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
     const char *servers = g_hash_table_lookup(kafka->properties, "bootstrap.servers");
     const char *hint = denial_of_connection(kafka->last_failure);
+    g_autofree char *cause = secret_quote(kafka->last_failure);
     /* It is kept for the next call, since librdkafka does not repeat itself. */
     if (hint != NULL) {
-        error_set(error, ERROR_DENIED, "no secure connection to Kafka at %s: %s", servers,
-                  kafka->last_failure);
+        error_set(error, ERROR_DENIED, "no secure connection to Kafka at %s: %s", servers, cause);
         return error_hint(error, "%s", hint);
     }
-    g_autofree char *cause = g_steal_pointer(&kafka->last_failure);
+    g_clear_pointer(&kafka->last_failure, g_free);
     error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka at %s: %s", servers, cause ? cause : detail);
     return error_hint(error,
                       "check that the brokers run, and kafka.bootstrap.servers and the security settings");
@@ -97,8 +113,8 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
         code = cause;
         detail = fatal;
     }
-    if (detail == NULL)
-        detail = rd_kafka_err2str(code);
+    g_autofree char *quoted = detail ? client_quote(detail) : NULL;
+    detail = quoted ? quoted : rd_kafka_err2str(code);
     if (denial_of_request(code) != NULL) {
         error_set(error, ERROR_DENIED, "%s", detail);
         return error_hint(error, "%s", denial_of_request(code));

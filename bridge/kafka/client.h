@@ -51,6 +51,8 @@ const char *denial_of_connection(const char *failure);
 /* The hint, if the code means that an ACL is missing; else NULL. */
 const char *denial_of_request(rd_kafka_resp_err_t code);
 
+/* A copy of librdkafka's or a broker's words without secrets, for an error or the log. */
+char *client_quote(const char *words);
 bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, Error **error);
 /* Whether a call that began at `since_us`, on the monotonic clock, may go on waiting. */
 bool client_patient(const Client *client, int64_t since_us, int timeout_ms);

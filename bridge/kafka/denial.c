@@ -18,6 +18,12 @@ static const struct {
     {"Unsupported SASL mechanism", "set kafka.sasl.mechanism to one that this listener offers"},
     {"not valid in current SASL state",
      "this listener has no SASL: check kafka.security.protocol and the port"},
+    {"invalid_token|insufficient_scope|Access denied",
+     "the broker does not take the token: check its audience, issuer and scope, or with IAM the region and "
+     "the "
+     "policy"},
+    {"OIDC token from .*\\(40[013]\\)",
+     "check kafka.sasl.oauthbearer.client.id, and the client's secret and scope beside it"},
     {"Authentication failed", "check kafka.sasl.username, kafka.sasl.password and kafka.sasl.mechanism"},
 };
 

@@ -66,10 +66,11 @@ bool membership_poll(Membership *membership, int64_t wait_us, Error **error)
         return true;
     bool final =
         event->err == RD_KAFKA_RESP_ERR__FATAL || event->err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED;
+    g_autofree char *words = client_quote(rd_kafka_message_errstr(event));
     if (final)
         client_fail(&membership->client, event->err, NULL, error);
     else
-        log_warning("the group of nodes: %s", rd_kafka_message_errstr(event));
+        log_warning("the group of nodes: %s", words);
     rd_kafka_message_destroy(event);
     return !final;
 }

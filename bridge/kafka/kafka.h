@@ -14,7 +14,8 @@ const char *kafka_library_version(void);
 /* What the linked librdkafka is too old for, as a sentence; NULL if nothing. */
 const char *kafka_library_shortfall(void);
 
-/* Connects lazily. `properties` are the user's, and must outlive the result. */
+/* Connects lazily, but runs the token command at once, if there is one. `properties` are the user's, and must
+ * outlive the result. */
 Kafka *kafka_new(GHashTable *properties, Error **error);
 void kafka_free(Kafka *kafka);
 /* From any thread: calls that wait, now or later, give up soon. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "kafka/client.h"
+#include "kafka/token.h"
 
 typedef struct {
     const char *name;
@@ -71,6 +72,8 @@ static bool try_property(const char *name, const char *value, Error **error)
 
 bool kafka_check_property(const char *name, const char *value, Error **error)
 {
+    if (token_is_property(name))
+        return token_check_property(name, value, error);
     /* librdkafka takes "topic.acks" for "acks". */
     const char *plain = g_str_has_prefix(name, "topic.") ? name + strlen("topic.") : name;
     if (g_str_equal(plain, "group.protocol") && g_str_equal(value, "classic"))
@@ -116,8 +119,10 @@ rd_kafka_conf_t *client_conf(const Kafka *kafka, rd_kafka_type_t type)
     GHashTableIter each;
     gpointer name, value;
     g_hash_table_iter_init(&each, kafka->properties);
-    while (g_hash_table_iter_next(&each, &name, &value))
-        client_conf_set(conf, name, value);
+    while (g_hash_table_iter_next(&each, &name, &value)) {
+        if (!token_is_property(name))
+            client_conf_set(conf, name, value);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++) {
         if (reserved[i].value != NULL)
             client_conf_set(conf, reserved[i].name, reserved[i].value);

@@ -149,7 +149,8 @@ static bool request_creation(Kafka *kafka, Creation creation, Error **error)
     size_t count;
     const rd_kafka_topic_result_t *result = rd_kafka_CreateTopics_result_topics(call.result, &count)[0];
     rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    const char *reason = rd_kafka_topic_result_error_string(result);
+    const char *words = rd_kafka_topic_result_error_string(result);
+    g_autofree char *reason = client_quote(words ? words : rd_kafka_err2str(code));
     switch (code) {
     case RD_KAFKA_RESP_ERR_NO_ERROR:
     case RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS:
@@ -165,8 +166,7 @@ static bool request_creation(Kafka *kafka, Creation creation, Error **error)
     case RD_KAFKA_RESP_ERR_INVALID_REQUEST:
         return error_raise(error, ERROR_REFUSED, "topic_not_allowed",
                            "the cluster does not allow the topic {topic}: {reason}",
-                           fact_text("topic", creation.topic),
-                           fact_text("reason", reason ? reason : rd_kafka_err2str(code)));
+                           fact_text("topic", creation.topic), fact_text("reason", reason));
     default:
         client_fail(&kafka->admin, code, reason, error);
         return error_prefix(error, "creating the topic %s", creation.topic);
