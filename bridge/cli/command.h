@@ -44,15 +44,22 @@ typedef struct Command {
     /* A group has subcommands, and neither `run` nor an example of its own. */
     const struct Command *subcommands[COMMAND_SUBCOMMANDS_MAX + 1];
     bool unconfigured; /* it reads no configuration, and so has no invocation_config, _kafka or _bridge */
+    bool as_written;   /* it holds the configuration against the catalog by itself */
+    bool shows_losses; /* it goes on though a lane's journal is lost, to show that */
     /* Called once the arguments are checked and the configuration is loaded. The caller reports the error,
      * and any failed write to standard output. */
     bool (*run)(Invocation *call, Error **error);
 } Command;
 
 const Config *invocation_config(const Invocation *call);
-/* Made at the first call. */
+/* Made at the first call, which holds the configuration against the catalog. If the file is stale, that call
+ * fails, and the command is run again with the catalog's version: so ask before reading standard input. */
 Kafka *invocation_kafka(Invocation *call, Error **error);
 const Bridge *invocation_bridge(Invocation *call, Error **error);
+/* For a command with `as_written` that writes records, once it has its bridge. */
+bool invocation_learn_format(Invocation *call, Error **error);
+/* For a command that only writes postings of this application, as the file describes them. */
+Kafka *invocation_kafka_for_producer(Invocation *call, const Application *application, Error **error);
 
 /* By the names in the Command; any other name is a bug. */
 const char *invocation_argument(const Invocation *call, const char *name);

@@ -48,7 +48,7 @@ static bool execute(Invocation *call, Error **error)
         return call->config_path ? invocation_misused(call, "this command reads no configuration", error)
                                  : call->command->run(call, error);
     call->config = config_load(dispatch_config_path(call->config_path), kafka_check_property, error);
-    return call->config != NULL && call->command->run(call, error);
+    return call->config != NULL && invocation_run(call, error);
 }
 
 static bool flush_output(Error **error)

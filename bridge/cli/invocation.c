@@ -6,37 +6,13 @@ void invocation_release(Invocation *call)
 {
     kafka_reader_free(call->bridge.reader);
     g_clear_pointer(&call->kafka, kafka_free);
+    agreement_free(call->agreement);
     config_free(call->config);
     for (size_t i = 0; i < COMMAND_OPTIONS_MAX; i++)
         g_strfreev(call->values[i].texts);
     g_strfreev(call->arguments);
     g_free(call->config_path);
     g_free(call->path);
-}
-
-const Config *invocation_config(const Invocation *call)
-{
-    return call->config;
-}
-
-Kafka *invocation_kafka(Invocation *call, Error **error)
-{
-    if (call->config->unset_for_kafka != NULL) {
-        error_pass_copy(error, call->config->unset_for_kafka);
-        return NULL;
-    }
-    if (call->kafka == NULL)
-        call->kafka = kafka_new(call->config->kafka, error);
-    return call->kafka;
-}
-
-const Bridge *invocation_bridge(Invocation *call, Error **error)
-{
-    if (call->bridge.reader == NULL && invocation_kafka(call, error) != NULL) {
-        ReaderOptions options = {.queue_bytes = call->config->memory_bytes / 8};
-        call->bridge = (Bridge){call->config, call->kafka, kafka_reader_new(call->kafka, &options, error)};
-    }
-    return call->bridge.reader ? &call->bridge : NULL;
 }
 
 bool invocation_choice(const Invocation *call, const char *name, const char *const *choices, int *choice,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "journal/agreement.h"
 
 struct Invocation {
     const Command *command;
@@ -16,6 +17,7 @@ struct Invocation {
     gboolean json, help, version;
     bool json_printed;
     Config *config;
+    Agreement *agreement; /* NULL until the command first uses Kafka */
     Kafka *kafka;
     Bridge bridge;
 };
@@ -23,6 +25,8 @@ struct Invocation {
 /* Fills an empty invocation from a program's `argv`. `json` is set even after an error. Unless `help` or
  * `version` is set, the command can then be run. */
 bool invocation_parse(Invocation *call, const Command *root, char **argv, Error **error);
+/* Once `config` is set, if the command reads one. */
+bool invocation_run(Invocation *call, Error **error);
 void invocation_release(Invocation *call);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Invocation, invocation_release)

@@ -29,7 +29,7 @@ static bool post_postings(Invocation *call, const Application *application, Erro
         return invocation_misused(call, "those options are for a file of rows, which needs --contains",
                                   error);
     g_autoptr(Outbox) outbox = posting_file_read(application, invocation_argument(call, "FILE"), error);
-    Kafka *kafka = outbox ? invocation_kafka(call, error) : NULL;
+    Kafka *kafka = outbox ? invocation_kafka_for_producer(call, application, error) : NULL;
     if (kafka == NULL || !posting_file_post(invocation_config(call), kafka, application, outbox, error))
         return false;
     if (invocation_json(call))

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/table.h"
+#include "journal/agreement.h"
 #include "journal/event.h"
 #include "request/inits.h"
 #include "request/reinit.h"
@@ -22,6 +23,11 @@ static json_t *advice_for(const Application *application, const Versions *versio
                           const GPtrArray *differences)
 {
     const char *name = application->name;
+    guint stale = versions_find_stale(versions, application);
+    if (stale > 0)
+        return json_sprintf("%s: this is version %u, and the bridge runs version %u, so nodes and commands "
+                            "would go on with that one; `deltaq schema accept %s` goes back on purpose",
+                            name, stale, versions->list->len, name);
     if (differences_breach(differences, NULL) != NULL) {
         g_autofree char *way_on = structures_way_on(application);
         return json_sprintf("%s: do not deploy this, since `serve` would refuse it: %s", name, way_on);
@@ -38,17 +44,18 @@ static json_t *advice_for(const Application *application, const Versions *versio
 static bool check_application(const Bridge *bridge, const Application *application, json_t *report,
                               Error **error)
 {
-    g_autoptr(Versions) versions = structures_read(bridge, application, error);
+    g_autoptr(Versions) versions = agreement_read_versions(bridge, application, error);
     Queued queued = {0};
     if (versions == NULL ||
         (versions->list->len > 0 && !reinit_count_queued(bridge, application, &queued, error)))
         return false;
-    g_autoptr(GPtrArray) differences =
-        versions_compare(versions, versions->list->len, application->datasources, application->encoding);
+    g_autoptr(GPtrArray) differences = versions_compare_with(versions, application);
     if (versions->list->len > 0 && !inits_judge(bridge, application, differences, error))
         return false;
     if (differences_breach(differences, NULL) != NULL)
         json_object_set_new(report, "compatible", json_false());
+    if (versions_find_stale(versions, application) > 0)
+        json_array_append_new(json_object_get(report, "stale"), json_string(application->name));
     list_differences(application, differences, json_object_get(report, "changes"));
     json_array_append_new(json_object_get(report, "queued"),
                           json_pack("{ss sI sI}", "application", application->name, "staged",
@@ -91,7 +98,7 @@ static bool check(Invocation *call, Error **error)
     if (bridge == NULL)
         return false;
     g_autoptr(json_t) report =
-        json_pack("{sb s[] s[] s[]}", "compatible", true, "changes", "queued", "advice");
+        json_pack("{sb s[] s[] s[] s[]}", "compatible", true, "stale", "changes", "queued", "advice");
     for (guint i = 0; i < applications->len; i++) {
         if (!check_application(bridge, applications->pdata[i], report, error))
             return false;
@@ -100,14 +107,23 @@ static bool check(Invocation *call, Error **error)
         invocation_print_json(call, json_incref(report));
     else
         print_report(report);
-    return json_is_true(json_object_get(report, "compatible")) ||
-           error_set(error, ERROR_REFUSED, "the structure change is not compatible");
+    if (json_array_size(json_object_get(report, "stale")) > 0)
+        return error_raise(error, ERROR_REFUSED, "configuration_stale",
+                           "the configuration is an earlier version, not a change");
+    if (!json_is_true(json_object_get(report, "compatible")))
+        return error_raise(error, ERROR_REFUSED, "change_incompatible",
+                           "the structure change is not compatible");
+    return true;
 }
 
 static void print_acceptance(const Application *application, const json_t *summary)
 {
     const json_t *datasources = json_object_get(summary, "datasources");
     const json_t *destinations = json_object_get(summary, "destinations");
+    if (json_array_size(datasources) == 0 && json_is_true(json_object_get(summary, "went_back"))) {
+        printf("%s goes back to the configured version, and its nodes follow.\n", application->name);
+        return;
+    }
     if (json_array_size(datasources) == 0) {
         printf("There is nothing to accept: %s has no incompatible change.\n", application->name);
         return;
@@ -125,8 +141,9 @@ static bool accept_change(Invocation *call, Error **error)
 {
     const Application *application = invocation_application(call, error);
     const Bridge *bridge = application ? invocation_bridge(call, error) : NULL;
-    g_autoptr(json_t) summary =
-        bridge ? reinit_accept(bridge, application, invocation_flag(call, "force"), error) : NULL;
+    if (bridge == NULL || !invocation_learn_format(call, error))
+        return false;
+    g_autoptr(json_t) summary = reinit_accept(bridge, application, invocation_flag(call, "force"), error);
     if (summary == NULL)
         return false;
     if (invocation_json(call))
@@ -141,8 +158,9 @@ static json_t *describe_version(const Application *application, const Versions *
 {
     const Version *version = versions->list->pdata[index];
     bool accepted = version->barriers->len > 0;
-    g_autoptr(GPtrArray) differences = versions_compare(versions, index, version->datasources,
-                                                        accepted ? application->encoding : ENCODING_JSON);
+    g_autoptr(GPtrArray) differences =
+        versions_compare(versions, index, version->datasources, version->settings,
+                         accepted ? application->encoding : ENCODING_JSON);
     json_t *changes = json_array();
     list_differences(application, differences, changes);
     return json_pack("{si so sb so}", "version", (int)index + 1, "at", instant_json(version->at_us),
@@ -169,7 +187,7 @@ static bool history(Invocation *call, Error **error)
 {
     const Application *application = invocation_application(call, error);
     const Bridge *bridge = application ? invocation_bridge(call, error) : NULL;
-    g_autoptr(Versions) versions = bridge ? structures_read(bridge, application, error) : NULL;
+    g_autoptr(Versions) versions = bridge ? agreement_read_versions(bridge, application, error) : NULL;
     if (versions == NULL)
         return false;
     g_autoptr(json_t) list = json_array();
@@ -187,9 +205,11 @@ const Command schema_check_command = {
     .summary = "say whether the configured structures can be deployed",
     .details =
         "Compares them with the versions in Kafka, and gives each change, what is still queued and what "
-        "to do. It changes nothing. The exit code is 3 if a change is not compatible.",
+        "to do. It changes nothing. The exit code is 3 if a change is not compatible, or if the "
+        "configuration is an earlier version.",
     .arguments = {{"[APPLICATION]", "by default all of them"}},
     .example = "deltaq schema check sales",
+    .as_written = true,
     .run = check,
 };
 
@@ -198,11 +218,13 @@ const Command schema_accept_command = {
     .summary = "accept an incompatible structure change, and with it a new init",
     .details = "Call it with the new configuration, once the queue is empty and the nodes are stopped. Each "
                "datasource with an incompatible change leaves the setup and every destination, so it needs a "
-               "new setup and new inits. The other datasources go on as they were.",
+               "new setup and new inits. The other datasources go on as they were. With the configuration of "
+               "an earlier version, it goes back to that one.",
     .arguments = {{"APPLICATION", "an application of the configuration"}},
     .options = {{"force", OPTION_FLAG, NULL, NULL,
                  "even if a destination has not booked all LUWs of those datasources"}},
     .example = "deltaq schema accept sales",
+    .as_written = true,
     .run = accept_change,
 };
 
@@ -211,5 +233,6 @@ const Command schema_history_command = {
     .summary = "list the versions of an application's structures",
     .arguments = {{"APPLICATION", "an application of the configuration"}},
     .example = "deltaq schema history sales",
+    .as_written = true,
     .run = history,
 };

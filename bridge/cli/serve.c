@@ -22,5 +22,6 @@ const Command serve_command = {
         "Creates the bridge's own topics, stages postings as they arrive, and publishes them in collective "
         "runs. It waits for a broker that is away, and logs to standard error.",
     .example = "deltaq -c /etc/deltaq/deltaq.yaml serve",
+    .as_written = true,
     .run = serve,
 };

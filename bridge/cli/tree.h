@@ -18,6 +18,7 @@ extern const Command held_command;
 extern const Command init_command;
 extern const Command job_command;
 extern const Command lanes_command;
+extern const Command accept_loss_command;
 extern const Command manual_command;
 extern const Command new_command;
 extern const Command post_command;

@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "codec/fingerprint.h"
 #include "config/keys.h"
+#include "model/settings.h"
 
 #define TOPIC_CHARS_MAX 249
 
@@ -126,14 +127,16 @@ const Key application_keys[] = {
     {"confirm_timeout", NODE_TEXT, setting_read_duration, offsetof(Application, confirm_timeout_us),
      .otherwise = "1h",
      .help = "how long after its arrival a posting with no confirmation is left to an operator"},
-    {"document", NODE_TEXT, setting_read_path, offsetof(Application, document), .inputs = FOR_DOCUMENTS,
+    {"document", NODE_TEXT, setting_read_path, offsetof(Application, document), .defines = true,
+     .inputs = FOR_DOCUMENTS,
      .help =
          "the name or JSON Pointer of the value that identifies a document, if that is not the Kafka key"},
-    {"version", NODE_TEXT, setting_read_path, offsetof(Application, version), .inputs = FOR_DOCUMENTS,
+    {"version", NODE_TEXT, setting_read_path, offsetof(Application, version), .defines = true,
+     .inputs = FOR_DOCUMENTS,
      .help = "the name or JSON Pointer of a number or timestamp that rises with each change; a posting with "
              "a lower one than its document has is dropped"},
-    {"decimals", NODE_TEXT, setting_read_choice, offsetof(Application, decimals), .choices = decimals,
-     .inputs = FOR_DEBEZIUM,
+    {"decimals", NODE_TEXT, setting_read_choice, offsetof(Application, decimals), .defines = true,
+     .choices = decimals, .inputs = FOR_DEBEZIUM,
      .help = "how a decimal is written as a JSON string, where messages have no schema"},
     {"transaction_topic", NODE_TEXT, read_transaction_topic, offsetof(Application, transaction_topic),
      .inputs = FOR_DEBEZIUM,
@@ -188,6 +191,7 @@ bool loader_read_application(Loader *loader, const YamlNode *node, Error **error
     application->database = loader->config->database;
     if (!keys_read(loader, application_keys, node, &(void *){application}, error))
         return false;
+    application->settings = settings_text(keys_defining(application_keys, node));
     application->digest = digest_of(node, 0);
     for (guint i = 0; i < application->datasources->len; i++) {
         const Datasource *datasource = application->datasources->pdata[i];

@@ -141,7 +141,7 @@ static Config *config_new(const char *path)
 {
     Config *config = g_new0(Config, 1);
     config->path = g_strdup(path);
-    config->record_format = RECORD_FORMAT_NEWEST;
+    config->record_format = RECORD_FORMAT_1;
     config->kafka = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     config->registries = g_ptr_array_new_with_free_func((GDestroyNotify)registry_free);
     config->databases = g_ptr_array_new_with_free_func((GDestroyNotify)database_settings_free);
@@ -193,10 +193,22 @@ Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
     return NULL;
 }
 
+/* A variant borrows the others. */
+static void free_redefined(const GPtrArray *applications)
+{
+    for (guint i = 0; i < applications->len; i++) {
+        Application *application = applications->pdata[i];
+        if (application->stale != NULL)
+            application_free(application);
+    }
+}
+
 void config_free(Config *config)
 {
     if (config == NULL)
         return;
+    if (config->file != NULL)
+        free_redefined(config->applications);
     g_ptr_array_unref(config->applications);
     g_ptr_array_unref(config->registries);
     g_ptr_array_unref(config->databases);
@@ -232,6 +244,24 @@ const Application *config_application(const Config *config, const char *name, Er
     return NULL;
 }
 
+/* Refuses a datasource that only a stale file still has: this one, or with NULL any. */
+static bool check_not_removed(const Application *application, const char *name, Error **error)
+{
+    for (guint i = 0; application->stale != NULL && i < application->stale->datasources->len; i++) {
+        const char *written = datasource_at(application->stale, i)->name;
+        if (datasource_slot(application, written) >= 0 || (name != NULL && !g_str_equal(name, written)))
+            continue;
+        error_raise(error, ERROR_REFUSED, "datasource_removed",
+                    "the datasource {datasource} was removed from {application}, and gets no rows",
+                    fact_text("datasource", written), fact_text("application", application->name));
+        return error_hint(error,
+                          "use the nodes' configuration; or bring it back with `deltaq schema accept %s`, "
+                          "after which it needs a new setup and a new init",
+                          application->name);
+    }
+    return true;
+}
+
 const Datasource *config_datasource(const Config *config, const char *name, const Application **application,
                                     Error **error)
 {
@@ -247,6 +277,8 @@ const Datasource *config_datasource(const Config *config, const char *name, cons
             }
             g_ptr_array_add(names, datasource->name);
         }
+        if (!check_not_removed(owner, name, error))
+            return NULL;
     }
     error_set(error, ERROR_USAGE, "%s has no datasource '%s'", config->path, name);
     error_suggest(error, name, names);
@@ -263,6 +295,8 @@ GPtrArray *config_datasources_of(const Config *config, const char *target, const
         g_ptr_array_add(datasources, (void *)datasource);
     } else if ((*application = config_application(config, target, NULL)) != NULL) {
         g_ptr_array_extend(datasources, (*application)->datasources, NULL, NULL);
+        if (!check_not_removed(*application, NULL, error))
+            g_clear_pointer(&datasources, g_ptr_array_unref);
     } else {
         error_pass(error, &unknown);
         g_clear_pointer(&datasources, g_ptr_array_unref);

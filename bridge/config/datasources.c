@@ -2,25 +2,39 @@
 #include "base/limits.h"
 #include "base/suggest.h"
 #include "config/keys.h"
+#include "model/settings.h"
 
 /* Says what is wrong with a field in one of the lists, or gives NULL. */
 typedef const char *(*FieldFault)(const Datasource *datasource, size_t field);
 
-/* Makes the object that the later keys fill. */
-static bool read_schema(const Setting *setting, Error **error)
+static Datasource *read_schema_file(const Setting *setting, Error **error)
 {
     g_autofree char *path = setting_path(setting, error);
     g_auto(Buffer) json = {0};
     if (path == NULL)
-        return false;
-    if (!loader_read_file(path, &json, error))
-        return error_hint(error, "name an Avro schema; the path is relative to the configuration's folder");
+        return NULL;
+    if (!loader_read_file(path, &json, error)) {
+        error_hint(error, "name an Avro schema; the path is relative to the configuration's folder");
+        return NULL;
+    }
     Datasource *datasource = datasource_new(setting->loader->name, buffer_slice(&json), error);
     if (datasource == NULL) {
         if (error != NULL && (*error)->hint == NULL)
             error_hint(error, "the file must hold %s", setting->key->help);
-        return error_prefix(error, "%s", path);
+        error_prefix(error, "%s", path);
     }
+    return datasource;
+}
+
+/* Makes the object that the later keys fill. */
+static bool read_schema(const Setting *setting, Error **error)
+{
+    Datasource *datasource =
+        setting->loader->schemas_inline
+            ? datasource_new(setting->loader->name, slice_of_text(setting->node->text), error)
+            : read_schema_file(setting, error);
+    if (datasource == NULL)
+        return false;
     Application *application = setting->loader->application;
     g_ptr_array_add(application->datasources, datasource);
     datasource->input = application->input;
@@ -125,28 +139,29 @@ const Key datasource_keys[] = {
      .help = "the fields that identify a row"},
     {"key_figures", NODE_LIST, read_key_figures, offsetof(Datasource, key_figures),
      .help = "the int, long, float, double or decimal fields outside the key that are summed"},
-    {"round", NODE_LIST, read_round, offsetof(Datasource, round),
+    {"round", NODE_LIST, read_round, offsetof(Datasource, round), .defines = true,
      .help = "the decimal fields in which surplus decimal places are rounded rather than rejected"},
-    {"balance_by", NODE_LIST, read_balance_by, offsetof(Datasource, balance_by),
+    {"balance_by", NODE_LIST, read_balance_by, offsetof(Datasource, balance_by), .defines = true,
      .help = "the fields, other than key figures, by which balances are kept"},
     {"images", NODE_TEXT, setting_read_choice, offsetof(Datasource, images), .otherwise = "both",
      .choices = images, .help = "which images producers supply; `after` suits overwriting, but not summing"},
-    {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Datasource, topic), .required = true,
-     .inputs = FOR_DEBEZIUM, .help = "the topic of the table's change events"},
-    {"table", NODE_TEXT, setting_read_text, offsetof(Datasource, table), .inputs = FOR_DEBEZIUM,
+    {"topic", NODE_TEXT, setting_read_posting_topic, offsetof(Datasource, topic), .defines = true,
+     .required = true, .inputs = FOR_DEBEZIUM, .help = "the topic of the table's change events"},
+    {"table", NODE_TEXT, setting_read_text, offsetof(Datasource, table), .defines = true,
+     .inputs = FOR_DEBEZIUM,
      .help = "the table as the transaction topic names it, such as `public.orders`, unless the topic's name "
              "ends with it"},
-    {"rows", NODE_TEXT, setting_read_rows, .inputs = FOR_DOCUMENTS,
+    {"rows", NODE_TEXT, setting_read_rows, .defines = true, .inputs = FOR_DOCUMENTS,
      .help =
          "the name or JSON Pointer of the array that gives the rows; without it, a document gives one row"},
-    {"fields", NODE_MAPPING, setting_read_sources, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
+    {"fields", NODE_MAPPING, setting_read_sources, .defines = true, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
      .help = "for a field that is not found by its name: another name, a JSON Pointer, `_index` or "
              "`{multiply: [A, B]}`"},
-    {"negate_when", NODE_MAPPING, setting_read_signs, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
+    {"negate_when", NODE_MAPPING, setting_read_signs, .defines = true, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
      .help = "`{FIELD: VALUE}`, or a list of values: where all of these hold, the key figures are negated"},
     {"document", NODE_LIST, read_key, offsetof(Datasource, document), .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
      .help = "the field that names a row's document"},
-    {"time_units", NODE_MAPPING, setting_read_time_units, .inputs = FOR_DEBEZIUM,
+    {"time_units", NODE_MAPPING, setting_read_time_units, .defines = true, .inputs = FOR_DEBEZIUM,
      .help = "`{FIELD: UNIT}`, with `ms`, `us` or `ns`: what a time's number counts, where messages have no "
              "schema"},
     {0},
@@ -170,6 +185,15 @@ static bool check_name(const Loader *loader, const char *name, Error **error)
     return true;
 }
 
+/* `document` is kept as it was worked out, since its default depends on the other datasources. */
+static char *settings_of(const Datasource *datasource, const YamlNode *node)
+{
+    json_t *settings = keys_defining(datasource_keys, node);
+    if (datasource->document.count > 0)
+        json_object_set_new(settings, "document", datasource_field_names(datasource, &datasource->document));
+    return settings_text(settings);
+}
+
 bool setting_read_datasources(const Setting *setting, Error **error)
 {
     Loader *loader = setting->loader;
@@ -189,5 +213,9 @@ bool setting_read_datasources(const Setting *setting, Error **error)
     }
     if (application_derives(loader->application))
         loader_complete_mappings(loader);
+    for (guint i = 0; i < nodes->len; i++) {
+        Datasource *datasource = loader->application->datasources->pdata[i];
+        datasource->settings = settings_of(datasource, nodes->pdata[i]);
+    }
     return true;
 }

@@ -92,6 +92,11 @@ static bool read_mark(Puller *puller, Error **error)
     if (!(puller->sender ? (catalog = catalog_open_or_create(puller->bridge, error)) != NULL
                          : catalog_open_if_there(puller->bridge, &catalog, error)))
         return false;
+    /* The query is the file's own, so the catalog's version cannot stand in for a stale one. */
+    const Application *written =
+        puller->application->stale ? puller->application->stale : puller->application;
+    if (puller->sender != NULL && !structures_require_newest(catalog, written, error))
+        return false;
     Slice bytes = catalog ? ledger_get(catalog, puller->key) : (Slice){0};
     if (bytes.data != NULL && !record_decode(&mark_type, bytes, puller->last, error))
         return false;

@@ -14,6 +14,7 @@ struct Ledger {
     char *topic;
     KafkaReader *reader; /* its own, so that a change may come in the middle of a scan */
     int64_t position;
+    bool stable;
     GTree *records; /* key to GBytes */
     KafkaWriter *writer;
     char *writer_id;
@@ -40,11 +41,13 @@ static bool fence(Ledger *ledger, const LedgerChange *change, Error **error)
     return ledger->writer != NULL;
 }
 
-Ledger *ledger_open(const Bridge *bridge, char *topic, const LedgerChange *coming, Error **error)
+static Ledger *open_ledger(const Bridge *bridge, char *topic, const LedgerChange *coming, bool stable,
+                           Error **error)
 {
     g_autoptr(Ledger) ledger = g_new0(Ledger, 1);
     ledger->bridge = bridge;
     ledger->topic = topic;
+    ledger->stable = stable;
     ledger->records = g_tree_new_full(compare_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref);
     TopicInfo info;
     ledger->reader = kafka_reader_new(bridge->kafka, &(ReaderOptions){.queue_bytes = 4 * MIB}, error);
@@ -54,6 +57,16 @@ Ledger *ledger_open(const Bridge *bridge, char *topic, const LedgerChange *comin
     if (coming != NULL)
         fence(ledger, coming, NULL);
     return ledger_refresh(ledger, error) ? g_steal_pointer(&ledger) : NULL;
+}
+
+Ledger *ledger_open(const Bridge *bridge, char *topic, const LedgerChange *coming, Error **error)
+{
+    return open_ledger(bridge, topic, coming, false, error);
+}
+
+Ledger *ledger_open_stable(const Bridge *bridge, char *topic, Error **error)
+{
+    return open_ledger(bridge, topic, NULL, true, error);
 }
 
 void ledger_free(Ledger *ledger)
@@ -80,16 +93,21 @@ static void take_record(Ledger *ledger, const Message *message)
                        g_bytes_new(message->value.data, message->value.size));
 }
 
-static bool read_on(Ledger *ledger, Error **error)
+bool ledger_refresh(Ledger *ledger, Error **error)
 {
     OffsetRange range;
-    if (!kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error))
+    if (ledger->stable ? !kafka_reader_stable_offsets(ledger->reader, ledger->topic, 0, &range, error)
+                       : !kafka_offsets(ledger->bridge->kafka, ledger->topic, 0, &range, error))
         return false;
+    if (range.end < ledger->position)
+        return error_raise(error, ERROR_FAILED, CODE_LEDGER_CUT,
+                           "{topic} was made again or cut short while it was in use",
+                           fact_text("topic", ledger->topic));
     range.start = MAX(range.start, ledger->position);
-    Scan scan = scan_of(ledger->reader, ledger->topic, 0, range);
+    Scan scan = scan_of_latest(ledger->reader, ledger->topic, 0, range);
     for (const Fetched *record; scan_next(&scan, &record, error);) {
         if (record == NULL) {
-            ledger->position = range.end;
+            ledger->position = scan.left.end;
             return true;
         }
         take_record(ledger, &record->message);
@@ -97,17 +115,9 @@ static bool read_on(Ledger *ledger, Error **error)
     return false;
 }
 
-/* During a slow reading, compaction may take a record in favour of one beyond the range. The margin is for
- * the writers' clocks, by which Kafka counts the lag. */
-bool ledger_refresh(Ledger *ledger, Error **error)
+int64_t ledger_position(const Ledger *ledger)
 {
-    int64_t began_us;
-    do {
-        began_us = g_get_monotonic_time();
-        if (!read_on(ledger, error))
-            return false;
-    } while (g_get_monotonic_time() - began_us > LEDGER_COMPACTION_LAG_US / 10);
-    return true;
+    return ledger->position;
 }
 
 Slice ledger_get(const Ledger *ledger, const char *key)
@@ -148,6 +158,17 @@ bool ledger_put(Ledger *ledger, const char *key, RecordType *type, const void *r
 {
     return journal_append(ledger->writer, (Journal){ledger->topic, 0}, key, type,
                           ledger->bridge->config->record_format, record, NULL, error);
+}
+
+bool ledger_update(Ledger *ledger, const char *key, RecordType *type, RecordFormat format, const void *record,
+                   Error **error)
+{
+    g_auto(Buffer) value = {0};
+    record_encode(type, format, record, &value);
+    if (slice_equal(ledger_get(ledger, key), buffer_slice(&value)))
+        return true;
+    Record entry = {.topic = ledger->topic, .key = slice_of_text(key), .value = buffer_slice(&value)};
+    return kafka_writer_append(ledger->writer, &entry, NULL, error);
 }
 
 bool ledger_delete(Ledger *ledger, const char *key, Error **error)

@@ -1,55 +1,8 @@
 #include "journal/versions.h"
 
-extern const char structures_avsc[];
+#include "model/settings.h"
 
-typedef struct {
-    char *name;
-    char *schema;
-    GPtrArray *key; /* of int32_t, as the next */
-    GPtrArray *key_figures;
-    int32_t images;
-    int32_t input;
-    Datasource *datasource; /* compiled from the rest */
-} Definition;
-
-static void index_wire(Wire *wire, void *index)
-{
-    wire_int(wire, index, INT32_MAX);
-}
-
-static const WireItem index_item = {sizeof(int32_t), index_wire, g_free};
-
-static size_t index_at(const GPtrArray *indices, guint i)
-{
-    return (size_t)((const int32_t *)indices->pdata[i])[0];
-}
-
-static void index_add(GPtrArray *indices, size_t index)
-{
-    g_ptr_array_add(indices, g_memdup2(&(int32_t){(int32_t)index}, sizeof(int32_t)));
-}
-
-static void definition_wire(Wire *wire, void *record)
-{
-    Definition *definition = record;
-    wire_text(wire, &definition->name);
-    wire_text(wire, &definition->schema);
-    wire_list(wire, &definition->key, &index_item);
-    wire_list(wire, &definition->key_figures, &index_item);
-    wire_int(wire, &definition->images, IMAGES_AFTER);
-    wire_int(wire, &definition->input, INPUT_DEBEZIUM);
-}
-
-static void definition_free(void *record)
-{
-    Definition *definition = record;
-    g_free(definition->name);
-    g_free(definition->schema);
-    g_ptr_array_unref(definition->key);
-    g_ptr_array_unref(definition->key_figures);
-    datasource_free(definition->datasource);
-    g_free(definition);
-}
+extern const char structures_1_avsc[], structures_avsc[], version_avsc[];
 
 static void version_wire(Wire *wire, void *record)
 {
@@ -57,120 +10,133 @@ static void version_wire(Wire *wire, void *record)
     wire_long(wire, &version->at_us);
     wire_list(wire, &version->slots, &index_item);
     wire_list(wire, &version->barriers, &pointer_item);
+    if (wire->format >= RECORD_FORMAT_2)
+        wire_optional_text(wire, &version->settings);
 }
 
 static void version_free(void *record)
 {
     Version *version = record;
-    g_ptr_array_unref(version->slots);
-    g_ptr_array_unref(version->barriers);
+    g_clear_pointer(&version->slots, g_ptr_array_unref);
+    g_clear_pointer(&version->barriers, g_ptr_array_unref);
     g_clear_pointer(&version->datasources, g_ptr_array_unref);
+    g_free(version->settings);
     g_free(version);
 }
 
-static const WireItem definition_item = {sizeof(Definition), definition_wire, definition_free};
-static const WireItem version_item = {sizeof(Version), version_wire, version_free};
+const WireItem version_item = {sizeof(Version), version_wire, version_free};
+RecordType version_type = {
+    .name = "version", .schemas = {[RECORD_FORMAT_2] = version_avsc}, .wire = version_wire};
 
 static void versions_wire(Wire *wire, void *record)
 {
     Versions *versions = record;
+    VersionCounts *stored = &versions->stored;
+    if (wire->format >= RECORD_FORMAT_2) {
+        wire_int(wire, &stored->format, INT32_MAX);
+        wire_int(wire, &stored->definitions, INT32_MAX);
+        wire_int(wire, &stored->versions, INT32_MAX);
+        return;
+    }
     wire_list(wire, &versions->definitions, &definition_item);
     wire_list(wire, &versions->list, &version_item);
+    *stored = (VersionCounts){.format = RECORD_FORMAT_1,
+                              .definitions = (int32_t)versions->definitions->len,
+                              .versions = (int32_t)versions->list->len};
 }
 
 RecordType versions_type = {
-    .name = "structures", .schemas = {[RECORD_FORMAT_1] = structures_avsc}, .wire = versions_wire};
+    .name = "structures",
+    .schemas = {[RECORD_FORMAT_1] = structures_1_avsc, [RECORD_FORMAT_2] = structures_avsc},
+    .wire = versions_wire};
 
-static bool compile_fields(const GPtrArray *indices, const Structure *structure, FieldList *fields)
+Versions *versions_new(void)
 {
-    for (guint i = 0; i < indices->len; i++) {
-        if (index_at(indices, i) >= structure_field_count(structure))
-            return false;
-        field_list_add(fields, index_at(indices, i));
-    }
-    return true;
-}
-
-static bool compile_definition(Definition *definition)
-{
-    Datasource *datasource = datasource_new(definition->name, slice_of_text(definition->schema), NULL);
-    if (datasource == NULL)
-        return false;
-    definition->datasource = datasource;
-    datasource->images = (Images)definition->images;
-    datasource->input = (InputKind)definition->input;
-    return compile_fields(definition->key, datasource->structure, &datasource->key) &&
-           compile_fields(definition->key_figures, datasource->structure, &datasource->key_figures);
-}
-
-static bool compile_version(Version *version, const GPtrArray *definitions)
-{
-    version->datasources = g_ptr_array_new();
-    for (guint i = 0; i < version->slots->len; i++) {
-        if (index_at(version->slots, i) >= definitions->len)
-            return false;
-        Definition *definition = definitions->pdata[index_at(version->slots, i)];
-        if (definition->datasource == NULL && !compile_definition(definition))
-            return false;
-        g_ptr_array_add(version->datasources, definition->datasource);
-    }
-    return true;
-}
-
-Versions *versions_decode(Slice bytes, Error **error)
-{
-    g_autoptr(Versions) versions = g_new(Versions, 1);
-    *versions = (Versions){wire_list_new(&definition_item), wire_list_new(&version_item)};
-    if (bytes.data != NULL && !record_decode(&versions_type, bytes, versions, error))
-        return NULL;
-    for (guint i = 0; i < versions->list->len; i++) {
-        if (!compile_version(versions->list->pdata[i], versions->definitions)) {
-            error_set(error, ERROR_INCONSISTENT, "version %u of the structures in the catalog is damaged",
-                      i + 1);
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&versions);
+    Versions *versions = g_new(Versions, 1);
+    *versions =
+        (Versions){.definitions = wire_list_new(&definition_item), .list = wire_list_new(&version_item)};
+    return versions;
 }
 
 void versions_free(Versions *versions)
 {
     if (versions == NULL)
         return;
-    g_ptr_array_unref(versions->list);
-    g_ptr_array_unref(versions->definitions);
+    g_clear_pointer(&versions->list, g_ptr_array_unref);
+    g_clear_pointer(&versions->definitions, g_ptr_array_unref);
     g_free(versions);
 }
 
-static bool same_fields(const GPtrArray *indices, const FieldList *fields)
+static bool compile_version(Version *version, const GPtrArray *definitions)
 {
-    bool same = indices->len == fields->count;
-    for (guint i = 0; same && i < indices->len; i++)
-        same = index_at(indices, i) == fields->at[i];
+    g_clear_pointer(&version->datasources, g_ptr_array_unref);
+    version->datasources = g_ptr_array_new();
+    for (guint i = 0; i < version->slots->len; i++) {
+        if (index_at(version->slots, i) >= definitions->len)
+            return false;
+        Definition *definition = definitions->pdata[index_at(version->slots, i)];
+        if (definition->datasource == NULL && !definition_compile(definition))
+            return false;
+        g_ptr_array_add(version->datasources, definition->datasource);
+    }
+    return version->datasources->len > 0;
+}
+
+bool versions_compile(Versions *versions, Error **error)
+{
+    for (guint i = 0; i < versions->list->len; i++) {
+        if (!compile_version(versions->list->pdata[i], versions->definitions))
+            return error_raise(error, ERROR_INCONSISTENT, "version_damaged",
+                               "version {version} of the structures in the catalog is damaged",
+                               fact_number("version", i + 1));
+    }
+    return true;
+}
+
+const Version *versions_newest(const Versions *versions)
+{
+    return versions->list->len > 0 ? versions->list->pdata[versions->list->len - 1] : NULL;
+}
+
+static bool has_structures_of(const Versions *versions, const Version *version,
+                              const Application *application)
+{
+    bool same = version->slots->len == application->datasources->len;
+    for (guint i = 0; same && i < version->slots->len; i++)
+        same = definition_has_structure_of(versions->definitions->pdata[index_at(version->slots, i)],
+                                           datasource_at(application, i));
     return same;
 }
 
-static gboolean defines(const void *record, const void *candidate)
+static bool is_configured(const Versions *versions, const Version *version, const Application *application)
 {
-    const Definition *definition = record;
-    const Datasource *datasource = candidate;
-    return g_str_equal(definition->name, datasource->name) &&
-           g_str_equal(definition->schema, structure_text(datasource->structure)) &&
-           same_fields(definition->key, &datasource->key) &&
-           same_fields(definition->key_figures, &datasource->key_figures) &&
-           definition->images == (int32_t)datasource->images &&
-           definition->input == (int32_t)datasource->input;
+    bool same = settings_agree(version->settings, application->settings) &&
+                has_structures_of(versions, version, application);
+    for (guint i = 0; same && i < version->datasources->len; i++) {
+        const Datasource *stored = version->datasources->pdata[i];
+        same = settings_agree(stored->settings, datasource_at(application, i)->settings);
+    }
+    return same;
 }
 
 bool versions_end_with(const Versions *versions, const Application *application)
 {
-    if (versions->list->len == 0)
-        return false;
-    const GPtrArray *slots = ((const Version *)versions->list->pdata[versions->list->len - 1])->slots;
-    bool same = slots->len == application->datasources->len;
-    for (guint i = 0; same && i < slots->len; i++)
-        same = defines(versions->definitions->pdata[index_at(slots, i)], application->datasources->pdata[i]);
-    return same;
+    return versions->list->len > 0 && is_configured(versions, versions_newest(versions), application);
+}
+
+guint versions_find_stale(const Versions *versions, const Application *application)
+{
+    if (versions->list->len == 0 || versions_end_with(versions, application))
+        return 0;
+    /* A version with unknown settings would pass for any file that changes only the settings. */
+    bool only_settings_change = has_structures_of(versions, versions_newest(versions), application);
+    for (guint number = versions->list->len - 1; number > 0; number--) {
+        const Version *version = versions->list->pdata[number - 1];
+        if ((version->settings != NULL || !only_settings_change) &&
+            is_configured(versions, version, application))
+            return number;
+    }
+    return 0;
 }
 
 static Datasource *named(const GPtrArray *datasources, const char *name)
@@ -179,6 +145,11 @@ static Datasource *named(const GPtrArray *datasources, const char *name)
         if (g_str_equal(((const Datasource *)datasources->pdata[i])->name, name))
             return datasources->pdata[i];
     return NULL;
+}
+
+bool versions_newest_has(const Versions *versions, const char *datasource)
+{
+    return versions->list->len > 0 && named(versions_newest(versions)->datasources, datasource) != NULL;
 }
 
 /* Its distinct forms in the first `count` versions, from its last barrier on, oldest first. */
@@ -198,8 +169,23 @@ static GPtrArray *lineage(const Versions *versions, guint count, const char *nam
     return forms;
 }
 
+/* Against each version back to the datasource's last barrier, since images stay as they were written. */
+static void judge_settings(const Versions *versions, guint count, const char *name, const char *settings,
+                           GPtrArray *differences)
+{
+    for (guint number = count; number > 0 && differences_breach(differences, name) == NULL; number--) {
+        const Version *version = versions->list->pdata[number - 1];
+        g_autoptr(GPtrArray) found = differences_new();
+        settings_judge_application(version->settings, settings, name, found);
+        if (number == count || differences_breach(found, NULL) != NULL)
+            g_ptr_array_extend_and_steal(differences, g_steal_pointer(&found));
+        if (pointers_find(version->barriers, name) != NULL)
+            return;
+    }
+}
+
 GPtrArray *versions_compare(const Versions *versions, guint count, const GPtrArray *datasources,
-                            Encoding encoding)
+                            const char *settings, Encoding encoding)
 {
     GPtrArray *differences = differences_new();
     if (count == 0)
@@ -208,11 +194,16 @@ GPtrArray *versions_compare(const Versions *versions, guint count, const GPtrArr
     for (guint i = 0; i < datasources->len; i++) {
         const Datasource *datasource = datasources->pdata[i];
         g_autoptr(GPtrArray) earlier = lineage(versions, count, datasource->name);
-        if (named(newest, datasource->name) == NULL)
+        if (earlier->len == 0) {
             differences_add(differences, datasource->name, NULL, true,
                             "is added; it has no rows of the postings that were staged without it");
-        if (earlier->len > 0)
+        } else if (named(newest, datasource->name) == NULL) {
+            differences_add(differences, datasource->name, NULL, false,
+                            "was removed and comes back, but it has no rows of the postings in between");
+        } else {
             compatibility_judge(datasource, earlier, encoding, differences);
+            judge_settings(versions, count, datasource->name, settings, differences);
+        }
     }
     for (guint i = 0; i < newest->len; i++) {
         const char *name = ((const Datasource *)newest->pdata[i])->name;
@@ -224,40 +215,48 @@ GPtrArray *versions_compare(const Versions *versions, guint count, const GPtrArr
     return differences;
 }
 
-static GPtrArray *indices_of(const FieldList *fields)
+GPtrArray *versions_compare_with(const Versions *versions, const Application *application)
 {
-    GPtrArray *indices = wire_list_new(&index_item);
-    for (size_t i = 0; i < fields->count; i++)
-        index_add(indices, fields->at[i]);
-    return indices;
+    return versions_compare(versions, versions->list->len, application->datasources, application->settings,
+                            application->encoding);
 }
 
 static size_t define(GPtrArray *definitions, const Datasource *datasource)
 {
-    guint index;
-    if (g_ptr_array_find_with_equal_func(definitions, datasource, defines, &index))
-        return index;
-    Definition definition = {.name = g_strdup(datasource->name),
-                             .schema = g_strdup(structure_text(datasource->structure)),
-                             .key = indices_of(&datasource->key),
-                             .key_figures = indices_of(&datasource->key_figures),
-                             .images = (int32_t)datasource->images,
-                             .input = (int32_t)datasource->input};
-    g_ptr_array_add(definitions, g_memdup2(&definition, sizeof definition));
+    for (guint i = 0; i < definitions->len; i++) {
+        const Definition *definition = definitions->pdata[i];
+        if (definition_has_structure_of(definition, datasource) &&
+            g_strcmp0(definition->settings, datasource->settings) == 0)
+            return i;
+    }
+    g_ptr_array_add(definitions, definition_of(datasource));
     return definitions->len - 1;
+}
+
+void versions_complete(Versions *versions, const Application *application)
+{
+    Version *version = versions->list->pdata[versions->list->len - 1];
+    g_free(version->settings);
+    version->settings = g_strdup(application->settings);
+    g_ptr_array_set_size(version->slots, 0);
+    for (guint i = 0; i < application->datasources->len; i++)
+        index_add(version->slots, define(versions->definitions, datasource_at(application, i)));
+    bool compiled = compile_version(version, versions->definitions);
+    g_assert(compiled);
 }
 
 void versions_add(Versions *versions, const Application *application, const GPtrArray *barriers,
                   int64_t now_us)
 {
-    Version version = {now_us, wire_list_new(&index_item), wire_list_new(&pointer_item), NULL};
-    for (guint i = 0; i < application->datasources->len; i++)
-        index_add(version.slots, define(versions->definitions, application->datasources->pdata[i]));
-    for (guint i = 0; barriers != NULL && i < barriers->len; i++)
-        g_ptr_array_add(version.barriers, pointer_copy(barriers->pdata[i]));
-    bool compiled = compile_version(&version, versions->definitions);
-    g_assert(compiled);
-    g_ptr_array_add(versions->list, g_memdup2(&version, sizeof version));
+    Version *version = g_new(Version, 1);
+    *version = (Version){
+        .at_us = now_us, .slots = wire_list_new(&index_item), .barriers = wire_list_new(&pointer_item)};
+    for (guint i = 0; barriers != NULL && i < barriers->len; i++) {
+        Pointer *barrier = pointer_copy(barriers->pdata[i]);
+        g_ptr_array_add(version->barriers, barrier);
+    }
+    g_ptr_array_add(versions->list, version);
+    versions_complete(versions, application);
 }
 
 const Pointer *versions_barrier(const Versions *versions, const char *datasource)

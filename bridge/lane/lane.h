@@ -4,7 +4,7 @@
 
 #include "base/waker.h"
 #include "config/config.h"
-#include "journal/versions.h"
+#include "journal/watch.h"
 #include "kafka/kafka.h"
 #include "store/store.h"
 
@@ -20,6 +20,7 @@ typedef struct {
     Waker *waker;             /* woken when postings or commands arrive */
     int64_t memory_bytes;     /* this lane's share */
     const Versions *versions; /* of the application's structures; the newest is the configured one */
+    CatalogWatch *watch;
 } LaneOptions;
 
 Lane *lane_new(const LaneOptions *options);

@@ -37,6 +37,7 @@ void application_free(Application *application)
     path_free(application->version);
     path_free(application->id);
     g_free(application->transaction_topic);
+    g_free(application->settings);
     g_free(application);
 }
 

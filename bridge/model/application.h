@@ -36,7 +36,7 @@ typedef enum {
     ON_ERROR_STOP,
 } OnError;
 
-typedef struct {
+typedef struct Application {
     char *name;
     uint64_t digest;   /* of all that nodes must agree on */
     int number;        /* -1 if it has none */
@@ -58,6 +58,10 @@ typedef struct {
     int64_t confirm_timeout_us;
     GPtrArray *datasources;           /* of Datasource, owned, in the configuration's order */
     const DatabaseSettings *database; /* borrowed; may be NULL, except with an extractor */
+
+    char *settings; /* its own keys that give rows their meaning, as JSON with sorted names */
+    /* If the file's application is an earlier version, so that this is the catalog's: the file's. */
+    const struct Application *stale;
 
     /* Of whole documents. */
     Extractor *extractor; /* may be NULL */

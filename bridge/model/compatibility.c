@@ -2,6 +2,7 @@
 
 #include "codec/conversion.h"
 #include "codec/sum.h"
+#include "model/settings.h"
 
 static void difference_free(void *item)
 {
@@ -197,6 +198,7 @@ static void compare(const Comparison *comparison)
         note(comparison, NULL, false, "`images` changes");
     if (comparison->was->input != comparison->is->input)
         note(comparison, NULL, false, "`input` changes");
+    settings_judge_datasource(comparison->was, comparison->is, comparison->sources, comparison->found);
 }
 
 /* Destinations have got the older rows as the newest version reads them, so they must go on reading so. */

@@ -84,6 +84,7 @@ void datasource_free(Datasource *datasource)
     g_free(datasource->document.at);
     g_free(datasource->topic);
     g_free(datasource->table);
+    g_free(datasource->settings);
     g_free(datasource);
 }
 
@@ -91,6 +92,14 @@ void field_list_add(FieldList *list, size_t field)
 {
     list->at = g_renew(size_t, list->at, list->count + 1);
     list->at[list->count++] = field;
+}
+
+json_t *datasource_field_names(const Datasource *datasource, const FieldList *list)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(names, json_string(structure_field_name(datasource->structure, list->at[i])));
+    return names;
 }
 
 bool field_list_has(const FieldList *list, size_t field)

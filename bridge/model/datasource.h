@@ -52,6 +52,10 @@ typedef struct {
     Images images;
     InputKind input; /* its application's */
 
+    /* The keys that the members above leave out, as JSON with sorted names. NULL for a version from a catalog
+     * that did not keep them. */
+    char *settings;
+
     /* Where images are derived. */
     Mapping *mapping;
     FieldList document; /* the fields that name a row's document */
@@ -71,6 +75,9 @@ static inline bool datasource_trusts_before_images(const Datasource *datasource)
 
 void field_list_add(FieldList *list, size_t field);
 bool field_list_has(const FieldList *list, size_t field);
+/* A JSON array. */
+json_t *datasource_field_names(const Datasource *datasource, const FieldList *list);
+
 const char *record_mode_name(RecordMode mode);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Datasource, datasource_free)

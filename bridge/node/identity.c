@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "codec/fingerprint.h"
+#include "journal/agreement.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 
@@ -12,8 +13,8 @@ char *node_instance(const Config *config)
     uint64_t digest = (uint64_t)config->keep_us;
     for (guint i = 0; i < config->applications->len; i++)
         digest += ((const Application *)config->applications->pdata[i])->digest;
-    return g_strdup_printf("deltaq-%016" PRIx64 ".%016" PRIx64, fingerprint_of_bytes(slice_of_text(place)),
-                           digest);
+    return g_strdup_printf(NODE_INSTANCE_FORMAT "%016" PRIx64 ".%016" PRIx64, RECORD_FORMAT_NEWEST,
+                           fingerprint_of_bytes(slice_of_text(place)), digest);
 }
 
 bool node_find_disagreement(const Config *config, Kafka *kafka, char **problem, Error **error)

@@ -4,8 +4,6 @@
 
 #include "base/limits.h"
 #include "base/log.h"
-#include "journal/structures.h"
-#include "journal/topic_plan.h"
 #include "kafka/writer.h"
 #include "monitor/monitor.h"
 #include "node/place.h"
@@ -17,40 +15,71 @@
 #define REOPEN_FIRST_US SECOND_US
 #define RELEASE_INTERVAL_US (10 * SECOND_US)
 
-/* Gives each application's Versions. All are judged first, so that a refusal leaves Kafka as it was. */
-static bool prepare(const Config *config, Kafka *kafka, GPtrArray *versions, Error **error)
+typedef struct {
+    const Config *file;
+    Kafka *kafka;
+    Shutdown *shutdown;
+    Monitor *monitor;
+    Store *store;
+    Agreement *agreement; /* NULL until the catalog is read */
+} Node;
+
+static void node_clear(Node *node)
 {
-    Bridge bridge = {.config = config, .kafka = kafka};
-    if (!structures_check(&bridge, error) || !topic_plan_apply(config, kafka, error))
-        return false;
-    g_autoptr(Ledger) catalog = catalog_open(&bridge, error);
-    while (catalog != NULL && versions->len < config->applications->len) {
-        Versions *registered =
-            structures_register(catalog, config, config->applications->pdata[versions->len], NULL, error);
-        if (registered == NULL)
-            return false;
-        g_ptr_array_add(versions, registered);
-    }
-    return catalog != NULL;
+    g_clear_pointer(&node->store, store_close);
+    g_clear_pointer(&node->monitor, monitor_free);
+    agreement_free(node->agreement);
+    shutdown_free(node->shutdown);
 }
 
-/* Containers start in any order, so a broker that is not there yet is waited for. */
-static bool prepare_patiently(const Config *config, Kafka *kafka, GPtrArray *versions,
-                              const Shutdown *shutdown, Error **error)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
+
+/* Containers start in any order, and are upgraded in any order. */
+static bool passes_by_itself(const Error *failure)
+{
+    return failure->kind == ERROR_UNAVAILABLE || error_is(failure, CODE_RECORD_NEWER) ||
+           error_is(failure, CODE_UPGRADE_UNFINISHED);
+}
+
+/* `agreement` stays NULL if a shutdown comes first. */
+static bool await_agreement(const Node *node, Agreement **agreement, Error **error)
 {
     int64_t logged_at_us = 0;
-    for (; !shutdown_requested(shutdown); g_usleep(POLL_US)) {
+    while (!shutdown_requested(node->shutdown)) {
         g_autoptr(Error) failure = NULL;
-        if (prepare(config, kafka, versions, &failure))
+        *agreement = agreement_for_node(node->file, node->kafka, &failure);
+        if (*agreement != NULL)
             break;
-        if (failure->kind != ERROR_UNAVAILABLE)
+        if (!passes_by_itself(failure))
             return error_pass(error, &failure);
+        g_usleep(failure->kind == ERROR_UNAVAILABLE ? POLL_US : SECOND_US);
         if (logged_at_us == 0 || g_get_monotonic_time() - logged_at_us >= MINUTE_US) {
             logged_at_us = g_get_monotonic_time();
+            error_prefix(&failure, "this node waits");
             log_error(failure);
         }
     }
     return true;
+}
+
+/* At the start, and whenever the catalog has changed. */
+static bool agree(Node *node, Error **error)
+{
+    Agreement *agreement = NULL;
+    if (!await_agreement(node, &agreement, error))
+        return false;
+    if (agreement == NULL)
+        return true;
+    g_autoptr(Agreement) earlier = node->agreement;
+    node->agreement = agreement;
+    if (agreement->stale != NULL)
+        log_warning("%s", agreement->stale);
+    /* The monitor shows the applications that count, which are the file's unless that is stale. */
+    if (agreement->stale == NULL && (earlier == NULL || earlier->stale == NULL))
+        return true;
+    monitor_free(node->monitor);
+    node->monitor = monitor_start(agreement->stale ? agreement->config : node->file, error);
+    return node->monitor != NULL;
 }
 
 /* By itself, glibc gives back only what is free at the end of an arena. */
@@ -62,29 +91,53 @@ static void release_free_memory(int64_t *released_at_us)
     *released_at_us = g_get_monotonic_time();
 }
 
-/* Until shutdown, or until the store fails. */
-static bool serve_lanes(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions,
-                        Monitor *monitor, const Shutdown *shutdown, Error **error)
+/* `due` says that the group has changed since it was last asked. */
+static bool format_may_rise(const Node *node, bool *due)
 {
-    log_info("serving %s, with the store %s", config->name, config->store);
-    g_autoptr(Place) place = place_take(config, kafka, error);
+    const Config *config = node->agreement->config;
+    if (!*due || config->record_format == RECORD_FORMAT_NEWEST)
+        return false;
+    g_autoptr(Error) failure = NULL;
+    if (agreement_require_upgraded(config, node->kafka, &failure))
+        return true;
+    if (error_is(failure, CODE_UPGRADE_UNFINISHED)) {
+        log_info("%s, so all keep to format %d", failure->message, config->record_format);
+        *due = false;
+    }
+    return false;
+}
+
+/* Until shutdown, until the store fails, or until a new agreement is due. */
+static bool serve_lanes(const Node *node, Error **error)
+{
+    const Config *file = node->file;
+    log_info("serving %s in format %d, with the store %s", file->name, node->agreement->config->record_format,
+             file->store);
+    g_autoptr(Place) place = place_take(file, node->kafka, error);
     if (place == NULL)
         return false;
-    g_autoptr(Seats) seats = seats_new(config, kafka, store, versions);
+    g_autoptr(CatalogWatch) watch = catalog_watch_new(node->agreement, node->kafka);
+    g_autoptr(Seats) seats = seats_new(node->agreement, watch, node->kafka, node->store);
     int64_t released_at_us = g_get_monotonic_time();
-    bool in_group = true;
-    while (!shutdown_requested(shutdown) && !store_has_failed(store)) {
+    bool in_group = true, group_changed = false;
+    while (!shutdown_requested(node->shutdown) && !store_has_failed(node->store) &&
+           !catalog_watch_has_changed(watch)) {
         in_group = place_poll(place, POLL_US, error);
         if (!in_group)
             break;
-        monitor_set_ready(monitor, membership_settled(place_membership(place)));
+        monitor_set_ready(node->monitor, membership_settled(place_membership(place)));
         seats_follow(seats, place_membership(place));
         const char *disagreement;
-        if (place_compare_configurations(place, &disagreement))
-            monitor_set_disagreement(monitor, disagreement);
+        if (place_compare_configurations(place, &disagreement)) {
+            monitor_set_disagreement(node->monitor,
+                                     node->agreement->stale ? node->agreement->stale : disagreement);
+            group_changed = true;
+        }
+        if (format_may_rise(node, &group_changed))
+            break;
         release_free_memory(&released_at_us);
     }
-    monitor_set_ready(monitor, false);
+    monitor_set_ready(node->monitor, false);
     /* The lanes end before the group hears of it, so that no successor has to fence a batch. */
     seats_vacate(seats);
     g_clear_pointer(&place, place_leave);
@@ -126,27 +179,28 @@ bool node_serve(const Config *config, Kafka *kafka, Error **error)
     /* Buffers of a megabyte come and go all the time. Given back, each would be faulted in anew. */
     mallopt(M_MMAP_THRESHOLD, (int)SCRATCH_BYTES_MAX);
     mallopt(M_TRIM_THRESHOLD, (int)MIN(config->memory_bytes / 8, 64 * MIB));
-    g_autoptr(Shutdown) shutdown = shutdown_watch(config, kafka);
+    g_auto(Node) node = {.file = config, .kafka = kafka, .shutdown = shutdown_watch(config, kafka)};
     if (kafka_library_shortfall() != NULL)
         log_warning("librdkafka %s: %s", kafka_library_version(), kafka_library_shortfall());
-    g_autoptr(Monitor) monitor = monitor_start(config, error);
-    if (monitor == NULL || !kafka_writer_check(kafka, error))
+    node.monitor = monitor_start(config, error);
+    if (node.monitor == NULL || !kafka_writer_check(kafka, error))
         return false;
-    g_autoptr(Store) store = open_store(config, error);
-    g_autoptr(GPtrArray) versions = g_ptr_array_new_with_free_func((GDestroyNotify)versions_free);
-    if (store == NULL || !prepare_patiently(config, kafka, versions, shutdown, error))
+    node.store = open_store(config, error);
+    if (node.store == NULL || !agree(&node, error))
         return false;
-    for (int64_t pause_us = REOPEN_FIRST_US; !shutdown_requested(shutdown);) {
+    for (int64_t pause_us = REOPEN_FIRST_US; !shutdown_requested(node.shutdown);) {
         int64_t since_us = g_get_monotonic_time();
-        if (!serve_lanes(config, kafka, store, versions, monitor, shutdown, error))
+        if (!serve_lanes(&node, error))
             return false;
-        if (shutdown_requested(shutdown))
-            break;
-        log_warning(
-            "the store's disk has failed, so this node gives up its lanes until the store opens again");
-        if (g_get_monotonic_time() - since_us >= MINUTE_US)
-            pause_us = REOPEN_FIRST_US;
-        if (!reopen_store(config, shutdown, &pause_us, &store, error))
+        if (!shutdown_requested(node.shutdown) && store_has_failed(node.store)) {
+            log_warning(
+                "the store's disk has failed, so this node gives up its lanes until the store opens again");
+            if (g_get_monotonic_time() - since_us >= MINUTE_US)
+                pause_us = REOPEN_FIRST_US;
+            if (!reopen_store(config, node.shutdown, &pause_us, &node.store, error))
+                return false;
+        }
+        if (!agree(&node, error))
             return false;
     }
     log_info("stopped");

@@ -24,15 +24,17 @@ static void seat_clear(void *item)
     g_free(seat->topic);
 }
 
-Seats *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions)
+Seats *seats_new(const Agreement *agreement, CatalogWatch *watch, Kafka *kafka, Store *store)
 {
+    const Config *config = agreement->config;
     GArray *all = g_array_new(false, false, sizeof(Seat));
     g_array_set_clear_func(all, seat_clear);
     for (guint i = 0; i < config->applications->len; i++) {
         const Application *application = config->applications->pdata[i];
         for (int32_t number = 0; number < application->lanes; number++) {
             Seat seat = {
-                .lane = {config, application, number, kafka, store, .versions = versions->pdata[i]},
+                .lane = {config, application, number, kafka, store, .versions = agreement->versions->pdata[i],
+                         .watch = watch},
                 .topic = topic_commands(config, application),
                 .keeper = number == 0 ? keeper_start(config, application, kafka) : NULL,
             };

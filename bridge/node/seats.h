@@ -1,14 +1,14 @@
 /* A seat for each lane of the configuration, with a worker while the group gives the lane to this node. */
 #pragma once
 
-#include "config/config.h"
+#include "journal/watch.h"
 #include "kafka/group.h"
 #include "store/store.h"
 
 typedef struct Seats Seats;
 
-/* It borrows all four. `versions` has each application's Versions. */
-Seats *seats_new(const Config *config, Kafka *kafka, Store *store, const GPtrArray *versions);
+/* It borrows all four. */
+Seats *seats_new(const Agreement *agreement, CatalogWatch *watch, Kafka *kafka, Store *store);
 /* Ends the lanes, and waits for that. */
 void seats_vacate(Seats *seats);
 /* Also waits for trimming and for a refresh of the setup, which may take long. */

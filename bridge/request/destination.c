@@ -1,7 +1,7 @@
 #include "request/destination.h"
 
 #include "base/limits.h"
-#include "journal/topic_plan.h"
+#include "journal/losses.h"
 
 #define DESTINATION_KEY "destination/"
 
@@ -59,7 +59,7 @@ RecordType destination_type = {
 
 Ledger *requests_open(const Bridge *bridge, Error **error)
 {
-    return ledger_open(bridge, topic_requests(bridge->config), NULL, error);
+    return losses_open_requests(bridge, NULL, error);
 }
 
 static char *transactional_id_of(const Config *config, const char *name)
@@ -71,7 +71,7 @@ Ledger *requests_open_for(const Bridge *bridge, const char *name, int64_t timeou
 {
     g_autofree char *id = transactional_id_of(bridge->config, name);
     LedgerChange coming = {.transactional_id = id, .timeout_us = timeout_us};
-    return ledger_open(bridge, topic_requests(bridge->config), &coming, error);
+    return losses_open_requests(bridge, &coming, error);
 }
 
 bool destination_change_within(Ledger *ledger, const Config *config, const char *name, int64_t timeout_us,

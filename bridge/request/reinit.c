@@ -2,12 +2,21 @@
 
 #include <inttypes.h>
 
+#include "journal/agreement.h"
+#include "journal/losses.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
 #include "request/roster.h"
 #include "request/rules.h"
 #include "request/standing.h"
 #include "setup/generation.h"
+
+/* True too if no lane has started. Otherwise only the new configuration has the topic. */
+static bool is_read(const GPtrArray *checkpoints, const char *topic)
+{
+    const Checkpoint *first = checkpoints->pdata[0];
+    return first->topics->len == 0 || checkpoint_topic(first, topic) != NULL;
+}
 
 static int64_t staged_end(const GPtrArray *checkpoints, const char *topic, int32_t partition)
 {
@@ -43,7 +52,8 @@ bool reinit_count_queued(const Bridge *bridge, const Application *application, Q
     for (guint lane = 0; lane < checkpoints->len; lane++)
         queued->staged += ((const Checkpoint *)checkpoints->pdata[lane])->status.postings;
     for (guint i = 0; i < application->topics->len; i++) {
-        if (!count_unstaged(bridge->kafka, checkpoints, application->topics->pdata[i], queued, error))
+        const char *topic = application->topics->pdata[i];
+        if (is_read(checkpoints, topic) && !count_unstaged(bridge->kafka, checkpoints, topic, queued, error))
             return false;
     }
     return true;
@@ -101,6 +111,7 @@ typedef struct {
     const Bridge *bridge;
     const Application *application;
     bool force;
+    const Versions *versions;
     GPtrArray *destinations; /* all that exist */
     GPtrArray *barriers;     /* of Pointer, one for each broken datasource */
 } Acceptance;
@@ -110,7 +121,9 @@ static bool add_barrier(const Acceptance *acceptance, const char *datasource, Er
     g_autoptr(DeltaQueue) queue = delta_queue_open(acceptance->bridge, datasource, error);
     if (queue == NULL)
         return false;
-    for (guint i = 0; !acceptance->force && i < acceptance->destinations->len; i++) {
+    /* Nobody can request the last LUWs of a datasource that was removed. */
+    bool must_be_booked = !acceptance->force && versions_newest_has(acceptance->versions, datasource);
+    for (guint i = 0; must_be_booked && i < acceptance->destinations->len; i++) {
         const Destination *destination = acceptance->destinations->pdata[i];
         Subscription *subscription = destination_subscription(destination, datasource);
         if (subscription != NULL && !require_booked(destination, subscription, queue, error))
@@ -161,10 +174,14 @@ static bool leave_setup(Setup *setup, void *context, G_GNUC_UNUSED Error **error
     return true;
 }
 
-static json_t *summary_new(const Application *application, const Versions *versions)
+static json_t *summary_new(const Ledger *catalog, const Application *application, bool went_back,
+                           Error **error)
 {
-    return json_pack("{ss si s[] s[]}", "application", application->name, "version", (int)versions->list->len,
-                     "datasources", "destinations");
+    VersionCounts counts;
+    if (!structures_count(catalog, application->name, &counts, error))
+        return NULL;
+    return json_pack("{ss si sb s[] s[]}", "application", application->name, "version", counts.versions,
+                     "went_back", went_back, "datasources", "destinations");
 }
 
 /* The version comes last: until it is there, no node starts, and the whole can be done again. */
@@ -177,11 +194,14 @@ static json_t *carry_out(const Acceptance *acceptance, Ledger *catalog, Error **
             return NULL;
     if (!setup_change(catalog, config, acceptance->application, leave_setup, acceptance->barriers, error))
         return NULL;
-    g_autoptr(Versions) versions =
-        structures_register(catalog, config, acceptance->application, acceptance->barriers, error);
-    if (versions == NULL)
+    const Application *application = acceptance->application;
+    Registration registration = {.on_purpose = true, .barriers = acceptance->barriers};
+    if (!structures_register(catalog, config, application, registration, error))
         return NULL;
-    json_t *summary = summary_new(acceptance->application, versions);
+    json_t *summary =
+        summary_new(catalog, application, versions_find_stale(acceptance->versions, application) > 0, error);
+    if (summary == NULL)
+        return NULL;
     json_object_set(summary, "destinations", left);
     for (guint i = 0; i < acceptance->barriers->len; i++)
         json_array_append_new(json_object_get(summary, "datasources"),
@@ -189,22 +209,40 @@ static json_t *carry_out(const Acceptance *acceptance, Ledger *catalog, Error **
     return summary;
 }
 
+/* The nodes follow by themselves, as after any compatible change. */
+static json_t *go_back(const Bridge *bridge, Ledger *catalog, const Application *application, Error **error)
+{
+    if (!structures_register(catalog, bridge->config, application, (Registration){.on_purpose = true}, error))
+        return NULL;
+    return summary_new(catalog, application, true, error);
+}
+
 json_t *reinit_accept(const Bridge *bridge, const Application *application, bool force, Error **error)
 {
-    g_autoptr(Ledger) catalog = catalog_open(bridge, error);
-    g_autoptr(Versions) versions = catalog ? structures_get(catalog, application, error) : NULL;
-    if (versions == NULL)
+    g_autoptr(Versions) versions = agreement_read_versions(bridge, application, error);
+    g_autoptr(Ledger) catalog = versions ? catalog_open(bridge, error) : NULL;
+    if (catalog == NULL)
         return NULL;
-    g_autoptr(GPtrArray) differences =
-        versions_compare(versions, versions->list->len, application->datasources, application->encoding);
-    if (differences_breach(differences, NULL) == NULL)
-        return summary_new(application, versions);
+    g_autoptr(GPtrArray) differences = versions_compare_with(versions, application);
+    bool compatible = differences_breach(differences, NULL) == NULL;
+    if (compatible && versions_find_stale(versions, application) == 0)
+        return summary_new(catalog, application, false, error);
+    if (!agreement_require_upgraded(bridge->config, bridge->kafka, error) ||
+        !losses_check_journals(bridge, catalog, application, error))
+        return NULL;
+    if (compatible)
+        return go_back(bridge, catalog, application, error);
     if (!require_empty(bridge, application, error) || !require_unserved(bridge, application, error))
         return NULL;
     g_autoptr(Ledger) requests = requests_open(bridge, error);
     g_autoptr(GPtrArray) destinations = requests ? destination_list(requests, error) : NULL;
     g_autoptr(GPtrArray) barriers = wire_list_new(&pointer_item);
-    Acceptance acceptance = {bridge, application, force, destinations, barriers};
+    Acceptance acceptance = {.bridge = bridge,
+                             .application = application,
+                             .force = force,
+                             .versions = versions,
+                             .destinations = destinations,
+                             .barriers = barriers};
     if (destinations == NULL || !add_barriers(&acceptance, differences, error))
         return NULL;
     return carry_out(&acceptance, catalog, error);

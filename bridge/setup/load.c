@@ -3,7 +3,7 @@
 
 #include "base/limits.h"
 #include "base/progress.h"
-#include "journal/topic_plan.h"
+#include "journal/losses.h"
 #include "luw/floor.h"
 #include "setup/setup.h"
 
@@ -30,7 +30,7 @@ bool setup_begin(const SetupJob *job, Error **error)
         error_set(error, ERROR_REFUSED, "the lane of a loaded row is unknown, since Debezium makes the keys");
         return error_hint(error, "let the connector take a snapshot instead, or use one lane");
     }
-    g_autoptr(Ledger) requests = ledger_open(bridge, topic_requests(bridge->config), NULL, error);
+    g_autoptr(Ledger) requests = losses_open_requests(bridge, NULL, error);
     g_autoptr(GPtrArray) queues = requests ? delta_queues_open(bridge, job->application, error) : NULL;
     if (queues == NULL)
         return false;
@@ -91,12 +91,15 @@ static bool write_load(const Datasource *datasource, RowSource source, void *con
 typedef struct {
     int64_t generation;
     const Part *part;
+    const SetupJob *job;
 } Load;
 
 static bool add_load(Setup *setup, void *context, Error **error)
 {
     const Load *load = context;
     GPtrArray *parts = setup->open.parts;
+    if (!structures_require_newest(load->job->catalog, load->job->application, error))
+        return false;
     if (setup->open.number != load->generation) {
         error_set(error, ERROR_REFUSED,
                   "the setup was finished or deleted during this load, so its rows are not part of it");
@@ -118,7 +121,7 @@ bool setup_load(const SetupJob *job, const Datasource *datasource, RowSource sou
                 int64_t *rows, Error **error)
 {
     g_autoptr(Setup) setup = setup_get(job->catalog, job->application, error);
-    if (setup == NULL)
+    if (setup == NULL || !structures_require_newest(job->catalog, job->application, error))
         return false;
     if (setup->open.number == 0) {
         error_set(error, ERROR_REFUSED, "no setup is begun for %s", datasource->name);
@@ -131,5 +134,5 @@ bool setup_load(const SetupJob *job, const Datasource *datasource, RowSource sou
         return false;
     *rows = part->rows;
     return setup_change(job->catalog, job->bridge->config, job->application, add_load,
-                        &(Load){setup->open.number, part}, error);
+                        &(Load){.generation = setup->open.number, .part = part, .job = job}, error);
 }

@@ -4,6 +4,7 @@
 #include "setup/origin.h"
 
 typedef struct {
+    const SetupJob *job;
     const Setup *seen; /* when the fold began */
     Generation result;
 } Succession;
@@ -35,6 +36,9 @@ static bool succeed(Setup *setup, void *context, Error **error)
     Generation *result = &succession->result;
     if (setup->current.at_us == result->at_us)
         return true;
+    /* If there is no later version by now, the cut has no rows of one. */
+    if (!structures_require_newest(succession->job->catalog, succession->job->application, error))
+        return false;
     if (has_changed(setup, succession)) {
         error_set(error, ERROR_REFUSED, "the setup was changed meanwhile, by a load or another command");
         return error_hint(error, "see `deltaq setup list`, and try again");
@@ -70,8 +74,10 @@ static bool fold_datasource(const SetupJob *job, const Generation *loaded, const
 /* The new cut needs no check against the floor: the older one has kept trimming behind it all along. */
 bool succession_run(const SetupJob *job, const Setup *setup, const Generation *loaded, Error **error)
 {
+    if (!structures_require_newest(job->catalog, job->application, error))
+        return false;
     g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
-    Succession succession = {.seen = setup};
+    Succession succession = {.job = job, .seen = setup};
     generation_init(&succession.result);
     succession.result.refreshed = loaded == NULL;
     bool made = queues != NULL;

@@ -125,12 +125,23 @@ static bool post_differences(Delivery *delivery, Error **error)
     return catalog != NULL && book_once(delivery, catalog, digest, error);
 }
 
+/* The nodes would drop a column that only this configuration has. */
+static bool check_deployed(const Bridge *bridge, const Application *application, Error **error)
+{
+    g_autoptr(Ledger) catalog = NULL;
+    if (!catalog_open_stable(bridge, &catalog, error))
+        return false;
+    return catalog == NULL || structures_require_newest(catalog, application, error);
+}
+
 bool row_post(const Bridge *bridge, const RowPost *post, RowPostResult *result, Error **error)
 {
     *result = (RowPostResult){0};
     bool sums = post->contents == CONTAINS_DIFFERENCES;
     if (!(sums ? application_takes_differences(post->application, post->datasource, error)
                : application_takes_states(post->application, error)))
+        return false;
+    if (!check_deployed(bridge, post->application, error))
         return false;
     g_auto(Delivery) delivery = {{.put = take_difference},
                                  bridge,

@@ -29,7 +29,7 @@ static void execute(void *context)
     process_capture_output(out);
     Invocation call = {.config = (Config *)plan.config};
     if (invocation_parse(&call, &simulated, job->words, &job->outcome.error))
-        call.command->run(&call, &job->outcome.error);
+        invocation_run(&call, &job->outcome.error);
     call.config = NULL;
     invocation_release(&call);
     process_capture_output(NULL);

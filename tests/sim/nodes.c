@@ -1,8 +1,6 @@
 #include "nodes.h"
 
 #include "base/limits.h"
-#include "journal/structures.h"
-#include "journal/topic_plan.h"
 #include "lane/lane.h"
 #include "plan.h"
 #include "world/dice.h"
@@ -83,31 +81,33 @@ static void poll_group(int number, int lanes)
     }
 }
 
-static Versions *prepare(const Config *config, Kafka *kafka, Error **error)
+static bool has_changed(CatalogWatch *const *watches, int lanes)
 {
-    Bridge bridge = {.config = config, .kafka = kafka};
-    if (!structures_check(&bridge, error) || !topic_plan_apply(config, kafka, error))
-        return NULL;
-    g_autoptr(Ledger) catalog = catalog_open(&bridge, error);
-    return catalog ? structures_register(catalog, config, config->applications->pdata[0], NULL, error) : NULL;
+    for (int lane = 0; lane < lanes; lane++) {
+        if (catalog_watch_has_changed(watches[lane]))
+            return true;
+    }
+    return false;
 }
 
-static void serve(void *context)
+/* Each lane has a watch of its own, since a coroutine must not wait for a lock. */
+static void serve_lanes(Node *node, const Agreement *agreement, Kafka *kafka)
 {
-    Node *node = context;
-    const Config *config = plan.config;
-    const Application *application = config->applications->pdata[0];
-    g_autoptr(Error) error = NULL;
-    g_autoptr(Kafka) kafka = kafka_new(config->kafka, NULL);
-    g_autoptr(Versions) versions = prepare(config, kafka, &error);
-    if (versions == NULL) {
-        trace("cannot start: %s", error->message);
-        return;
+    const Application *application = agreement->config->applications->pdata[0];
+    CatalogWatch *watches[SIM_LANES_MAX];
+    for (int lane = 0; lane < application->lanes; lane++) {
+        watches[lane] = catalog_watch_new(agreement, kafka);
+        node->seats[lane] = (Seat){.options = {.config = agreement->config,
+                                               .application = application,
+                                               .number = lane,
+                                               .kafka = kafka,
+                                               .store = disk_store(node->disk),
+                                               .memory_bytes = 16 * MIB,
+                                               .versions = agreement->versions->pdata[0],
+                                               .watch = watches[lane]}};
     }
-    for (int lane = 0; lane < application->lanes; lane++)
-        node->seats[lane] = (Seat){
-            .options = {config, application, lane, kafka, disk_store(node->disk), NULL, 16 * MIB, versions}};
-    while (nodes.running && !node->stopping && !node->process->dead) {
+    while (nodes.running && !node->stopping && !node->process->dead &&
+           !has_changed(watches, application->lanes)) {
         poll_group((int)(node - nodes.all), application->lanes);
         thread_sleep(dice_between(100 * MILLISECOND_US, POLL_MAX_US));
     }
@@ -115,6 +115,24 @@ static void serve(void *context)
         dismiss(&node->seats[lane]);
     while (node->process->threads > 1)
         thread_sleep(200 * MILLISECOND_US);
+    for (int lane = 0; lane < application->lanes; lane++)
+        catalog_watch_free(watches[lane]);
+}
+
+static void serve(void *context)
+{
+    Node *node = context;
+    const Config *file = plan.config;
+    g_autoptr(Kafka) kafka = kafka_new(file->kafka, NULL);
+    while (nodes.running && !node->stopping && !node->process->dead) {
+        g_autoptr(Error) error = NULL;
+        g_autoptr(Agreement) agreement = agreement_for_node(file, kafka, &error);
+        if (agreement == NULL) {
+            trace("cannot start: %s", error->message);
+            return;
+        }
+        serve_lanes(node, agreement, kafka);
+    }
 }
 
 static void keep_running(void *context)

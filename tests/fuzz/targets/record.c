@@ -50,14 +50,16 @@ static void use_held(const HeldPosting *posting)
 static void use_versions(Slice bytes)
 {
     Error *error = NULL;
-    g_autoptr(Versions) versions = versions_decode(bytes, &error);
-    if (!explained(versions != NULL, &error))
+    g_autoptr(Versions) versions = versions_new();
+    if (!explained(record_decode(&versions_type, bytes, versions, &error) &&
+                       versions_compile(versions, &error),
+                   &error))
         return;
     const Application *application = site_application("changes");
     versions_end_with(versions, application);
     g_ptr_array_unref(versions_in_use(versions));
-    g_ptr_array_unref(
-        versions_compare(versions, versions->list->len, application->datasources, ENCODING_AVRO));
+    g_ptr_array_unref(versions_compare(versions, versions->list->len, application->datasources,
+                                       application->settings, ENCODING_AVRO));
     g_free(image_epochs(application, versions));
 }
 
@@ -149,7 +151,7 @@ static void seed(InputSink sink)
             sink(buffer_slice(&input));
         }
     }
-    g_autoptr(Versions) versions = versions_decode((Slice){0}, NULL);
+    g_autoptr(Versions) versions = versions_new();
     versions_add(versions, site_application("changes"), NULL, 1);
     seed_with(sink, &versions_type, versions);
     seed_with(sink, &held_type,

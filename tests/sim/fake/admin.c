@@ -149,6 +149,18 @@ static char *position_key(const char *group, const Position *position)
     return g_strdup_printf("%s %s %d", group, position->topic, position->partition);
 }
 
+bool kafka_try_topic(G_GNUC_UNUSED Kafka *kafka, G_GNUC_UNUSED const char *topic,
+                     G_GNUC_UNUSED int32_t partitions, G_GNUC_UNUSED GHashTable *settings, Error **error)
+{
+    return network_send(EXPOSURE_ASKING, error);
+}
+
+/* The simulator's nodes are all of one release, and have no group of Kafka's. */
+GHashTable *kafka_group_members(G_GNUC_UNUSED Kafka *kafka, G_GNUC_UNUSED const char *group, Error **error)
+{
+    return network_send(EXPOSURE_ASKING, error) ? g_hash_table_new(NULL, NULL) : NULL;
+}
+
 bool kafka_group_offsets(G_GNUC_UNUSED Kafka *kafka, const char *group, Position *positions, size_t count,
                          Error **error)
 {

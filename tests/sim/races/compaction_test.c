@@ -23,7 +23,6 @@ static void replace_and_compact(void)
     append(&replacement);
     append(&(Record){.key = slice_of_text("other"), .value = slice_of_text("so that a segment ends")});
     replacement = (Record){0};
-    thread_sleep(LEDGER_COMPACTION_LAG_US);
     while (((const Entry *)partition->entries->pdata[0])->message.offset == 0)
         partition_clean(partition);
 }

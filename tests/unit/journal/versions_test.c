@@ -29,15 +29,10 @@ static Application *application_of(const char *fields)
     return application;
 }
 
-/* Through the record's bytes, as the catalog would give it back. */
 static void add(Versions **versions, const char *fields, const GPtrArray *barriers)
 {
     g_autoptr(Application) application = application_of(fields);
     versions_add(*versions, application, barriers, 0);
-    g_auto(Buffer) bytes = {0};
-    record_encode(&versions_type, RECORD_FORMAT_NEWEST, *versions, &bytes);
-    versions_free(*versions);
-    *versions = versions_decode(buffer_slice(&bytes), NULL);
     assert_true(versions_end_with(*versions, application));
 }
 
@@ -45,7 +40,7 @@ static void assert_verdict(const Versions *versions, const Application *applicat
                            bool compatible, const char *expected)
 {
     g_autoptr(GPtrArray) differences =
-        versions_compare(versions, versions->list->len, application->datasources, encoding);
+        versions_compare(versions, versions->list->len, application->datasources, NULL, encoding);
     const Difference *breach = differences_breach(differences, NULL);
     assert_int_not_equal(differences->len, 0);
     g_autofree char *text = difference_text(breach ? breach : differences->pdata[0]);
@@ -90,7 +85,7 @@ static void each_kind_of_change_has_its_verdict(G_GNUC_UNUSED void **state)
          ENCODING_JSON},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Versions) versions = versions_decode((Slice){0}, NULL);
+        g_autoptr(Versions) versions = versions_new();
         const char *const *step = cases[i].steps;
         for (; step[1] != NULL; step++)
             add(&versions, *step, NULL);
@@ -102,7 +97,7 @@ static void each_kind_of_change_has_its_verdict(G_GNUC_UNUSED void **state)
 
 static void images_are_part_of_a_version(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Versions) versions = versions_decode((Slice){0}, NULL);
+    g_autoptr(Versions) versions = versions_new();
     add(&versions, "", NULL);
     g_autoptr(Application) application = application_of("");
     ((Datasource *)application->datasources->pdata[0])->images = IMAGES_AFTER;
@@ -112,7 +107,7 @@ static void images_are_part_of_a_version(G_GNUC_UNUSED void **state)
 
 static void a_barrier_ends_the_claims_of_earlier_versions(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Versions) versions = versions_decode((Slice){0}, NULL);
+    g_autoptr(Versions) versions = versions_new();
     g_autoptr(GPtrArray) barriers = wire_list_new(&pointer_item);
     g_ptr_array_add(barriers, pointer_new("d", "topic"));
     add(&versions, X("'string'"), NULL);
