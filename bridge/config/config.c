@@ -2,7 +2,6 @@
 
 #include "base/limits.h"
 #include "base/suggest.h"
-#include "config/expand.h"
 #include "config/keys.h"
 #include "config/secrets.h"
 
@@ -150,23 +149,6 @@ static Config *config_new(const char *path)
     return config;
 }
 
-static bool holds_secret(const YamlNode *node)
-{
-    static const char *const addresses[] = {"schema_registry", "url", "database", "connection", NULL};
-    return node->key != NULL && (secrets_key_holds_one(node->key) || g_strv_contains(addresses, node->key));
-}
-
-static void list_secret_variables(const YamlNode *node, GPtrArray *names)
-{
-    /* There, keys are the user's own field names. */
-    if (g_strcmp0(node->key, "datasources") == 0)
-        return;
-    if (node->kind == NODE_TEXT && holds_secret(node))
-        expand_list_variables(node->written, names);
-    for (guint i = 0; i < node->children->len; i++)
-        list_secret_variables(node->children->pdata[i], names);
-}
-
 Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
 {
     g_auto(Buffer) yaml = {0};
@@ -183,7 +165,7 @@ Config *config_load(const char *path, KafkaPropertyCheck check, Error **error)
         root->kind = NODE_MAPPING; /* so that the error names the first key to add */
     if (root != NULL) {
         secrets_collect(root);
-        list_secret_variables(root, config->secret_variables);
+        secrets_list_variables(root, config->secret_variables);
     }
     bool loaded = root != NULL && keys_read(&loader, config_keys, root, &(void *){config}, error);
     g_free(loader.time_zone);
