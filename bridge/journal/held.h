@@ -64,9 +64,6 @@ typedef struct {
 
 extern RecordType confirmation_type;
 
-/* How the reason ends for which a row's event waits for its image. */
-#define VALUE_LACKING "Debezium left the value out as unchanged, but the row has no stored image"
-
 bool held_lacks_value(const HeldPosting *posting);
 
 /* What operators know it by: its Kafka key, without the schema that Kafka Connect wraps a key in. */

@@ -62,10 +62,6 @@ static void write_posting(Tenure *tenure, const HeldPosting *posting, void (*wri
         buffer_append_text(&reason, " to be whole");
         first.reason = buffer_slice(&reason);
     }
-    if (posting->state == HOLD_UNDERIVED &&
-        (first.cause.code.size == 0 || cause_is(&first.cause, "behind_earlier_posting") ||
-         cause_is(&first.cause, "transaction_incomplete")))
-        first.cause = cause_migrate(first.reason);
     for (size_t at = piece_bytes; at < posting->body.size; at += piece_bytes) {
         Slice piece = slice_of(posting->body.data + at, MIN(posting->body.size - at, piece_bytes));
         write(tenure->records, slice_of_text(held_piece_key(posting->number, ++first.pieces).text), piece);

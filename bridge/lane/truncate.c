@@ -142,7 +142,9 @@ bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statem
         Backlog apart = *backlog;
         apart.head.id = (Slice){0};
         tenure->checkpoint->share.tally.postings++;
-        return batch_hold(batch, &apart, HOLD_UNDERIVED, OUT_OF_TURN, error) &&
+        g_autoptr(Error) obstacle = NULL;
+        error_raise(&obstacle, ERROR_REFUSED, CODE_TRUNCATE_OUT_OF_TURN, OUT_OF_TURN);
+        return batch_hold_underived(batch, &apart, obstacle, error) &&
                announce(tenure, "truncate_held", topic, OUT_OF_TURN, error) &&
                (!in_transaction || transactions_pass(tenure->transactions, id, &statement->state, error));
     }

@@ -213,11 +213,6 @@ static bool sow(Sower *sower, const Versions *versions, const GPtrArray *loads, 
     return sown && kafka_writer_flush(writer, error);
 }
 
-bool seeds_send(const SetupJob *job, const Versions *versions, const GPtrArray *loads, Error **error)
-{
-    return seeds_sow(job, versions, loads, &(int64_t){0}, error);
-}
-
 bool seeds_sow(const SetupJob *job, const Versions *versions, const GPtrArray *loads, int64_t *sent,
                Error **error)
 {

@@ -7,4 +7,3 @@
  * It adds their number to `sent`. */
 bool seeds_sow(const SetupJob *job, const Versions *versions, const GPtrArray *loads, int64_t *sent,
                Error **error);
-bool seeds_send(const SetupJob *job, const Versions *versions, const GPtrArray *loads, Error **error);

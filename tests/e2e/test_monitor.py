@@ -106,6 +106,7 @@ def test_it_shows_what_the_commands_show_but_nothing_of_the_rows(troubled):
         ("tone: is not a symbol of the enum", 1),
         ("waits behind an earlier posting of its document", 1),
     ]
+    assert monitor.metric("held_postings_by_code", application="memos", code="not_a_symbol") == [1]
     private = re.compile(r"PRIVATE|(?<!\d)1\.239")
     assert private.search(site.call("held", "list", "memos").output)
     assert not private.search(json.dumps(status) + monitor.get("/metrics").text)
@@ -265,7 +266,7 @@ def test_a_failed_load_and_added_partitions_show_with_their_own_commands(deploy)
     nightly.call("--mode", "full", "--exec", "exit 1", status=1)
     assert f"--destination {nightly.name} --mode full`" in monitor.problem("request_red")["remedy"]
     assert monitor.metric("request_status", mode="full", status="red") == [1]
-    nightly.call("--mode", "full", "--exec", "true")
+    nightly.call("--mode", "full", "--exec", "cat >/dev/null")
     site.kafka.grow_topic(site.posting_topic(), 4)
     site.wait_for_state("stopped")
     follow(site, monitor.problem("lane_stopped"))
@@ -289,7 +290,7 @@ def test_no_secret_shows_even_if_a_server_repeats_it(registry, deploy):
     site.produce([Message(b"a", framing(1))])
     site.wait_for_state("waiting")
 
-    hidden = "got ... ... ... ... ... from you"
+    hidden = "gives no usable answer: HTTP 500"
     assert hidden in monitor.problem("lane_hindered")["detail"]
     assert any(hidden in json.loads(line)["message"] for line in bridge.log.splitlines())
     shown = [

@@ -80,7 +80,11 @@ static void check_rejected(const Staged *staged)
     g_autoptr(GArray) headers = read_rejected(staged, &reason, &message);
     g_autofree char *text = text_from(reason);
     g_auto(Buffer) chunk = {0};
-    staged_put_rejected(&chunk, &message, headers, &(Error){.message = text});
+    Cause cause = staged_get_cause(staged);
+    json_decref(cause_facts(&cause));
+    g_autoptr(Error) error = NULL;
+    error_raise(&error, ERROR_FAILED, "any", "{value}", fact_text("value", text));
+    staged_put_rejection(&chunk, RECORD_FORMAT_NEWEST, &message, headers, error);
     Cursor written = cursor_of(buffer_slice(&chunk));
     Staged restaged = staged_get(&written);
     g_autoptr(GArray) headers_again = read_rejected(&restaged, &reason, &again);
@@ -126,7 +130,11 @@ static void seed_with(InputSink sink, const Datasource *datasource, Slice layout
     }
     g_autoptr(GArray) headers = g_array_new(false, false, sizeof(MessageHeader));
     g_array_append_vals(headers, (MessageHeader[]){{"a", slice_of_text("b")}, {"c", {0}}}, 2);
-    staged_put_rejected(&input, &message, headers, &(Error){.message = "it is cut short"});
+    g_autoptr(Error) reason = NULL;
+    error_raise(&reason, ERROR_FAILED, "value_missing", "changes.every[0].after.{field}: is missing",
+                fact_text("field", "id"));
+    for (RecordFormat format = RECORD_FORMAT_1; format <= RECORD_FORMAT_NEWEST; format++)
+        staged_put_rejection(&input, format, &message, headers, reason);
     staged_put_end(&input, &message, &(TransactionEnd){slice_of_text("571"), 2, 9});
     sink(buffer_slice(&input));
 }
