@@ -1,5 +1,6 @@
 #include "cli/table.h"
 #include "cli/tree.h"
+#include "journal/event.h"
 #include "request/rewind.h"
 #include "request/roster.h"
 #include "request/summary.h"
@@ -20,6 +21,12 @@ static bool list(Invocation *call, Error **error)
         table_add_members(table, json_array_get(entries, i), "name", "datasource", "group", "request",
                           "status", "gettid", "gottid", "read", "recorded", NULL);
     table_print(table, stdout);
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        if (event_text(entry, "problem") != NULL)
+            printf("%s cannot go on: %s. See `deltaq diagnose %s`.\n", event_text(entry, "name"),
+                   event_text(entry, "problem"), event_text(entry, "datasource"));
+    }
     return true;
 }
 

@@ -6,7 +6,9 @@
 #include "cli/tree.h"
 #include "codec/row.h"
 #include "journal/event.h"
-#include "luw/delta_queue.h"
+#include "journal/structures.h"
+#include "request/destination.h"
+#include "setup/coverage.h"
 
 static json_t *luw_json(const LuwSoFar *luw, const Package *last)
 {
@@ -52,6 +54,10 @@ static bool list_luws(const DeltaQueue *queue, Table *table, Error **error)
 
 static bool show_luws(Invocation *call, const DeltaQueue *queue, Error **error)
 {
+    g_autoptr(Ledger) requests = requests_open(queue->bridge, error);
+    g_autoptr(Ledger) catalog = requests ? catalog_open(queue->bridge, error) : NULL;
+    if (catalog == NULL || !coverage_check_luws(requests, catalog, queue, error))
+        return false;
     if (invocation_json(call)) {
         invocation_stream_json(call);
         printf("{\"datasource\":\"%s\",\"luws\":[", queue->datasource->name);

@@ -1,10 +1,13 @@
 #include "journal/pointer.h"
 
+#include <inttypes.h>
+
 #include "base/limits.h"
 #include "codec/fingerprint.h"
 
 #define TEXT_FAMILY "dq"
 #define TEXT_PREFIX TEXT_FAMILY "1."
+#define EPOCH_SIGN '#'
 /* Beyond any lane's reach, and so low that sums over lanes and datasources cannot overflow. */
 #define LUW_NUMBER_MAX ((int64_t)1 << 48)
 
@@ -20,11 +23,28 @@ static void edge_wire(Wire *wire, void *record)
 
 static const WireItem edge_item = {sizeof(Edge), edge_wire, g_free};
 
+/* An epoch other than 0 follows the topic's id, so a pointer has one layout in all records and texts. */
+static void topic_wire(Wire *wire, Pointer *pointer)
+{
+    if (wire->out != NULL && pointer->epoch > 0) {
+        g_autofree char *text =
+            g_strdup_printf("%s%c%" PRId64, pointer->topic_id, EPOCH_SIGN, pointer->epoch);
+        wire_text(wire, &text);
+        return;
+    }
+    wire_text(wire, &pointer->topic_id);
+    if (wire->out != NULL || pointer->topic_id == NULL)
+        return;
+    char *sign = strrchr(pointer->topic_id, EPOCH_SIGN);
+    if (sign != NULL && g_ascii_string_to_signed(sign + 1, 10, 1, INT32_MAX, &pointer->epoch, NULL))
+        *sign = '\0';
+}
+
 static void fields_wire(Wire *wire, void *record)
 {
     Pointer *pointer = record;
     wire_text(wire, &pointer->datasource);
-    wire_text(wire, &pointer->topic_id);
+    topic_wire(wire, pointer);
     wire_list(wire, &pointer->edges, &edge_item);
     if (pointer->edges->len > LANES_MAX)
         cursor_break(&wire->in);
@@ -42,13 +62,16 @@ void pointer_wire(Wire *wire, Pointer **pointer)
 Pointer *pointer_new(const char *datasource, const char *topic_id)
 {
     Pointer *pointer = g_new(Pointer, 1);
-    *pointer = (Pointer){g_strdup(datasource), g_strdup(topic_id), wire_list_new(&edge_item)};
+    *pointer = (Pointer){.datasource = g_strdup(datasource),
+                         .topic_id = g_strdup(topic_id),
+                         .edges = wire_list_new(&edge_item)};
     return pointer;
 }
 
 Pointer *pointer_copy(const Pointer *pointer)
 {
     Pointer *copy = pointer_new(pointer->datasource, pointer->topic_id);
+    copy->epoch = pointer->epoch;
     for (int32_t lane = 0; lane < (int32_t)pointer->edges->len; lane++)
         pointer_set_edge(copy, lane, pointer_edge(pointer, lane));
     return copy;
@@ -97,6 +120,11 @@ int64_t pointer_luws_between(const Pointer *from, const Pointer *to)
     for (int32_t lane = 0; lane < (int32_t)to->edges->len; lane++)
         luws += MAX(pointer_edge(to, lane).luw - pointer_edge(from, lane).luw, 0);
     return luws;
+}
+
+bool pointer_same_place(const Pointer *a, const Pointer *b)
+{
+    return pointer_luws_between(a, b) == 0 && pointer_luws_between(b, a) == 0;
 }
 
 const Pointer *pointers_find(const GPtrArray *pointers, const char *datasource)
@@ -160,8 +188,9 @@ GPtrArray *pointers_parse(const char *name, const char *text, Error **error)
         return NULL;
     }
     if (!g_str_equal(owner, name)) {
-        error_set(error, ERROR_REFUSED, "the pointer is foreign: it belongs to the bridge %s, not to %s",
-                  owner, name);
+        error_raise(error, ERROR_REFUSED, "pointer_of_other_bridge",
+                    "the pointer is foreign: it belongs to the bridge {owner}, not to {bridge}",
+                    fact_text("owner", owner), fact_text("bridge", name));
         return NULL;
     }
     return g_steal_pointer(&pointers);

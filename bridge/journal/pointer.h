@@ -16,6 +16,9 @@ typedef struct {
     char *datasource;
     char *topic_id;
     GPtrArray *edges; /* of Edge, by lane */
+    /* That of the datasource's newest barrier when the pointer was given out. The edges cannot tell on which
+     * side of a barrier a pointer lies that is exactly at it. */
+    int64_t epoch;
 } Pointer;
 
 /* At the very start. */
@@ -32,6 +35,8 @@ void pointer_set_edge(Pointer *pointer, int32_t lane, Edge edge);
 void pointer_raise(Pointer *pointer, const Pointer *other);
 /* The LUWs that lie after `from` and not after `to`. */
 int64_t pointer_luws_between(const Pointer *from, const Pointer *to);
+/* Whether they are after the same LUWs. */
+bool pointer_same_place(const Pointer *a, const Pointer *b);
 
 /* When reading, it makes the pointer. */
 void pointer_wire(Wire *wire, Pointer **pointer);

@@ -1,5 +1,6 @@
 #include "luw/delta_queue.h"
 
+#include "journal/structures.h"
 #include "journal/topic_plan.h"
 
 enum {
@@ -7,7 +8,60 @@ enum {
     WINDOW_GROWTH = 4,
 };
 
-static bool add_lane(DeltaQueue *queue, int32_t lane, const OutputMark *mark, Error **error)
+static const Application *application_of(const DeltaQueue *queue)
+{
+    const Application *application;
+    config_datasource(queue->bridge->config, queue->datasource->name, &application, NULL);
+    return application;
+}
+
+static bool has_published(const DeltaQueue *queue, int32_t lane, bool *published, Error **error)
+{
+    OffsetRange stable;
+    if (!kafka_reader_stable_offsets(queue->bridge->reader, queue->topic, lane, &stable, error))
+        return false;
+    *published = stable.start > 0;
+    Scan scan = scan_of(queue->bridge->reader, queue->topic, lane, stable);
+    while (!*published) {
+        const Fetched *fetched;
+        if (!scan_next(&scan, &fetched, error))
+            return false;
+        if (fetched == NULL)
+            break;
+        *published = !package_is_foreign(fetched);
+    }
+    return true;
+}
+
+/* For a lane whose checkpoint did not name the topic. Its first commit may have come since, and that reaches
+ * the delta topic and the journal a moment apart; but reading up to the high watermark waits for it. */
+static bool check_journal_knows(const DeltaQueue *queue, int32_t lane, Error **error)
+{
+    bool published;
+    if (!has_published(queue, lane, &published, error))
+        return false;
+    if (!published)
+        return true;
+    const Bridge *bridge = queue->bridge;
+    g_autofree char *state = topic_state(bridge->config, application_of(queue));
+    OffsetRange journal;
+    if (!kafka_offsets(bridge->kafka, state, lane, &journal, error))
+        return false;
+    g_autoptr(Checkpoint) checkpoint =
+        checkpoint_watch(bridge->reader, (Journal){state, lane}, journal, error);
+    if (checkpoint == NULL)
+        return false;
+    if (checkpoint_output(checkpoint, queue->datasource->name) != NULL)
+        return true;
+    error_raise(error, ERROR_INCONSISTENT, "journal_lost",
+                "{topic} has had LUWs in partition {lane}, but the journal {journal} knows of none",
+                fact_text("topic", queue->topic), fact_number("lane", lane), fact_text("journal", state));
+    return error_hint(
+        error, "restore that topic; or start afresh under another `name`, with a new setup and new inits");
+}
+
+static bool add_lane(DeltaQueue *queue, int32_t lane, const OutputMark *mark, const char *seen_id,
+                     Error **error)
 {
     OffsetRange log;
     if (!kafka_offsets(queue->bridge->kafka, queue->topic, lane, &log, error))
@@ -15,31 +69,53 @@ static bool add_lane(DeltaQueue *queue, int32_t lane, const OutputMark *mark, Er
     queue->log_starts[lane] = log.start;
     pointer_set_edge(queue->unordered, lane, (Edge){.luw = mark ? mark->unordered : 0});
     pointer_set_edge(queue->cut, lane, mark ? (Edge){mark->luw, mark->tid, mark->end} : EDGE_AT_START);
-    if (mark != NULL && mark->end > 0 &&
-        (mark->end > log.end || topic_ids_differ(mark->topic_id, queue->cut->topic_id))) {
-        error_set(error, ERROR_INCONSISTENT, "%s was made again or cut short: partition %d lacks LUWs",
-                  queue->topic, lane);
-        return error_hint(error, "`deltaq diagnose %s` says what to do", queue->datasource->name);
+    if (mark == NULL)
+        return log.end == 0 || check_journal_knows(queue, lane, error);
+    if (mark->end > 0 && (mark->end > log.end || topic_ids_differ(mark->topic_id, seen_id))) {
+        error_raise(error, ERROR_INCONSISTENT, "delta_topic_lost",
+                    "{topic} was made again or cut short: partition {lane} lacks LUWs",
+                    fact_text("topic", queue->topic), fact_number("lane", lane));
+        return error_hint(
+            error, "`deltaq lanes accept %s`, then a new setup and new inits; `deltaq diagnose %s` says more",
+            application_of(queue)->name, queue->datasource->name);
     }
     return true;
+}
+
+/* Lanes that have accepted a loss without ids each made one up. Any of them will do: LUW numbers go on over a
+ * loss, so they give an earlier pointer away where the id does not. */
+const char *delta_queue_topic_id(const GPtrArray *checkpoints, const char *datasource, const char *seen)
+{
+    if (seen[0] != '\0')
+        return seen;
+    const char *id = "";
+    for (guint lane = 0; lane < checkpoints->len; lane++) {
+        const OutputMark *mark = checkpoint_output(checkpoints->pdata[lane], datasource);
+        if (mark != NULL && mark->luw > 0 && strcmp(mark->topic_id, id) > 0)
+            id = mark->topic_id;
+    }
+    return id;
 }
 
 DeltaQueue *delta_queue_at(const Bridge *bridge, const Datasource *datasource, const GPtrArray *checkpoints,
                            Error **error)
 {
     g_autoptr(DeltaQueue) queue = g_new(DeltaQueue, 1);
-    *queue = (DeltaQueue){bridge,
-                          datasource,
-                          topic_delta(bridge->config, datasource->name),
-                          (int32_t)checkpoints->len,
-                          g_new0(int64_t, checkpoints->len),
-                          .unordered = pointer_new(datasource->name, "")};
+    *queue = (DeltaQueue){
+        .bridge = bridge,
+        .datasource = datasource,
+        .topic = topic_delta(bridge->config, datasource->name),
+        .lanes = (int32_t)checkpoints->len,
+        .log_starts = g_new0(int64_t, checkpoints->len),
+        .unordered = pointer_new(datasource->name, ""),
+    };
     TopicInfo info;
     if (!topic_require_own(bridge->kafka, queue->topic, &info, error))
         return NULL;
-    queue->cut = pointer_new(datasource->name, info.id);
+    queue->cut = pointer_new(datasource->name, delta_queue_topic_id(checkpoints, datasource->name, info.id));
     for (int32_t lane = 0; lane < queue->lanes; lane++) {
-        if (!add_lane(queue, lane, checkpoint_output(checkpoints->pdata[lane], datasource->name), error))
+        if (!add_lane(queue, lane, checkpoint_output(checkpoints->pdata[lane], datasource->name), info.id,
+                      error))
             return NULL;
     }
     return g_steal_pointer(&queue);
@@ -74,7 +150,24 @@ void delta_queue_free(DeltaQueue *queue)
     g_free(queue->log_starts);
     pointer_free(queue->cut);
     pointer_free(queue->unordered);
+    pointer_free(queue->barrier);
     g_free(queue);
+}
+
+void delta_queue_set_barrier(DeltaQueue *queue, const Pointer *barrier)
+{
+    pointer_assign(&queue->barrier, barrier);
+    queue->cut->epoch = barrier->epoch;
+}
+
+bool delta_queue_read_barrier(DeltaQueue *queue, const Ledger *catalog, Error **error)
+{
+    g_autoptr(Pointer) barrier =
+        structures_barrier(catalog, application_of(queue), queue->datasource->name, error);
+    if (barrier == NULL)
+        return false;
+    delta_queue_set_barrier(queue, barrier);
+    return true;
 }
 
 typedef enum {
@@ -144,6 +237,22 @@ Pointer *delta_queue_earliest(const DeltaQueue *queue, Error **error)
     return delta_queue_at_time(queue, 0, error);
 }
 
+bool delta_queue_time_before(const DeltaQueue *queue, int32_t lane, Edge edge, int64_t *instant_us,
+                             Error **error)
+{
+    Scan scan = scan_of(queue->bridge->reader, queue->topic, lane, (OffsetRange){edge.end - 1, edge.end});
+    const Fetched *fetched;
+    Package package;
+    if (!scan_next(&scan, &fetched, error))
+        return false;
+    if (fetched == NULL)
+        return error_set(error, ERROR_FAILED, "%s has no package before that edge", queue->topic);
+    if (!package_parse(fetched, &package, error))
+        return false;
+    *instant_us = package.published_at_us;
+    return true;
+}
+
 static bool fail_unknown(const DeltaQueue *queue, Tid tid, const char *why, Error **error)
 {
     const char *name = queue->datasource->name;
@@ -176,10 +285,17 @@ static bool judge_edge(const DeltaQueue *queue, int32_t lane, Edge edge, Pointer
     }
     if (lane < queue->lanes && !delta_queue_edge(queue, lane, edge.end, &found, error))
         return false;
-    if (found.luw != edge.luw || (found.tid >= 0 && found.end < edge.end))
+    if (found.luw != edge.luw || (MAX(found.tid, edge.tid) >= 0 && found.end < edge.end))
         *fault =
             edge.end < queue->log_starts[lane] || found.end > edge.end ? POINTER_TRIMMED : POINTER_OFF_EDGE;
     return true;
+}
+
+/* LUWs from before a barrier may have other keys or key figures, which no conversion can see. */
+static bool lies_before_barrier(const DeltaQueue *queue, const Pointer *pointer)
+{
+    const Pointer *barrier = queue->barrier;
+    return barrier != NULL && (pointer->epoch < barrier->epoch || pointer_luws_between(pointer, barrier) > 0);
 }
 
 bool delta_queue_judge(const DeltaQueue *queue, const Pointer *pointer, PointerFault *fault, int32_t *lane,
@@ -193,16 +309,21 @@ bool delta_queue_judge(const DeltaQueue *queue, const Pointer *pointer, PointerF
         if (!judge_edge(queue, next, pointer_edge(pointer, next), fault, error))
             return false;
     }
+    if (*fault == POINTER_SOUND && lies_before_barrier(queue, pointer))
+        *fault = POINTER_BEFORE_BARRIER;
     return true;
 }
 
 bool delta_queue_check(const DeltaQueue *queue, const Pointer *pointer, Error **error)
 {
-    static const char *const faults[] = {
-        [POINTER_FOREIGN] = "is foreign: it belongs to another topic of the same name",
-        [POINTER_BEYOND] = "is foreign: it lies beyond the last LUW",
-        [POINTER_TRIMMED] = "is trimmed away: LUWs after it are gone",
-        [POINTER_OFF_EDGE] = "is not on the edge of an LUW",
+    static const struct {
+        const char *code;
+        const char *what;
+    } faults[] = {
+        [POINTER_FOREIGN] = {"pointer_foreign", "is foreign: it belongs to another topic of the same name"},
+        [POINTER_BEYOND] = {"pointer_beyond_queue", "is foreign: it lies beyond the last LUW"},
+        [POINTER_TRIMMED] = {"pointer_trimmed", "is trimmed away: LUWs after it are gone"},
+        [POINTER_OFF_EDGE] = {"pointer_off_edge", "is not on the edge of an LUW"},
     };
     PointerFault fault;
     int32_t lane;
@@ -211,7 +332,16 @@ bool delta_queue_check(const DeltaQueue *queue, const Pointer *pointer, Error **
     if (fault == POINTER_SOUND)
         return true;
     const char *name = queue->datasource->name;
-    error_set(error, ERROR_REFUSED, "the pointer for lane %d of %s %s", lane, name, faults[fault]);
+    if (fault == POINTER_BEFORE_BARRIER) {
+        error_raise(error, ERROR_REFUSED, "pointer_before_barrier",
+                    "that would go on with {datasource} from before its incompatible change of structure",
+                    fact_text("datasource", name));
+        return error_hint(
+            error, "choose a later point; or start the destination afresh, with a new setup and --mode init");
+    }
+    error_raise(error, ERROR_REFUSED, faults[fault].code,
+                "the pointer for lane {lane} of {datasource} {fault}", fact_number("lane", lane),
+                fact_text("datasource", name), fact_text("fault", faults[fault].what));
     return error_hint(error,
                       "unless there is another pointer to go on from, only a new init can mend that; "
                       "see `deltaq diagnose %s`",
@@ -220,14 +350,15 @@ bool delta_queue_check(const DeltaQueue *queue, const Pointer *pointer, Error **
 
 bool delta_queue_check_order(const DeltaQueue *queue, const Pointer *from, const char *what, Error **error)
 {
-    const Application *application;
-    config_datasource(queue->bridge->config, queue->datasource->name, &application, NULL);
+    const Application *application = application_of(queue);
     bool unserialized = application->update_mode == UPDATE_UNSERIALIZED;
     if (!unserialized && pointer_luws_between(from, queue->unordered) == 0)
         return true;
-    error_set(error, ERROR_REFUSED,
-              "%s needs each document in order, but %s %s `unserialized`: an older state could come last",
-              what, application->name, unserialized ? "is" : "published some of these LUWs as");
+    error_raise(error, ERROR_REFUSED, "luws_unordered",
+                "{what} needs each document in order, but {application} {how} `unserialized`: an older state "
+                "could come last",
+                fact_text("what", what), fact_text("application", application->name),
+                fact_text("how", unserialized ? "is" : "published some of these LUWs as"));
     return error_hint(error, "sums need no order: use deltas --as images or net; or choose another "
                              "update_mode and load a new setup");
 }

@@ -41,14 +41,20 @@ bool floor_put(Ledger *requests, const Pointer *floor, Error **error)
     return ledger_put(requests, key, &floor_type, &floor, error);
 }
 
-bool floor_check(Ledger *requests, const DeltaQueue *queue, const Pointer *pointer, Error **error)
+bool floor_admits(const Ledger *requests, const DeltaQueue *queue, const Pointer *pointer, Error **error)
 {
-    g_autoptr(Pointer) floor = ledger_refresh(requests, error) ? floor_get(requests, queue, error) : NULL;
+    g_autoptr(Pointer) floor = floor_get(requests, queue, error);
     if (floor == NULL)
         return false;
     if (pointer_luws_between(pointer, floor) == 0)
         return true;
-    error_set(error, ERROR_REFUSED, "LUWs of %s after that point are trimmed away, or are about to be",
-              pointer->datasource);
+    error_raise(error, ERROR_REFUSED, "pointer_below_floor",
+                "LUWs of {datasource} after that point are trimmed away, or are about to be",
+                fact_text("datasource", pointer->datasource));
     return error_hint(error, "choose a later point; only a new init can bring back what is trimmed");
+}
+
+bool floor_check(Ledger *requests, const DeltaQueue *queue, const Pointer *pointer, Error **error)
+{
+    return ledger_refresh(requests, error) && floor_admits(requests, queue, pointer, error);
 }

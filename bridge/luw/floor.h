@@ -15,5 +15,7 @@ Pointer *floor_get(const Ledger *requests, const DeltaQueue *queue, Error **erro
 Pointer *floor_earliest(const Ledger *requests, const DeltaQueue *queue, Error **error);
 /* Within a change. A floor must never be lowered: an earlier trim may still be about to delete. */
 bool floor_put(Ledger *requests, const Pointer *floor, Error **error);
-/* Refreshes the ledger. A pointer below the floor is ERROR_REFUSED. */
+/* A pointer below the floor, as the ledger was last read, is ERROR_REFUSED. */
+bool floor_admits(const Ledger *requests, const DeltaQueue *queue, const Pointer *pointer, Error **error);
+/* The same after refreshing the ledger. */
 bool floor_check(Ledger *requests, const DeltaQueue *queue, const Pointer *pointer, Error **error);

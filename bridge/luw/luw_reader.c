@@ -32,9 +32,11 @@ void luw_reader_free(LuwReader *reader)
 
 static bool fail(const LuwReader *reader, const char *what, Error **error)
 {
-    return error_set(error, ERROR_INCONSISTENT, "LUW %" PRId64 " at offset %" PRId64 " of %s partition %d %s",
-                     reader->package.luw, reader->package.offset, reader->scan.topic, reader->scan.partition,
-                     what);
+    return error_raise(error, ERROR_INCONSISTENT, "luw_damaged",
+                       "LUW {luw} at offset {offset} of {topic} partition {lane} {fault}",
+                       fact_number("luw", reader->package.luw), fact_number("offset", reader->package.offset),
+                       fact_text("topic", reader->scan.topic), fact_number("lane", reader->scan.partition),
+                       fact_text("fault", what));
 }
 
 static bool follow_on(LuwReader *reader, const Package *next, Error **error)

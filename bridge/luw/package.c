@@ -50,7 +50,8 @@ bool package_of_message(const Message *message, Package *package, Error **error)
         .sizes = header_value(message, HEADER_SIZES),
     };
     bool parsed = package->luw < 1 || package->number < 1
-                      ? error_set(error, ERROR_INCONSISTENT, "it lacks the headers of a package")
+                      ? error_raise(error, ERROR_INCONSISTENT, "package_without_headers",
+                                    "it lacks the headers of a package")
                       : container_parse(message->value, &package->container, error);
     return parsed || error_prefix(error, "the message at offset %" PRId64 " of %s partition %d",
                                   message->offset, message->topic, message->partition);

@@ -14,7 +14,8 @@ static bool put_whole_rows(const Package *package, RowSink *sink, Error **error)
     for (int64_t left = package->container.rows; left > 0; left--) {
         Slice row = cursor_fixed(&rows, (size_t)cursor_long(&sizes));
         if (G_UNLIKELY(row.size == 0 || (left == 1 && cursor_left(&rows) > 0))) {
-            error_set(error, ERROR_INCONSISTENT, "its rows do not have the sizes that it lists");
+            error_raise(error, ERROR_INCONSISTENT, "package_sizes_differ",
+                        "its rows do not have the sizes that it lists");
             return blame(package, error);
         }
         if (!row_sink_put_whole(sink, row, (Slice){0}, error))

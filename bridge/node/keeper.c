@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/log.h"
+#include "base/steady_clock.h"
 #include "journal/event.h"
 #include "request/destination.h"
 #include "request/trim.h"
@@ -24,6 +25,7 @@ struct Keeper {
     int64_t started_at_us;
     int64_t refresh_tried_at_us;
     int64_t refresh_at_us; /* by its schedule */
+    SteadyClock clock;
 };
 
 static bool report_hold(Keeper *keeper, const char *datasource, json_t *hold, Error **error)
@@ -68,15 +70,34 @@ static bool trim_one(Round *round, const Datasource *datasource, const TrimOptio
     return done;
 }
 
+/* A datasource that cannot be trimmed does not keep the others from it. */
 static bool trim_all(Round *round, Error **error)
 {
-    const GPtrArray *datasources = round->keeper->application->datasources;
-    TrimOptions options = {.before_us = g_get_real_time() - round->keeper->config->keep_us};
-    for (guint i = 0; i < datasources->len && !round->keeper->dismissed; i++) {
-        if (!trim_one(round, datasources->pdata[i], &options, error))
-            return false;
+    Keeper *keeper = round->keeper;
+    const GPtrArray *datasources = keeper->application->datasources;
+    int64_t now_us = steady_clock_read(&keeper->clock, g_get_real_time(), g_get_monotonic_time());
+    TrimOptions options = {.before_us = now_us - keeper->config->keep_us};
+    g_autoptr(Error) loss = NULL;
+    for (guint i = 0; i < datasources->len && !keeper->dismissed; i++) {
+        g_autoptr(Error) failure = NULL;
+        if (trim_one(round, datasources->pdata[i], &options, &failure))
+            continue;
+        if (failure->kind != ERROR_INCONSISTENT)
+            return error_pass(error, &failure);
+        if (loss == NULL)
+            loss = g_steal_pointer(&failure);
     }
+    if (loss != NULL)
+        return error_pass(error, &loss);
     return setup_trim(&round->setup, options.before_us, error);
+}
+
+/* A last refresh that lies ahead was made before the clock stepped back. One more puts that right. */
+static bool is_due(const Schedule *schedule, int64_t last_us, int64_t now_us)
+{
+    if (last_us > now_us)
+        return schedule_next(schedule, now_us) != INSTANT_NEVER;
+    return schedule_next(schedule, last_us) <= now_us;
 }
 
 static bool refresh_if_due(Round *round, Error **error)
@@ -88,8 +109,7 @@ static bool refresh_if_due(Round *round, Error **error)
     int64_t now_us = g_get_real_time();
     int64_t last_us = MAX(setup->current.number > 0 ? setup->current.at_us : keeper->started_at_us,
                           keeper->refresh_tried_at_us);
-    bool due =
-        round->refresh_frees > 0 || schedule_next(keeper->application->setup_refresh, last_us) <= now_us;
+    bool due = round->refresh_frees > 0 || is_due(keeper->application->setup_refresh, last_us, now_us);
     keeper->refresh_at_us = schedule_next(keeper->application->setup_refresh, due ? now_us : last_us);
     if (!due || keeper->dismissed || keeper->application->update_mode == UPDATE_UNSERIALIZED)
         return true;
@@ -122,6 +142,8 @@ static void *work(void *opaque)
     while (!keeper->dismissed) {
         g_autoptr(Error) error = NULL;
         keeper->refresh_at_us = INSTANT_NEVER;
+        /* Off duty too: lane 0 may come here just after a step. */
+        steady_clock_read(&keeper->clock, g_get_real_time(), g_get_monotonic_time());
         if (keeper->on_duty && !keep_house(keeper, &error) && !keeper->dismissed)
             log_warning("%s is not trimmed this time: %s", keeper->application->name, error->message);
         int64_t wait_us = MIN(keeper->config->keep_us / 4, keeper->refresh_at_us - g_get_real_time());
@@ -133,7 +155,11 @@ static void *work(void *opaque)
 Keeper *keeper_start(const Config *config, const Application *application, Kafka *kafka)
 {
     Keeper *keeper = g_new(Keeper, 1);
-    *keeper = (Keeper){config, application, kafka, .started_at_us = g_get_real_time(),
+    *keeper = (Keeper){.config = config,
+                       .application = application,
+                       .kafka = kafka,
+                       .clock = {.memory_us = config->keep_us},
+                       .started_at_us = g_get_real_time(),
                        .reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     waker_init(&keeper->waker);
     if (pthread_create(&keeper->thread, NULL, work, keeper) != 0)

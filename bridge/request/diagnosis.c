@@ -1,5 +1,6 @@
 /* The order of a diagnosis, and its report. */
 #include "journal/event.h"
+#include "journal/structures.h"
 #include "journal/topic_plan.h"
 #include "request/diagnosis_exam.h"
 #include "request/standing.h"
@@ -46,6 +47,7 @@ static void exam_clear(Exam *exam)
     g_clear_pointer(&exam->checkpoints, g_ptr_array_unref);
     g_clear_pointer(&exam->destinations, g_ptr_array_unref);
     ledger_free(exam->ledger);
+    ledger_free(exam->catalog);
     g_array_unref(exam->logs);
 }
 
@@ -57,6 +59,17 @@ static void add_viewpoint(Exam *exam, const Destination *destination, Subscripti
     g_array_append_val(exam->viewpoints, viewpoint);
 }
 
+/* A group's offsets say nothing about a topic that the checkpoints do not describe. */
+static bool find_standing(const Exam *exam, const Destination *destination, Subscription *subscription,
+                          Error **error)
+{
+    if (exam_has_lost_lane(exam))
+        return true;
+    if (exam->options->quick)
+        return standing_refresh(destination, subscription, exam->queue, error);
+    return standing_note(exam->ledger, destination, subscription, exam->queue, error);
+}
+
 static bool add_viewpoints(Exam *exam, Error **error)
 {
     const DiagnosisOptions *options = exam->options;
@@ -66,15 +79,14 @@ static bool add_viewpoints(Exam *exam, Error **error)
         Subscription *subscription = destination_subscription(destination, options->datasource);
         if (subscription == NULL)
             continue;
-        if (exam->topic.partitions >= exam->queue->lanes &&
-            !standing_refresh(destination, subscription, exam->queue, error))
+        if (!find_standing(exam, destination, subscription, error))
             return false;
         add_viewpoint(exam, destination, subscription);
     }
     if (options->destination == NULL || exam->viewpoints->len > 1)
         return true;
-    error_set(error, ERROR_REFUSED, "the destination %s has no init for %s", options->destination,
-              options->datasource);
+    error_raise(error, ERROR_REFUSED, "no_init", "the destination {destination} has no init for {datasource}",
+                fact_text("destination", options->destination), fact_text("datasource", options->datasource));
     return error_hint(error, "`deltaq destination list` shows its datasources");
 }
 
@@ -87,9 +99,10 @@ static bool look(Exam *exam, Error **error)
     exam->ledger = requests_open(exam->bridge, error);
     exam->destinations =
         exam->ledger ? destination_choose(exam->ledger, exam->options->destination, error) : NULL;
-    exam->checkpoints =
-        exam->destinations ? checkpoint_read_all(exam->bridge, exam->application, error) : NULL;
-    return exam->checkpoints != NULL && exam_take_cut(exam, error) && add_viewpoints(exam, error);
+    exam->catalog = exam->destinations ? catalog_open(exam->bridge, error) : NULL;
+    exam->checkpoints = exam->catalog ? checkpoint_read_all(exam->bridge, exam->application, error) : NULL;
+    return exam->checkpoints != NULL && exam_take_cut(exam, error) &&
+           delta_queue_read_barrier(exam->queue, exam->catalog, error) && add_viewpoints(exam, error);
 }
 
 static bool examine(Exam *exam, Error **error)
@@ -105,7 +118,8 @@ static bool examine(Exam *exam, Error **error)
         if (!exam_check_destination(exam, exam_viewpoint(exam, i), error))
             return false;
     }
-    return exam_check_runs(exam, error) && exam_check_settings(exam, error);
+    return exam_check_runs(exam, error) && exam_check_retention(exam, error) &&
+           exam_check_settings(exam, error);
 }
 
 static json_t *block_json(int32_t lane, const Block *block)

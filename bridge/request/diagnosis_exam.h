@@ -54,6 +54,7 @@ typedef struct {
     TopicInfo topic;
     GArray *logs; /* of LaneLog */
     Ledger *ledger;
+    Ledger *catalog;
     GPtrArray *destinations;
     GPtrArray *checkpoints;
     DeltaQueue *queue;  /* where the topic lacks what a checkpoint says, the cut ends with the topic */
@@ -74,6 +75,15 @@ static inline Viewpoint *exam_viewpoint(const Exam *exam, guint index)
     return &g_array_index(exam->viewpoints, Viewpoint, index);
 }
 
+static inline bool exam_has_lost_lane(const Exam *exam)
+{
+    for (int32_t lane = 0; lane < exam->queue->lanes; lane++) {
+        if (exam_log(exam, lane)->lost)
+            return true;
+    }
+    return false;
+}
+
 /* diagnosis_topics.c */
 
 bool exam_read_logs(Exam *exam, Error **error);
@@ -82,6 +92,11 @@ bool exam_take_cut(Exam *exam, Error **error);
 bool exam_check_settings(Exam *exam, Error **error);
 /* Stopped lanes; rejected, held and discarded postings. */
 bool exam_check_runs(Exam *exam, Error **error);
+
+/* diagnosis_retention.c */
+
+/* What is gone though it is needed, and what stays though it is old. */
+bool exam_check_retention(Exam *exam, Error **error);
 
 /* diagnosis_walk.c */
 

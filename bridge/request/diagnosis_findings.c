@@ -11,6 +11,7 @@
     "if LUWs are lost, load a new setup first"
 #define INIT_IF_UNBOOKED "only a new init mends a destination that has yet to book it: " NEW_INIT
 #define INIT_ONLY "only a new init mends it: " NEW_INIT
+#define NEW_SETUP "load a new setup from the source: `deltaq setup begin {application}`"
 #define ACCEPT_LOSS                                                                                          \
     "`deltaq lanes accept {application}` lets the lane go on; then only a new init mends a "                 \
     "destination: " NEW_INIT
@@ -31,6 +32,15 @@ static const struct {
                                INIT_IF_UNBOOKED},
     [FINDING_PACKAGE_DAMAGED] = {"package_damaged", "a message claims to be a package, but cannot be read",
                                  INIT_IF_UNBOOKED},
+    [FINDING_READERS_DISAGREE] =
+        {"readers_disagree",
+         "deltaq reads the package, but Apache Avro's C library fails or reads other values, so plain "
+         "consumers may too",
+         "report it as a bug of deltaq, with this message; requests still give the package's rows"},
+    [FINDING_SCHEMA_UNREADABLE] = {"schema_unreadable",
+                                   "Apache Avro's C library refuses a schema that deltaq makes, so "
+                                   "producers' and consumers' libraries may too",
+                                   "report it as a bug of deltaq, with the datasource's structure"},
     [FINDING_FOREIGN_MESSAGE] =
         {"foreign_message",
          "another producer writes to the topic; requests skip its messages, but plain consumers get them",
@@ -61,6 +71,20 @@ static const struct {
     [FINDING_POINTER_OFF_EDGE] = {"pointer_off_edge",
                                   "its offset does not match its LUW number, so requests from it are refused",
                                   INIT_ONLY},
+    [FINDING_POINTER_BEFORE_BARRIER] =
+        {"pointer_before_barrier",
+         "what the destination has, or would get next, has another meaning than later rows", INIT_ONLY},
+    [FINDING_OFFSETS_LOST] = {"offsets_lost",
+                              "its consumers start where `auto.offset.reset` says, and so skip or repeat "
+                              "LUWs; trimming keeps all after its last pointer",
+                              INIT_ONLY},
+    [FINDING_LUWS_LOST] =
+        {"luws_lost",
+         "records were deleted or have expired, or the topic was made again, so no init is possible",
+         NEW_SETUP "; or, to do without inits, `deltaq setup delete {application} --force` and `deltaq trim "
+                   "{datasource} --force`"},
+    [FINDING_SETUP_LOST] = {"setup_lost", "deltas go on, but no init is possible, and nothing is trimmed",
+                            "`deltaq topics --create` if the topic is gone; then " NEW_SETUP},
     [FINDING_STATUS_SPLIT] = {"status_split",
                               "the LUWs are not one block each of booked, READ and RECORDED, so it is "
                               "unclear what the destination holds",
@@ -80,6 +104,7 @@ static const struct {
     [FINDING_HELD_BACK] = {"held_back", "trimming keeps all that the destination has not booked",
                            "let it catch up, or give it up: `deltaq destination delete {destination} "
                            "--datasource {datasource}`"},
+    [FINDING_NEVER_TRIMMED] = {"never_trimmed", "the delta topic grows without end", NEW_SETUP},
 };
 
 static char *remedy_of(const Findings *findings, const Finding *finding)

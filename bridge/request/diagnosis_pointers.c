@@ -135,7 +135,11 @@ static bool judge_edge(const DeltaQueue *queue, int32_t lane, Edge edge, Pointer
 {
     g_autoptr(Pointer) probe = pointer_copy(queue->cut);
     pointer_set_edge(probe, lane, edge);
-    return delta_queue_judge(queue, probe, fault, &lane, error);
+    if (!delta_queue_judge(queue, probe, fault, &lane, error))
+        return false;
+    if (*fault == POINTER_BEFORE_BARRIER)
+        *fault = POINTER_SOUND; /* check_whole reports it, once for all lanes */
+    return true;
 }
 
 /* `sound` comes in as whether GOTTID is known to be sound, and goes out as whether this edge is. */
@@ -198,13 +202,43 @@ static bool check_lane(Exam *exam, const Viewpoint *viewpoint, int32_t lane, Err
     return true;
 }
 
+/* What is wrong with a GOTTID whose edges are sound. */
+static bool check_whole(Exam *exam, const Viewpoint *viewpoint, Error **error)
+{
+    const Subscription *subscription = viewpoint->subscription;
+    const char *group = viewpoint->destination->group;
+    PointerFault fault;
+    int32_t lane;
+    if (!delta_queue_judge(exam->queue, subscription->gottid, &fault, &lane, error))
+        return false;
+    g_autofree char *remedy = NULL;
+    if (fault == POINTER_BEFORE_BARRIER) {
+        Finding finding = about(viewpoint, FINDING_POINTER_BEFORE_BARRIER, NO_LANE);
+        finding.remedy = remedy = remedy_without_repair(exam, viewpoint, false);
+        findings_add(&exam->findings, finding,
+                     "its pointer is from before an incompatible change of structure");
+    } else if (fault == POINTER_SOUND && group != NULL && subscription->status == STATUS_RED) {
+        Finding finding = about(viewpoint, FINDING_OFFSETS_LOST, NO_LANE);
+        finding.remedy = remedy = remedy_by_rewind(
+            exam, "stop the group, undo what it has booked after its GOTTID, if anything, then",
+            subscription->gottid, "");
+        findings_add(&exam->findings, finding, "the offsets of the group %s have expired, or were deleted",
+                     group);
+    }
+    return true;
+}
+
 static bool check_pointers(Exam *exam, const Viewpoint *viewpoint, Error **error)
 {
     const Pointer *gettid = viewpoint->subscription->gettid, *gottid = viewpoint->subscription->gottid;
-    if (topic_ids_differ(gettid->topic_id, exam->topic.id) ||
-        topic_ids_differ(gottid->topic_id, exam->topic.id)) {
-        findings_add(&exam->findings, about(viewpoint, FINDING_POINTER_FOREIGN, NO_LANE),
-                     "its pointers belong to an earlier topic named %s", exam->queue->topic);
+    const char *topic_id = exam->queue->cut->topic_id;
+    if (topic_ids_differ(gettid->topic_id, topic_id) || topic_ids_differ(gottid->topic_id, topic_id)) {
+        g_autofree char *remedy =
+            exam_has_lost_lane(exam) ? NULL : remedy_without_repair(exam, viewpoint, false);
+        Finding finding = about(viewpoint, FINDING_POINTER_FOREIGN, NO_LANE);
+        finding.remedy = remedy;
+        findings_add(&exam->findings, finding, "its pointers belong to an earlier topic named %s",
+                     exam->queue->topic);
         return true;
     }
     int32_t lanes = MAX(exam->queue->lanes, (int32_t)MAX(gettid->edges->len, gottid->edges->len));
@@ -212,7 +246,7 @@ static bool check_pointers(Exam *exam, const Viewpoint *viewpoint, Error **error
         if (!check_lane(exam, viewpoint, lane, error))
             return false;
     }
-    return true;
+    return check_whole(exam, viewpoint, error);
 }
 
 static void check_backlog(Exam *exam, const Viewpoint *viewpoint)
@@ -238,10 +272,8 @@ static void check_backlog(Exam *exam, const Viewpoint *viewpoint)
 /* Without a walk no LUW's time is known, but the broker can say where `keep` begins. */
 static bool check_backlog_quickly(Exam *exam, const Viewpoint *viewpoint, Error **error)
 {
-    for (int32_t lane = 0; lane < exam->queue->lanes; lane++) {
-        if (exam_log(exam, lane)->lost)
-            return true;
-    }
+    if (exam_has_lost_lane(exam))
+        return true;
     const Pointer *booked = rules_booked(viewpoint->subscription);
     if (pointer_luws_between(booked, exam->queue->cut) == 0)
         return true;
@@ -256,7 +288,7 @@ static bool check_backlog_quickly(Exam *exam, const Viewpoint *viewpoint, Error 
 
 static bool check_request(Exam *exam, const Viewpoint *viewpoint, Error **error)
 {
-    if (viewpoint->subscription->status != STATUS_RED)
+    if (viewpoint->subscription->status != STATUS_RED || viewpoint->destination->group != NULL)
         return true;
     g_autoptr(Request) request = request_get(exam->ledger, viewpoint->subscription->request, error);
     if (request != NULL)

@@ -51,6 +51,7 @@ static bool cut_lane(Exam *exam, int32_t lane, Error **error)
     if (!log->lost && mark != NULL && mark->end > 0 && !check_mark(exam, lane, mark, error))
         return false;
     queue->log_starts[lane] = log->log.start;
+    pointer_set_edge(queue->unordered, lane, (Edge){.luw = mark ? mark->unordered : 0});
     pointer_set_edge(queue->cut, lane, log->lost ? (Edge){cut.luw, -1, log->log.end} : cut);
     return true;
 }
@@ -60,7 +61,10 @@ bool exam_take_cut(Exam *exam, Error **error)
     DeltaQueue *queue = exam->queue;
     queue->lanes = (int32_t)exam->checkpoints->len;
     queue->log_starts = g_new0(int64_t, exam->checkpoints->len);
-    queue->cut = pointer_new(queue->datasource->name, exam->topic.id);
+    queue->cut =
+        pointer_new(queue->datasource->name,
+                    delta_queue_topic_id(exam->checkpoints, queue->datasource->name, exam->topic.id));
+    queue->unordered = pointer_new(queue->datasource->name, "");
     g_array_set_size(exam->logs, exam->checkpoints->len);
     if (exam->topic.partitions == 0)
         findings_add(&exam->findings, (Finding){.code = FINDING_TOPIC_MISSING, .lane = NO_LANE},
@@ -124,11 +128,17 @@ bool exam_check_settings(Exam *exam, Error **error)
     const Config *config = exam->bridge->config;
     g_autofree char *state = topic_state(config, exam->application);
     g_autofree char *requests = topic_requests(config);
-    const char *names[] = {state, requests, exam->topic.partitions > 0 ? exam->queue->topic : NULL, NULL};
+    g_autofree char *setup = topic_setup(config, exam->queue->datasource->name);
+    const char *names[] = {state, requests, setup, exam->queue->topic, NULL};
     g_autoptr(GPtrArray) plan = topic_plan(config);
     for (guint i = 0; i < plan->len; i++) {
         const PlannedTopic *topic = plan->pdata[i];
-        if (g_strv_contains(names, topic->name) && !check_topic_settings(exam, topic, error))
+        if (!g_strv_contains(names, topic->name))
+            continue;
+        TopicInfo info;
+        if (!kafka_describe_topic(exam->bridge->kafka, topic->name, &info, error))
+            return false;
+        if (info.partitions > 0 && !check_topic_settings(exam, topic, error))
             return false;
     }
     return true;
@@ -173,8 +183,7 @@ static bool check_discards(Exam *exam, int32_t lane, const Checkpoint *checkpoin
 {
     if (checkpoint->discarded == 0 || !datasource_trusts_before_images(exam->queue->datasource))
         return true;
-    g_autoptr(Ledger) catalog = catalog_open(exam->bridge, error);
-    g_autoptr(Setup) setup = catalog ? setup_get(catalog, exam->application, error) : NULL;
+    g_autoptr(Setup) setup = setup_get(exam->catalog, exam->application, error);
     if (setup != NULL && checkpoint->discarded_at_us > setup->loaded_at_us)
         findings_add(&exam->findings, (Finding){.code = FINDING_POSTINGS_DISCARDED, .lane = lane},
                      "held postings were discarded, %" PRId64 " in all, and no setup was loaded since",

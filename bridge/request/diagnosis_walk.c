@@ -89,7 +89,11 @@ static void count_package(Walk *walk, const Package *package)
     if (contents_count(walk->exam->contents, package, tid, &walk->totals, &problem))
         return;
     error_prefix(&problem, "the package at offset %" PRId64, package->offset);
-    report_damaged(walk, problem);
+    if (error_is(problem, "readers_disagree"))
+        findings_add(&walk->exam->findings, (Finding){.code = FINDING_READERS_DISAGREE, .lane = walk->lane},
+                     "%s", problem->message);
+    else
+        report_damaged(walk, problem);
 }
 
 /* `problem` is set if only its headers can be read. */

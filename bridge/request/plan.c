@@ -9,15 +9,30 @@
 #include "request/errand.h"
 #include "request/rules.h"
 #include "request/settle.h"
+#include "setup/coverage.h"
+
+/* A follower keeps its barrier: a new one takes its subscription away, which ends it. */
+static bool move_feed(const Errand *errand, Feed *feed, const GPtrArray *checkpoints, Error **error)
+{
+    g_autoptr(DeltaQueue) earlier = g_steal_pointer(&feed->queue);
+    feed->queue = delta_queue_at(errand->bridge, feed->datasource, checkpoints, error);
+    if (feed->queue == NULL)
+        return false;
+    if (earlier == NULL)
+        return delta_queue_read_barrier(feed->queue, errand->catalog, error);
+    delta_queue_set_barrier(feed->queue, earlier->barrier);
+    /* Between two cuts the topic may have been made again, and the loss accepted. */
+    bool replaced = topic_ids_differ(earlier->cut->topic_id, feed->queue->cut->topic_id);
+    for (int32_t lane = 0; lane < earlier->lanes; lane++)
+        replaced |= pointer_edge(feed->queue->cut, lane).end < pointer_edge(earlier->cut, lane).end;
+    return !replaced || delta_queue_check(feed->queue, earlier->cut, error);
+}
 
 bool errand_take_cut(Errand *errand, Error **error)
 {
     g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(errand->bridge, errand->application, error);
     for (guint i = 0; checkpoints != NULL && i < errand->feeds->len; i++) {
-        Feed *feed = errand->feeds->pdata[i];
-        g_clear_pointer(&feed->queue, delta_queue_free);
-        feed->queue = delta_queue_at(errand->bridge, feed->datasource, checkpoints, error);
-        if (feed->queue == NULL)
+        if (!move_feed(errand, errand->feeds->pdata[i], checkpoints, error))
             return false;
     }
     return checkpoints != NULL;
@@ -79,9 +94,11 @@ static bool apply_inits(const Errand *errand, Feed *feed, Error **error)
         if (request_is_init(errand->request) && !errand->recorded &&
             selection_overlaps(feed->covered->pdata[i], feed->chosen->pdata[0])) {
             g_autofree char *text = init_selection_text(init);
-            error_set(error, ERROR_REFUSED,
-                      "%s has the init %s for %s already, and its selection (%s) overlaps this one",
-                      errand->planned->name, init->id, feed->datasource->name, text);
+            error_raise(error, ERROR_REFUSED, "init_overlaps",
+                        "{destination} has the init {init} for {datasource} already, and its selection "
+                        "({selection}) overlaps this one",
+                        fact_text("destination", errand->planned->name), fact_text("init", init->id),
+                        fact_text("datasource", feed->datasource->name), fact_text("selection", text));
             return error_hint(error, "select other rows, or `deltaq init delete %s` first", init->id);
         }
     }
@@ -93,11 +110,15 @@ static bool apply_inits(const Errand *errand, Feed *feed, Error **error)
 static bool plan_range(Errand *errand, const DeltaQueue *queue, const Pointer *after, Error **error)
 {
     const RequestOptions *options = errand->options;
-    g_autoptr(Pointer) earliest =
-        options->from_earliest ? floor_earliest(errand->ledger, queue, error) : NULL;
-    if (options->from_earliest && earliest == NULL)
-        return false;
-    after = earliest ? earliest : after;
+    g_autoptr(Pointer) earliest = NULL;
+    if (options->from_earliest) {
+        if (!coverage_check_luws(errand->ledger, errand->catalog, queue, error))
+            return false;
+        earliest = floor_earliest(errand->ledger, queue, error);
+        if (earliest == NULL)
+            return false;
+        after = earliest;
+    }
     if (options->mode == REQUEST_DELTA)
         return rules_plan_delta(errand->planned, errand->request, queue->cut, after, options->repeat, error);
     return rules_plan_state(errand->planned, errand->request, queue->cut, after, error);
@@ -113,54 +134,72 @@ static bool check_given(const Errand *errand, const Pointer *after, Error **erro
         if (earlier == NULL || (given != NULL && pointer_luws_between(given, after) == 0))
             return earlier != NULL;
     }
-    error_set(error, ERROR_REFUSED, "the pointer is foreign: %s was never given %s up to there",
-              errand->planned->name, after->datasource);
+    error_raise(error, ERROR_REFUSED, "pointer_not_given",
+                "the pointer is foreign: {destination} was never given {datasource} up to there",
+                fact_text("destination", errand->planned->name), fact_text("datasource", after->datasource));
     return error_hint(error, "to skip those LUWs on purpose, use `deltaq destination rewind --force`");
 }
 
 static bool find_origin(const Errand *errand, Feed *feed, const Pointer *to, Error **error)
 {
+    if (!origin_find(errand->catalog, errand->application, feed->queue, to, &feed->origin, error))
+        return false;
     /* Under another setup, the rows that a killed init has written would be others. */
-    if (origin_find(errand->catalog, errand->application, feed->queue, to, &feed->origin, error) &&
-        (!errand->recorded || feed->origin.at_us <= errand->request->started_at_us ||
-         error_set(error, ERROR_REFUSED, "the setup of %s has changed since the init began",
-                   feed->datasource->name)))
+    if (!errand->recorded || feed->origin.at_us <= errand->request->started_at_us)
+        return true;
+    return error_raise(error, ERROR_REFUSED, "setup_changed",
+                       "the setup of {datasource} has changed since the init began",
+                       fact_text("datasource", feed->datasource->name));
+}
+
+/* Trimming keeps all after a destination's GETTID, even where the floor has passed it. Any other start must
+ * not be below the floor; and a first init that was killed may never have got to check its own. */
+static bool check_floor(const Errand *errand, const Feed *feed, const Pointer *from, bool chosen,
+                        Error **error)
+{
+    const Subscription *subscription = destination_subscription(errand->planned, from->datasource);
+    bool unchecked = chosen;
+    if (errand->recorded)
+        unchecked = request_is_init(errand->request) && subscription != NULL && subscription->inits->len == 1;
+    else if (subscription != NULL)
+        unchecked = pointer_luws_between(from, subscription->gettid) > 0;
+    return !unchecked || floor_admits(errand->ledger, feed->queue, from, error);
+}
+
+static bool check_range(const Errand *errand, guint index, const Pointer *after, Error **error)
+{
+    Feed *feed = errand->feeds->pdata[index];
+    const Request *request = errand->request;
+    const Pointer *from = request->from->pdata[index];
+    if (!delta_queue_check(feed->queue, from, error) ||
+        !check_floor(errand, feed, from, after != NULL, error))
+        return false;
+    if (after != NULL && request->mode == REQUEST_DELTA && !check_given(errand, after, error))
+        return false;
+    return !request_folds(request) || find_origin(errand, feed, request->to->pdata[index], error);
+}
+
+static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, Error **error)
+{
+    Feed *feed = errand->feeds->pdata[index];
+    const Pointer *after = after_all ? pointers_find(after_all, feed->datasource->name) : NULL;
+    if (after_all != NULL && after == NULL) {
+        error_raise(error, ERROR_REFUSED, "pointer_of_other_datasource",
+                    "the pointer is foreign: it is not for {datasource}",
+                    fact_text("datasource", feed->datasource->name));
+        return error_hint(error, "pass the pointer of a request for the same datasource or application");
+    }
+    if (!apply_inits(errand, feed, error))
+        return false;
+    if (!errand->recorded && !plan_range(errand, feed->queue, after, error))
+        return false;
+    if (check_range(errand, index, after, error))
         return true;
     if (errand->recorded && error != NULL && (*error)->kind == ERROR_REFUSED)
         error_hint(error,
                    "the killed init cannot go on: `deltaq fail %s`, and run it again to an empty topic",
                    errand->request->id);
     return false;
-}
-
-/* LUWs from before an incompatible change may have other keys or key figures, which no conversion can see. */
-static bool check_barrier(const Errand *errand, const Pointer *from, Error **error)
-{
-    g_autoptr(Pointer) barrier =
-        structures_barrier(errand->catalog, errand->application, from->datasource, error);
-    if (barrier == NULL || pointer_luws_between(from, barrier) == 0)
-        return barrier != NULL;
-    error_set(error, ERROR_REFUSED,
-              "that would give LUWs of %s from before its incompatible change of structure",
-              from->datasource);
-    return error_hint(error, "start the destination afresh, with a new setup and --mode init");
-}
-
-static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, Error **error)
-{
-    Feed *feed = errand->feeds->pdata[index];
-    const Request *request = errand->request;
-    const Pointer *after = after_all ? pointers_find(after_all, feed->datasource->name) : NULL;
-    if (after_all != NULL && after == NULL) {
-        error_set(error, ERROR_REFUSED, "the pointer is foreign: it is not for %s", feed->datasource->name);
-        return error_hint(error, "pass the pointer of a request for the same datasource or application");
-    }
-    return apply_inits(errand, feed, error) &&
-           (errand->recorded || plan_range(errand, feed->queue, after, error)) &&
-           delta_queue_check(feed->queue, request->from->pdata[index], error) &&
-           check_barrier(errand, request->from->pdata[index], error) &&
-           (after == NULL || request->mode != REQUEST_DELTA || check_given(errand, after, error)) &&
-           (!request_folds(request) || find_origin(errand, feed, request->to->pdata[index], error));
 }
 
 static bool read_destination(Errand *errand, Error **error)

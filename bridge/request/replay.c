@@ -1,5 +1,8 @@
 #include "request/replay.h"
 
+#include "journal/structures.h"
+#include "luw/floor.h"
+#include "request/destination.h"
 #include "request/feed.h"
 
 /* What stands in `_request`. */
@@ -51,11 +54,18 @@ bool replay(const Bridge *bridge, const ReplayOptions *options, Replayed *replay
     const Datasource *datasource = config_datasource(bridge->config, options->datasource, NULL, error);
     g_autoptr(Feed) feed =
         datasource ? feed_new(datasource, &options->view, REPLAY_ID, &progress, error) : NULL;
-    if (feed == NULL || (feed->queue = delta_queue_open(bridge, datasource->name, error)) == NULL)
+    /* The ledgers are read before the cut is taken, so that no floor or barrier lies beyond it. */
+    g_autoptr(Ledger) requests = feed ? requests_open(bridge, error) : NULL;
+    g_autoptr(Ledger) catalog = requests ? catalog_open(bridge, error) : NULL;
+    if (catalog == NULL)
+        return false;
+    feed->queue = delta_queue_open(bridge, datasource->name, error);
+    if (feed->queue == NULL || !delta_queue_read_barrier(feed->queue, catalog, error))
         return false;
     g_autoptr(Pointer) from = pointer_copy(feed->queue->cut);
     g_autoptr(Pointer) to = pointer_copy(feed->queue->cut);
-    if (!find_range(feed->queue, options, from, to, error))
+    if (!find_range(feed->queue, options, from, to, error) || !delta_queue_check(feed->queue, from, error) ||
+        !floor_admits(requests, feed->queue, from, error))
         return false;
     *replayed = (Replayed){.luws = pointer_luws_between(from, to)};
     if (options->sink.topic != NULL)

@@ -1,9 +1,9 @@
 #include "request/rewind.h"
 
-#include <inttypes.h>
-
 #include "base/calendar.h"
+#include "journal/structures.h"
 #include "luw/floor.h"
+#include "luw/floor_time.h"
 #include "request/rules.h"
 #include "request/standing.h"
 
@@ -20,6 +20,7 @@ typedef struct {
     const RewindOptions *options;
     Goal goal;
     Ledger *ledger;
+    Ledger *catalog;
     Destination *before;
     Request *request;
     GPtrArray *queues; /* in the order of the request's pointers */
@@ -29,6 +30,7 @@ static void rewind_clear(Rewind *rewind)
 {
     g_clear_pointer(&rewind->goal.pointers, g_ptr_array_unref);
     ledger_free(rewind->ledger);
+    ledger_free(rewind->catalog);
     destination_free(rewind->before);
     request_free(rewind->request);
     g_ptr_array_unref(rewind->queues);
@@ -51,32 +53,28 @@ static bool parse_goal(const char *bridge, const char *text, Goal *goal, Error *
 }
 
 /* A time never moves a lane forwards. */
-static Pointer *pointer_at_time(const DeltaQueue *queue, int64_t instant_us, const Pointer *booked,
+static Pointer *pointer_at_time(const Rewind *rewind, const DeltaQueue *queue, const Pointer *booked,
                                 Error **error)
 {
-    g_autoptr(Pointer) pointer = delta_queue_at_time(queue, instant_us, error);
-    for (int32_t lane = 0; pointer != NULL && lane < queue->lanes; lane++) {
-        Edge edge = pointer_edge(pointer, lane);
-        if (edge.luw >= pointer_edge(booked, lane).luw) {
-            pointer_set_edge(pointer, lane, pointer_edge(booked, lane));
-        } else if (edge.luw > 0 && edge.tid < 0) {
-            error_set(error, ERROR_REFUSED, "LUWs of %s from that time may be trimmed away",
-                      booked->datasource);
-            error_hint(error, "`deltaq show %s` lists those that are left; rewind to a TID",
-                       booked->datasource);
-            return NULL;
-        }
+    g_autoptr(Pointer) found = floor_time_find(rewind->ledger, queue, rewind->goal.instant_us, error);
+    if (found == NULL)
+        return NULL;
+    Pointer *pointer = pointer_copy(booked);
+    for (int32_t lane = 0; lane < queue->lanes; lane++) {
+        Edge at_time = pointer_edge(found, lane), at_present = pointer_edge(booked, lane);
+        pointer_set_edge(pointer, lane, at_time.luw < at_present.luw ? at_time : at_present);
     }
-    return g_steal_pointer(&pointer);
+    return pointer;
 }
 
-static Pointer *pointer_of_goal(const Goal *goal, const DeltaQueue *queue, const Pointer *booked,
+static Pointer *pointer_of_goal(const Rewind *rewind, const DeltaQueue *queue, const Pointer *booked,
                                 Error **error)
 {
+    const Goal *goal = &rewind->goal;
     if (goal->pointers != NULL)
         return pointer_copy(pointers_find(goal->pointers, booked->datasource));
     if (!goal->is_tid)
-        return pointer_at_time(queue, goal->instant_us, booked, error);
+        return pointer_at_time(rewind, queue, booked, error);
     Edge before, after;
     if (!delta_queue_find(queue, goal->tid, &before, &after, error))
         return NULL;
@@ -91,22 +89,26 @@ static bool plan_subscription(Rewind *rewind, Subscription *subscription, Error 
     if (queue == NULL)
         return false;
     g_ptr_array_add(rewind->queues, queue);
-    if (!standing_refresh(rewind->before, subscription, queue, error))
+    if (!delta_queue_read_barrier(queue, rewind->catalog, error) ||
+        !standing_refresh(rewind->before, subscription, queue, error))
         return false;
     if (subscription->status == STATUS_YELLOW && rewind->goal.pointers == NULL) {
-        error_set(error, ERROR_REFUSED, "the request %s is yellow, so it is not known what %s has booked",
-                  subscription->request, rewind->before->name);
+        error_raise(error, ERROR_REFUSED, "request_yellow",
+                    "the request {request} is yellow, so it is not known what {destination} has booked",
+                    fact_text("request", subscription->request),
+                    fact_text("destination", rewind->before->name));
         return error_hint(error, "`deltaq confirm` or `deltaq fail` it first");
     }
     const Pointer *booked = rules_booked(subscription);
-    g_autoptr(Pointer) to = pointer_of_goal(&rewind->goal, queue, booked, error);
+    g_autoptr(Pointer) to = pointer_of_goal(rewind, queue, booked, error);
     if (to == NULL || !delta_queue_check(queue, to, error) || !floor_check(rewind->ledger, queue, to, error))
         return false;
     int64_t skipped = pointer_luws_between(booked, to);
     if (skipped > 0 && !rewind->options->force) {
-        error_set(error, ERROR_REFUSED,
-                  "that would skip %" PRId64 " of the LUWs of %s that %s has not booked", skipped,
-                  to->datasource, rewind->before->name);
+        error_raise(error, ERROR_REFUSED, "rewind_skips",
+                    "that would skip {luws} of the LUWs of {datasource} that {destination} has not booked",
+                    fact_number("luws", skipped), fact_text("datasource", to->datasource),
+                    fact_text("destination", rewind->before->name));
         return error_hint(error, "add --force if it is never to get them");
     }
     g_ptr_array_add(rewind->request->from, pointer_copy(to));
@@ -133,8 +135,9 @@ static bool plan(Rewind *rewind, Error **error)
     }
     if (rewind->queues->len > 0)
         return true;
-    error_set(error, ERROR_REFUSED, "%s has no init for what --datasource or the pointer names",
-              options->destination);
+    error_raise(error, ERROR_REFUSED, "no_init",
+                "{destination} has no init for what --datasource or the pointer names",
+                fact_text("destination", options->destination));
     return error_hint(error, "`deltaq destination list` shows its datasources");
 }
 
@@ -144,7 +147,9 @@ static bool record(Ledger *ledger, void *context, Error **error)
     if (request_exists(ledger, rewind->request->id))
         return true;
     g_autoptr(Destination) present = destination_get(ledger, rewind->before->name, error);
-    if (present == NULL || !rules_check_unchanged(rewind->before, present, rewind->request, false, error))
+    bool any_status = rewind->before->group != NULL; /* a group's only says what was seen of its offsets */
+    if (present == NULL ||
+        !rules_check_unchanged(rewind->before, present, rewind->request, any_status, error))
         return false;
     rules_apply(present, rewind->request);
     return destination_put(ledger, present, rewind->request, error);
@@ -200,7 +205,8 @@ Request *destination_rewind(const Bridge *bridge, const RewindOptions *options, 
     if (!parse_goal(bridge->config->name, options->to, &rewind.goal, error))
         return NULL;
     rewind.ledger = requests_open(bridge, error);
-    rewind.before = rewind.ledger ? destination_require(rewind.ledger, options->destination, error) : NULL;
+    rewind.catalog = rewind.ledger ? catalog_open(bridge, error) : NULL;
+    rewind.before = rewind.catalog ? destination_require(rewind.ledger, options->destination, error) : NULL;
     if (rewind.before == NULL || !plan(&rewind, error) || !move_pointers(&rewind, false, error) ||
         !check_floors(&rewind, error))
         return NULL;

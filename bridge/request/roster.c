@@ -1,8 +1,104 @@
 #include "request/roster.h"
 
+#include "journal/structures.h"
 #include "request/rules.h"
 #include "request/standing.h"
 #include "request/summary.h"
+
+typedef struct {
+    const Bridge *bridge;
+    /* With these two, a listing also judges the pointers, and stores those of groups. */
+    Ledger *requests;
+    Ledger *catalog;
+    GHashTable *queues; /* of Opened, by datasource */
+} Listing;
+
+/* One of the two is NULL. */
+typedef struct {
+    DeltaQueue *queue;
+    Error *problem;
+} Opened;
+
+static void opened_free(void *opaque)
+{
+    Opened *opened = opaque;
+    delta_queue_free(opened->queue);
+    error_free(opened->problem);
+    g_free(opened);
+}
+
+static const Opened *open_queue(const Listing *listing, const char *name)
+{
+    Opened *opened = g_hash_table_lookup(listing->queues, name);
+    if (opened != NULL)
+        return opened;
+    opened = g_new0(Opened, 1);
+    g_hash_table_insert(listing->queues, g_strdup(name), opened);
+    opened->queue = delta_queue_open(listing->bridge, name, &opened->problem);
+    if (opened->queue == NULL || listing->catalog == NULL)
+        return opened;
+    if (!delta_queue_read_barrier(opened->queue, listing->catalog, &opened->problem))
+        g_clear_pointer(&opened->queue, delta_queue_free);
+    return opened;
+}
+
+/* Sets `problem` if the destination cannot go on. */
+static bool judge(const Listing *listing, const Destination *destination, Subscription *subscription,
+                  const DeltaQueue *queue, Error **problem, Error **error)
+{
+    if (listing->requests == NULL)
+        return standing_refresh(destination, subscription, queue, error);
+    if (!standing_note(listing->requests, destination, subscription, queue, error))
+        return false;
+    if (!delta_queue_check(queue, subscription->gottid, problem))
+        return true;
+    if (destination->group != NULL && subscription->status == STATUS_RED)
+        error_raise(problem, ERROR_INCONSISTENT, "offsets_lost", "the group {group} has lost its offsets",
+                    fact_text("group", destination->group));
+    return true;
+}
+
+/* A datasource that has left the configuration, or whose queue is broken, still shows, without a count. */
+static bool list_subscription(const Listing *listing, const Destination *destination,
+                              Subscription *subscription, json_t *list, Error **error)
+{
+    const Opened *opened = open_queue(listing, subscription->gottid->datasource);
+    g_autoptr(Error) problem = NULL;
+    if (opened->queue == NULL)
+        problem = error_copy(opened->problem);
+    else if (!judge(listing, destination, subscription, opened->queue, &problem, error))
+        return false;
+    json_t *entry =
+        summary_of_subscription(destination, subscription, opened->queue ? opened->queue->cut : NULL);
+    if (listing->requests != NULL)
+        json_object_set_new(entry, "problem", problem ? json_string(problem->message) : json_null());
+    json_array_append_new(list, entry);
+    return true;
+}
+
+static json_t *list_all(Listing *listing, const GPtrArray *destinations, Error **error)
+{
+    g_autoptr(GHashTable) queues = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, opened_free);
+    listing->queues = queues;
+    json_auto_t *list = json_array();
+    for (guint i = 0; i < destinations->len; i++) {
+        const Destination *destination = destinations->pdata[i];
+        for (guint k = 0; k < destination->subscriptions->len; k++) {
+            if (!list_subscription(listing, destination, destination->subscriptions->pdata[k], list, error))
+                return NULL;
+        }
+    }
+    return json_incref(list);
+}
+
+static json_t *survey(const Bridge *bridge, Ledger *requests, const GPtrArray *destinations, Error **error)
+{
+    g_autoptr(Ledger) catalog = catalog_open(bridge, error);
+    if (catalog == NULL)
+        return NULL;
+    return list_all(&(Listing){.bridge = bridge, .requests = requests, .catalog = catalog}, destinations,
+                    error);
+}
 
 typedef struct {
     const char *name;
@@ -13,18 +109,30 @@ typedef struct {
 static bool register_group(Ledger *ledger, void *context, Error **error)
 {
     const Registration *registration = context;
+    if (request_exists(ledger, registration->request->id))
+        return true;
     g_autoptr(Destination) destination = destination_get(ledger, registration->name, error);
     if (destination == NULL)
         return false;
     if (destination->requests->len > 0 && g_strcmp0(destination->group, registration->group) != 0) {
-        error_set(error, ERROR_REFUSED, "the destination %s exists, and is not that group",
-                  registration->name);
+        error_raise(error, ERROR_REFUSED, "destination_exists",
+                    "the destination {destination} exists, and is not that group",
+                    fact_text("destination", registration->name));
         return error_hint(error, "choose another name, or `deltaq destination delete %s` first",
                           registration->name);
     }
     g_free(destination->group);
     destination->group = g_strdup(registration->group);
-    rules_apply(destination, registration->request);
+    /* Registering again must not forget where the group was last seen. */
+    Request *request = registration->request;
+    for (guint i = request->to->len; i-- > 0;) {
+        if (destination_subscription(destination, ((const Pointer *)request->to->pdata[i])->datasource) ==
+            NULL)
+            continue;
+        g_ptr_array_remove_index(request->from, i);
+        g_ptr_array_remove_index(request->to, i);
+    }
+    rules_apply(destination, request);
     return destination_put(ledger, destination, registration->request, error);
 }
 
@@ -43,8 +151,14 @@ bool roster_register(const Bridge *bridge, const char *name, const char *target,
         g_ptr_array_add(request->to, pointer_new(datasource, ""));
     }
     g_autoptr(Ledger) ledger = requests_open(bridge, error);
-    return ledger != NULL && destination_change(ledger, bridge->config, name, register_group,
-                                                &(Registration){name, group, request}, error);
+    if (ledger == NULL || !destination_change(ledger, bridge->config, name, register_group,
+                                              &(Registration){name, group, request}, error))
+        return false;
+    if (!ledger_refresh(ledger, error))
+        return false;
+    g_autoptr(GPtrArray) registered = destination_choose(ledger, name, error);
+    json_auto_t *entries = registered ? survey(bridge, ledger, registered, error) : NULL;
+    return entries != NULL;
 }
 
 typedef struct {
@@ -80,43 +194,14 @@ bool roster_delete(const Bridge *bridge, const char *name, const char *datasourc
                               error);
 }
 
-/* A datasource that has left the configuration, or whose queue is broken, still shows, without a count. */
-static const DeltaQueue *queue_named(const Bridge *bridge, GHashTable *queues, const char *name)
-{
-    if (!g_hash_table_contains(queues, name))
-        g_hash_table_insert(queues, g_strdup(name), delta_queue_open(bridge, name, NULL));
-    return g_hash_table_lookup(queues, name);
-}
-
-static bool list_destination(const Bridge *bridge, const Destination *destination, GHashTable *queues,
-                             json_t *list, Error **error)
-{
-    for (guint i = 0; i < destination->subscriptions->len; i++) {
-        Subscription *subscription = destination->subscriptions->pdata[i];
-        const DeltaQueue *queue = queue_named(bridge, queues, subscription->gottid->datasource);
-        if (queue != NULL && !standing_refresh(destination, subscription, queue, error))
-            return false;
-        json_array_append_new(list,
-                              summary_of_subscription(destination, subscription, queue ? queue->cut : NULL));
-    }
-    return true;
-}
-
 json_t *roster_of(const Bridge *bridge, const GPtrArray *destinations, Error **error)
 {
-    g_autoptr(GHashTable) queues =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)delta_queue_free);
-    json_t *list = json_array();
-    for (guint i = 0; list != NULL && i < destinations->len; i++) {
-        if (!list_destination(bridge, destinations->pdata[i], queues, list, error))
-            g_clear_pointer(&list, json_decref);
-    }
-    return list;
+    return list_all(&(Listing){.bridge = bridge}, destinations, error);
 }
 
 json_t *roster_list(const Bridge *bridge, Error **error)
 {
     g_autoptr(Ledger) ledger = requests_open(bridge, error);
     g_autoptr(GPtrArray) destinations = ledger ? destination_list(ledger, error) : NULL;
-    return destinations ? roster_of(bridge, destinations, error) : NULL;
+    return destinations ? survey(bridge, ledger, destinations, error) : NULL;
 }

@@ -2,8 +2,9 @@
 
 static bool refuse_group(const Destination *destination, Error **error)
 {
-    error_set(error, ERROR_REFUSED, "%s is the consumer group %s, which takes no requests", destination->name,
-              destination->group);
+    error_raise(error, ERROR_REFUSED, "destination_is_group",
+                "{destination} is the consumer group {group}, which takes no requests",
+                fact_text("destination", destination->name), fact_text("group", destination->group));
     return error_hint(error, "choose another name for --destination");
 }
 
@@ -25,8 +26,11 @@ static bool check_status(const Destination *destination, const Subscription *sub
     const char *id = subscription->request;
     if (subscription->status == STATUS_GREEN || (subscription->status == STATUS_RED && repeat))
         return true;
-    error_set(error, ERROR_REFUSED, "the last request of %s for %s, %s, is %s", destination->name,
-              subscription->gottid->datasource, id, request_status_name(subscription->status));
+    error_raise(error, ERROR_REFUSED, "request_not_green",
+                "the last request of {destination} for {datasource}, {request}, is {status}",
+                fact_text("destination", destination->name),
+                fact_text("datasource", subscription->gottid->datasource), fact_text("request", id),
+                fact_text("status", request_status_name(subscription->status)));
     if (subscription->status == STATUS_RED)
         return error_hint(
             error,
@@ -42,8 +46,9 @@ bool rules_plan_delta(const Destination *destination, Request *request, const Po
         return refuse_group(destination, error);
     const Subscription *subscription = destination_subscription(destination, cut->datasource);
     if (subscription == NULL) {
-        error_set(error, ERROR_REFUSED, "the destination %s has no init for %s, so it cannot take deltas",
-                  destination->name, cut->datasource);
+        error_raise(error, ERROR_REFUSED, "no_init",
+                    "the destination {destination} has no init for {datasource}, so it cannot take deltas",
+                    fact_text("destination", destination->name), fact_text("datasource", cut->datasource));
         return error_hint(error,
                           "check its name, or start it: `deltaq request %s --destination %s --mode "
                           "init --out FILE`",
@@ -65,15 +70,11 @@ bool rules_check_repeat(const Request *request, Error **error)
 {
     if (request->repeats != NULL)
         return true;
-    error_set(error, ERROR_REFUSED, "there is nothing to repeat: the last request of %s is green",
-              request->destination);
+    error_raise(error, ERROR_REFUSED, "nothing_to_repeat",
+                "there is nothing to repeat: the last request of {destination} is green",
+                fact_text("destination", request->destination));
     return error_hint(error,
                       "leave --repeat out; or, to get that request's data again, `deltaq fail` it first");
-}
-
-static bool same_place(const Pointer *a, const Pointer *b)
-{
-    return pointer_luws_between(a, b) == 0 && pointer_luws_between(b, a) == 0;
 }
 
 static bool check_further_state(const Destination *destination, const Subscription *subscription,
@@ -81,15 +82,17 @@ static bool check_further_state(const Destination *destination, const Subscripti
 {
     const char *name = subscription->gottid->datasource;
     if (request->mode == REQUEST_FULL) {
-        error_set(error, ERROR_REFUSED,
-                  "%s takes deltas of %s, which would count a full load's changes again", destination->name,
-                  name);
+        error_raise(
+            error, ERROR_REFUSED, "full_after_init",
+            "{destination} takes deltas of {datasource}, which would count a full load's changes again",
+            fact_text("destination", destination->name), fact_text("datasource", name));
         return error_hint(error, "use --mode repair, or another destination");
     }
-    if (after != NULL && !same_place(after, subscription->gottid)) {
-        error_set(error, ERROR_REFUSED,
-                  "%s takes deltas of %s already, so a further init starts at its GOTTID", destination->name,
-                  name);
+    if (after != NULL && !pointer_same_place(after, subscription->gottid)) {
+        error_raise(
+            error, ERROR_REFUSED, "further_init_elsewhere",
+            "{destination} takes deltas of {datasource} already, so a further init starts at its GOTTID",
+            fact_text("destination", destination->name), fact_text("datasource", name));
         return error_hint(error, "leave out --after and --from");
     }
     return check_status(destination, subscription, false, error);
@@ -102,8 +105,9 @@ bool rules_plan_state(const Destination *destination, Request *request, const Po
         return refuse_group(destination, error);
     const Subscription *subscription = destination_subscription(destination, cut->datasource);
     if (subscription == NULL && request->mode == REQUEST_REPAIR) {
-        error_set(error, ERROR_REFUSED, "%s has no init for %s, so there is nothing to repair",
-                  destination->name, cut->datasource);
+        error_raise(error, ERROR_REFUSED, "no_init",
+                    "{destination} has no init for {datasource}, so there is nothing to repair",
+                    fact_text("destination", destination->name), fact_text("datasource", cut->datasource));
         return error_hint(error, "use --mode init, or --mode full");
     }
     if (subscription != NULL && !check_further_state(destination, subscription, request, after, error))
@@ -128,8 +132,9 @@ bool rules_check_unchanged(const Destination *planned, const Destination *presen
         if (g_strcmp0(planned->group, present->group) != 0 ||
             !same_state(destination_subscription(planned, name), destination_subscription(present, name),
                         any_status)) {
-            error_set(error, ERROR_REFUSED, "another command moved the pointers of %s for %s meanwhile",
-                      present->name, name);
+            error_raise(error, ERROR_REFUSED, "pointers_moved",
+                        "another command moved the pointers of {destination} for {datasource} meanwhile",
+                        fact_text("destination", present->name), fact_text("datasource", name));
             return error_hint(error,
                               "this one has delivered nothing more; `deltaq requests` shows the other");
         }
@@ -221,18 +226,22 @@ bool rules_is_awaited(const Destination *destination, const Request *request)
 bool rules_settle(Destination *destination, Request *request, RequestStatus status, Error **error)
 {
     if (request->mode >= REQUEST_REWIND)
-        return error_set(error, ERROR_REFUSED, "%s is a %s, which has nothing to confirm or fail",
-                         request->id, request_mode_name(request->mode));
+        return error_raise(error, ERROR_REFUSED, "nothing_to_settle",
+                           "{request} is a {mode}, which has nothing to confirm or fail",
+                           fact_text("request", request->id),
+                           fact_text("mode", request_mode_name(request->mode)));
     if (request->status == (int32_t)status && (status == STATUS_RED || rules_is_newest(destination, request)))
         return true;
     if (!rules_is_newest(destination, request) && !rules_is_awaited(destination, request)) {
-        error_set(error, ERROR_REFUSED, "%s is not the newest request of %s, so its status stands",
-                  request->id, destination->name);
+        error_raise(error, ERROR_REFUSED, "request_not_newest",
+                    "{request} is not the newest request of {destination}, so its status stands",
+                    fact_text("request", request->id), fact_text("destination", destination->name));
         return error_hint(error,
                           "to get older LUWs again, use `deltaq replay` or `deltaq destination rewind`");
     }
     if (request->status == STATUS_RED) {
-        error_set(error, ERROR_REFUSED, "%s is red, and cannot be confirmed", request->id);
+        error_raise(error, ERROR_REFUSED, "request_red", "{request} is red, and cannot be confirmed",
+                    fact_text("request", request->id));
         return error_hint(
             error,
             "request the delta with --repeat; if it was booked after all, pass its pointer as --after");

@@ -5,10 +5,19 @@
 #include "request/destination.h"
 
 /* For a group, sets both pointers of the subscription to the last edge at or before its committed offsets.
- * With no offset it stands at the first LUW that is left; with one that is trimmed away, at a trimmed
- * pointer. */
+ * In a lane where it has never been seen with one, it stands at the first LUW that is left.
+ *
+ * Offsets expire, and a consumer that finds none goes on from somewhere else. So the subscription stores the
+ * pointer at which the group was last seen. Once the offsets are gone, or do not continue that pointer, the
+ * group stands there and is red, until it is rewound or its offsets are back at that place. */
 bool standing_refresh(const Destination *destination, Subscription *subscription, const DeltaQueue *queue,
                       Error **error);
+/* The same, and stores what it has seen. The queue must have its barrier. */
+bool standing_keep(Ledger *requests, const Destination *destination, Subscription *subscription,
+                   const DeltaQueue *queue, Error **error);
+/* The same for a command that only reports, whose user may lack the right to store. */
+bool standing_note(Ledger *requests, const Destination *destination, Subscription *subscription,
+                   const DeltaQueue *queue, Error **error);
 /* Commits the pointer as the group's offsets. A group with members is ERROR_REFUSED. */
 bool standing_move_group(const Destination *destination, const DeltaQueue *queue, const Pointer *to,
                          Error **error);

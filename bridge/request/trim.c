@@ -2,8 +2,10 @@
 
 #include "journal/event.h"
 #include "luw/floor.h"
+#include "luw/floor_time.h"
 #include "request/rules.h"
 #include "request/standing.h"
+#include "setup/coverage.h"
 #include "setup/generation.h"
 
 typedef struct {
@@ -73,7 +75,10 @@ static bool hold_for_destination(Trim *trim, const Destination *destination, Err
     Subscription *subscription = destination_subscription(destination, trim->queue->datasource->name);
     if (subscription == NULL)
         return true;
-    if (!standing_refresh(destination, subscription, trim->queue, error))
+    bool seen = trim->options->dry_run
+                    ? standing_refresh(destination, subscription, trim->queue, error)
+                    : standing_keep(trim->requests, destination, subscription, trim->queue, error);
+    if (!seen)
         return false;
     /* A pointer into an earlier topic of this name says nothing about what was read of this one. */
     bool foreign = topic_ids_differ(subscription->gettid->topic_id, trim->queue->cut->topic_id);
@@ -125,9 +130,11 @@ static bool raise_floor(Ledger *requests, void *context, Error **error)
 {
     const Trim *trim = context;
     g_autoptr(Pointer) floor = floor_get(requests, trim->queue, error);
-    if (floor != NULL)
-        pointer_raise(floor, trim->target);
-    return floor != NULL && floor_put(requests, floor, error);
+    if (floor == NULL)
+        return false;
+    pointer_raise(floor, trim->target);
+    return floor_time_raise(requests, trim->queue, trim->target, trim->options->before_us, error) &&
+           floor_put(requests, floor, error);
 }
 
 static bool delete_luws(Trim *trim, Error **error)
@@ -165,20 +172,45 @@ static json_t *report(const Trim *trim, Error **error)
     return result;
 }
 
+/* After a loss, what is left may be all that can mend it. Only where there is no setup does `force` give up
+ * history; `lost` then says that the floor must rise over what is gone already. */
+static bool check_coverage(const Trim *trim, bool *lost, Error **error)
+{
+    g_autoptr(Error) failure = NULL;
+    *lost = !coverage_check(trim->requests, trim->catalog, trim->queue, &failure);
+    if (!*lost)
+        return true;
+    bool has_setup = json_integer_value(json_object_get(failure->facts, "generation")) > 0;
+    if (trim->options->force && error_is(failure, CODE_LUWS_LOST) && !has_setup)
+        return true;
+    return error_pass(error, &failure);
+}
+
 json_t *trim_datasource(const Bridge *bridge, Ledger *requests, Ledger *catalog, const Datasource *datasource,
                         const TrimOptions *options, Error **error)
 {
-    g_auto(Trim) trim = {options, requests, catalog, delta_queue_open(bridge, datasource->name, error),
-                         .held_by = json_array()};
-    trim.earliest = trim.queue ? delta_queue_earliest(trim.queue, error) : NULL;
+    g_auto(Trim) trim = {
+        .options = options,
+        .requests = requests,
+        .catalog = catalog,
+        .queue = delta_queue_open(bridge, datasource->name, error),
+        .held_by = json_array(),
+    };
+    bool lost;
+    if (trim.queue == NULL || !check_coverage(&trim, &lost, error) ||
+        !delta_queue_read_barrier(trim.queue, catalog, error))
+        return NULL;
+    trim.earliest = delta_queue_earliest(trim.queue, error);
     trim.aged = trim.earliest ? delta_queue_at_time(trim.queue, options->before_us, error) : NULL;
     if (trim.aged == NULL)
         return NULL;
     trim.target = pointer_copy(trim.aged);
     if (!hold_for_all(&trim, error))
         return NULL;
-    bool deletes = !options->dry_run && pointer_luws_between(trim.earliest, trim.target) > 0;
-    return !deletes || delete_luws(&trim, error) ? report(&trim, error) : NULL;
+    bool moves_floor = lost || pointer_luws_between(trim.earliest, trim.target) > 0;
+    if (moves_floor && !options->dry_run && !delete_luws(&trim, error))
+        return NULL;
+    return report(&trim, error);
 }
 
 char *trim_hold_text(const char *datasource, const json_t *hold)

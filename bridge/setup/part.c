@@ -146,22 +146,73 @@ RowSink *part_sink_new(const Bridge *bridge, const Datasource *datasource, Part 
     return &self->sink;
 }
 
+static bool fail_lost(const Bridge *bridge, const Part *part, int64_t rows, Error **error)
+{
+    const Application *application;
+    if (config_datasource(bridge->config, part->datasource, &application, error) == NULL)
+        return false;
+    g_autofree char *topic = topic_setup(bridge->config, part->datasource);
+    error_raise(error, ERROR_INCONSISTENT, CODE_SETUP_LOST, "{topic} has {found} of the setup's {rows} rows",
+                fact_text("topic", topic), fact_number("found", rows), fact_number("rows", part->rows));
+    return error_hint(error,
+                      "if the setup was refreshed meanwhile, try again; else `deltaq topics --create` if the "
+                      "topic is gone, "
+                      "and load a new one: `deltaq setup begin %s`",
+                      application->name);
+}
+
+/* An empty range if the topic lacks either end of the part. */
+static bool find_range(const Bridge *bridge, const char *topic, const Part *part, OffsetRange *range,
+                       Error **error)
+{
+    *range = (OffsetRange){0};
+    TopicInfo info;
+    if (!kafka_describe_topic(bridge->kafka, topic, &info, error))
+        return false;
+    if (info.partitions == 0)
+        return true;
+    OffsetRange log;
+    if (!kafka_offsets(bridge->kafka, topic, 0, &log, error))
+        return false;
+    if (log.start <= part->start && part->end <= log.end)
+        *range = (OffsetRange){part->start, part->end};
+    return true;
+}
+
+/* A topic that was made again may have grown past the part, so its last package must be its own. */
+bool part_check(const Bridge *bridge, const Part *part, Error **error)
+{
+    if (part->rows == 0)
+        return true;
+    g_autofree char *topic = topic_setup(bridge->config, part->datasource);
+    OffsetRange range;
+    if (!find_range(bridge, topic, part, &range, error))
+        return false;
+    range.start = MAX(range.start, range.end - 1);
+    Scan scan = scan_of(bridge->reader, topic, 0, range);
+    const Fetched *fetched;
+    if (!scan_next(&scan, &fetched, error))
+        return false;
+    Package package;
+    if (fetched != NULL && package_parse(fetched, &package, NULL) && package.luw == part->id)
+        return true;
+    return fail_lost(bridge, part, 0, error);
+}
+
 bool part_read(const Bridge *bridge, const Datasource *datasource, const Part *part, RowSink *sink,
                Error **error)
 {
     g_autofree char *topic = topic_setup(bridge->config, datasource->name);
     g_autoptr(Resolver) resolver = resolver_new(datasource->row_structure);
-    Scan scan = scan_of(bridge->reader, topic, 0, (OffsetRange){part->start, part->end});
-    OffsetRange log;
-    if (!kafka_offsets(bridge->kafka, topic, 0, &log, error))
+    OffsetRange range;
+    if (!find_range(bridge, topic, part, &range, error))
         return false;
+    Scan scan = scan_of(bridge->reader, topic, 0, range);
     int64_t packages = 0, rows = 0;
-    for (const Fetched *fetched; log.start <= part->start && part->end <= log.end;) {
-        Package package;
-        if (!scan_next(&scan, &fetched, error))
-            return false;
+    for (const Fetched *fetched; scan_next(&scan, &fetched, error);) {
         if (fetched == NULL)
-            break;
+            return rows == part->rows || fail_lost(bridge, part, rows, error);
+        Package package;
         if (!package_parse(fetched, &package, NULL) || package.luw != part->id ||
             package.number != packages + 1)
             continue;
@@ -170,11 +221,5 @@ bool part_read(const Bridge *bridge, const Datasource *datasource, const Part *p
         packages++;
         rows += package.container.rows;
     }
-    if (rows == part->rows)
-        return true;
-    error_set(error, ERROR_INCONSISTENT, "%s has %" PRId64 " of the setup's %" PRId64 " rows", topic, rows,
-              part->rows);
-    return error_hint(
-        error,
-        "if the setup was refreshed meanwhile, try again; else make a new one with `deltaq setup begin`");
+    return false;
 }

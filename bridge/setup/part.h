@@ -7,6 +7,8 @@
 #include "journal/bridge.h"
 #include "luw/row_sink.h"
 
+#define CODE_SETUP_LOST "setup_lost"
+
 typedef struct {
     char *datasource;
     int64_t id;
@@ -29,6 +31,8 @@ bool part_has_structure(const Part *part, const Datasource *datasource);
 RowSink *part_sink_new(const Bridge *bridge, const Datasource *datasource, Part *part, Error **error);
 /* The added fields of a row that has no posting. `document` may be absent. */
 void part_put_stamp(Buffer *out, Slice document);
+/* Whether its topic still has it. If not, the error is ERROR_INCONSISTENT, with the code CODE_SETUP_LOST. */
+bool part_check(const Bridge *bridge, const Part *part, Error **error);
 /* Puts its rows, in the datasource's present `row_structure`, and does not finish the sink. */
 bool part_read(const Bridge *bridge, const Datasource *datasource, const Part *part, RowSink *sink,
                Error **error);

@@ -18,9 +18,9 @@ static bool check_history(const SetupJob *job, Error **error)
         const DeltaQueue *queue = queues->pdata[i];
         for (int32_t lane = 0; lane < queue->lanes; lane++) {
             if (queue->log_starts[lane] > 0) {
-                error_set(error, ERROR_REFUSED,
-                          "LUWs of %s are trimmed away, so without the setup no init is possible",
-                          queue->datasource->name);
+                error_raise(error, ERROR_REFUSED, "setup_needed",
+                            "LUWs of {datasource} are trimmed away, so without the setup no init is possible",
+                            fact_text("datasource", queue->datasource->name));
                 return error_hint(error, "load a new setup, which replaces this one; or add --force");
             }
         }
@@ -53,8 +53,9 @@ bool setup_trim(const SetupJob *job, int64_t before_us, Error **error)
         OffsetRange log;
         if (config_datasource(job->bridge->config, part->datasource, NULL, NULL) == NULL)
             continue;
-        if (!kafka_offsets(job->bridge->kafka, topic, 0, &log, error) ||
-            (log.start < start && !kafka_delete_before(job->bridge->kafka, topic, 0, start, error)))
+        if (!kafka_offsets(job->bridge->kafka, topic, 0, &log, error))
+            return false;
+        if (log.start < start && !kafka_delete_before(job->bridge->kafka, topic, 0, start, error))
             return false;
     }
     return true;
