@@ -358,12 +358,14 @@ def test_the_remedy_for_a_pointer_works(forgery, gettid, gottid, status, code):
     forgery.delete_before(2)
     forgery.point(gettid, gottid, status)
     report = diagnose(forgery.site, "--repair", status=4)
-    assert codes(report) == [code]
-    assert ("only a new init" in report["findings"][0]["remedy"]) == (status != "green")
+    assert codes(report) == ["luws_lost", code]
+    assert ("only a new init" in finding_of(report, code)["remedy"]) == (status != "green")
     if status != "green":
         forgery.site.serve()
         load_new_setup(forgery.site)
-    follow_remedy(forgery.site, report["findings"][0])
+    else:
+        forgery.site.call("trim", "notes", "--force")
+    follow_remedy(forgery.site, finding_of(report, code))
     assert diagnose(forgery.site)["findings"] == []
 
 
@@ -376,7 +378,7 @@ def test_a_group_stands_at_its_committed_offsets(forgery):
     assert (lane["gottid"], span(lane["recorded"])) == ("0:0", (2, "0:1", "0:2"))
     forgery.delete_before(2)
     follow_remedy(site, finding_of(diagnose(site, status=4), "pointer_trimmed"))
-    assert diagnose(site)["findings"] == []
+    assert codes(diagnose(site, status=4)) == ["luws_lost"]
 
 
 # Topics
@@ -420,7 +422,7 @@ def test_unsafe_settings_are_repaired_and_the_others_stay(deploy):
     site = deploy(notes())
     topic = site.topic("delta.notes")
     site.kafka.create_topic(topic, 1, {"cleanup.policy": "compact", "segment.bytes": 5 << 20})
-    for name in ["state.memos", "requests"]:
+    for name in ["state.memos", "requests", "catalog"]:
         site.kafka.create_topic(site.topic(name))
     assert codes(diagnose(site, status=4)) == ["unsafe_setting"] * 5
 
@@ -460,6 +462,6 @@ def test_a_destination_that_has_not_booked_old_luws_holds_them_back(forgery):
     old.timestamp_ms = 1_000_000_000_000
     forgery.write([old, new], 2)
     forgery.point((0, -1, 0), (1, 0, 1), "yellow")
-    assert codes(diagnose(forgery.site)) == ["held_back"]
+    assert codes(diagnose(forgery.site)) == ["held_back", "never_trimmed"]
     forgery.point((0, -1, 0), (1, 0, 1), "green")
-    assert diagnose(forgery.site)["findings"] == []
+    assert codes(diagnose(forgery.site)) == ["never_trimmed"]

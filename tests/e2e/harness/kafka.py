@@ -122,6 +122,10 @@ class Kafka:
             places = [TopicPartition(topic, *place) for place in offsets.items()]
             consumer.commit(offsets=places, asynchronous=False)
 
+    def delete_group(self, group):
+        """With its offsets, as their expiry would."""
+        self._admin.delete_consumer_groups([group])[group].result()
+
     @contextlib.contextmanager
     def member(self, group, topic):
         """A running consumer of the group."""
