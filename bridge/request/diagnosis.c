@@ -3,6 +3,7 @@
 #include "journal/structures.h"
 #include "journal/topic_plan.h"
 #include "request/diagnosis_exam.h"
+#include "request/schemas.h"
 #include "request/standing.h"
 #include "request/summary.h"
 
@@ -105,10 +106,19 @@ static bool look(Exam *exam, Error **error)
            delta_queue_read_barrier(exam->queue, exam->catalog, error) && add_viewpoints(exam, error);
 }
 
+static void check_schemas(Exam *exam)
+{
+    g_autoptr(Error) problem = NULL;
+    if (!schemas_check(exam->application, exam->queue->datasource, &problem))
+        findings_add(&exam->findings, (Finding){.code = FINDING_SCHEMA_UNREADABLE, .lane = NO_LANE}, "%s",
+                     problem->message);
+}
+
 static bool examine(Exam *exam, Error **error)
 {
     if (!look(exam, error))
         return false;
+    check_schemas(exam);
     for (int32_t lane = 0; !exam->options->quick && lane < exam->queue->lanes; lane++) {
         if (!exam_walk(exam, lane, error))
             return false;

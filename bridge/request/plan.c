@@ -1,14 +1,9 @@
 /* Works out what a request is to give: its feeds, their selections, and its range in each delta queue. */
-#include <errno.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include "journal/structures.h"
 #include "luw/floor.h"
 #include "model/selection.h"
 #include "request/errand.h"
 #include "request/rules.h"
-#include "request/settle.h"
 #include "setup/coverage.h"
 
 /* A follower keeps its barrier: a new one takes its subscription away, which ends it. */
@@ -144,11 +139,11 @@ static bool find_origin(const Errand *errand, Feed *feed, const Pointer *to, Err
 {
     if (!origin_find(errand->catalog, errand->application, feed->queue, to, &feed->origin, error))
         return false;
-    /* Under another setup, the rows that a killed init has written would be others. */
+    /* Under another setup, the rows that a killed request has written would be others. */
     if (!errand->recorded || feed->origin.at_us <= errand->request->started_at_us)
         return true;
     return error_raise(error, ERROR_REFUSED, "setup_changed",
-                       "the setup of {datasource} has changed since the init began",
+                       "the setup of {datasource} has changed since the request began",
                        fact_text("datasource", feed->datasource->name));
 }
 
@@ -196,9 +191,7 @@ static bool plan_feed(Errand *errand, guint index, const GPtrArray *after_all, E
     if (check_range(errand, index, after, error))
         return true;
     if (errand->recorded && error != NULL && (*error)->kind == ERROR_REFUSED)
-        error_hint(error,
-                   "the killed init cannot go on: `deltaq fail %s`, and run it again to an empty topic",
-                   errand->request->id);
+        errand_hint_afresh(errand, error);
     return false;
 }
 
@@ -209,39 +202,15 @@ static bool read_destination(Errand *errand, Error **error)
     return errand->planned != NULL;
 }
 
-static bool runner_is_dead(const char *runner)
+static bool take_over_killed(Errand *errand, Error **error)
 {
-    g_autofree char *here = g_strconcat(g_get_host_name(), ":", NULL);
-    if (!g_str_has_prefix(runner, here))
+    if (!errand_take_over(errand, error))
         return false;
-    pid_t pid = (pid_t)g_ascii_strtoll(runner + strlen(here), NULL, 10);
-    return pid == getpid() || (kill(pid, 0) != 0 && errno == ESRCH);
-}
-
-/* An init that was killed is simply run again. To a topic it goes on after the rows that are there; otherwise
- * it is failed first, provided that its process is known to be gone. */
-static bool take_over_killed_init(Errand *errand, Error **error)
-{
-    const Feed *first = errand->feeds->pdata[0];
-    const Subscription *subscription = destination_subscription(errand->planned, first->datasource->name);
-    if (!request_is_init(errand->request) || errand->options->dry_run || subscription == NULL ||
-        subscription->status != STATUS_YELLOW)
-        return true;
-    g_autoptr(Request) killed = request_get(errand->ledger, subscription->request, error);
-    if (killed == NULL || killed->runner == NULL || !g_str_equal(killed->call, errand->request->call))
-        return killed != NULL;
-    if (errand->options->sink.topic != NULL) {
-        request_free(errand->request);
-        errand->request = g_steal_pointer(&killed);
-        errand->recorded = true;
-        g_ptr_array_set_size(errand->feeds, 0);
-        return make_feeds(errand, error);
-    }
-    if (!runner_is_dead(killed->runner))
-        return true;
-    return request_settle_in(errand->ledger, errand->bridge->config, &killed, STATUS_RED,
-                             "it was killed, and run again", false, error) &&
-           ledger_refresh(errand->ledger, error) && read_destination(errand, error);
+    if (!errand->recorded)
+        return read_destination(errand, error);
+    /* The rows name the request, which is now the killed one. */
+    g_ptr_array_set_size(errand->feeds, 0);
+    return make_feeds(errand, error);
 }
 
 /* A real request first ends any transaction that a killed one has left open. */
@@ -267,8 +236,7 @@ bool errand_plan(Errand *errand, Error **error)
         options->after ? pointers_parse(errand->bridge->config->name, options->after, error) : NULL;
     if (options->after != NULL && after == NULL)
         return false;
-    if (!open_ledgers(errand, error) || !take_over_killed_init(errand, error) ||
-        !errand_take_cut(errand, error))
+    if (!open_ledgers(errand, error) || !take_over_killed(errand, error) || !errand_take_cut(errand, error))
         return false;
     for (guint i = 0; i < errand->feeds->len; i++) {
         if (!plan_feed(errand, i, after, error))

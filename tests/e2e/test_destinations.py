@@ -59,12 +59,12 @@ def test_a_rewind_loses_nothing_of_a_request_that_is_not_booked(stocked):
 def test_a_rewind_to_a_pointer_moves_every_datasource(stocked):
     warehouse = Destination(stocked, "sales")
     start = warehouse.ask("--mode", "init-no-data", "--from", "earliest")["pointer"]
-    first = warehouse.ask("--exec", "true")
+    first = warehouse.ask("--exec", "cat >/dev/null")
     assert "--datasource" in warehouse.rewind("0:0", status=2).log
 
     warehouse.rewind(start)
 
-    assert warehouse.ask("--exec", "true")["ranges"] == first["ranges"]
+    assert warehouse.ask("--exec", "cat >/dev/null")["ranges"] == first["ranges"]
     assert {span["datasource"] for span in first["ranges"]} == {"orders", "order_lines"}
 
 

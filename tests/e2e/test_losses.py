@@ -77,12 +77,13 @@ def test_a_rewind_to_a_time_is_refused_exactly_if_a_trimmed_luw_is_that_young(de
 def test_nothing_starts_behind_the_floor_of_a_trim_that_was_killed(site):
     warehouse, newcomer, topic = Destination(site, "notes"), Destination(site, "notes"), site.name + "-sink"
     start = warehouse.ask("--mode", "init-no-data", "--from", "earliest")["pointer"]
-    warehouse.book()
-    warehouse.book()
     site.kafka.create_topic(topic)
-    call = ["--mode", "init", "--after", start, "--topic", topic]
+    call = ["--mode", "init", "--topic", topic]
     init = newcomer.start(*call, faults=["stall:change_decided:1", "kill:change_committed:1"])
     init.wait_for_stall("change_decided")
+    publish(site, [note(4)])
+    warehouse.book()
+    warehouse.book()
     site.start(*TRIM, faults=["kill:deleting:1"]).wait_for_crash()
     init.release("change_decided")
     init.wait_for_crash()
