@@ -1,17 +1,12 @@
 """Structure changes: the compatible ones need no empty queue, and the others lose nothing."""
 
 import csv
-import json
-import uuid
 from decimal import Decimal
 
 import pytest
-from harness import Application, Datasource, Destination, Message
+from harness import Application, Destination, Message
 from harness.paths import BUILD
-
-
-def field(name, type_, **more):
-    return {"name": name, "type": type_, **more}
+from harness.stock import configure, created, datasource, field, initial, load_setup, served, values
 
 
 def money(precision, scale):
@@ -26,49 +21,9 @@ ID, COUNT, AMOUNT = field("id", "int"), field("count", "int"), field("amount", m
 MEMO, PLANT = field("memo", "string"), field("plant", "string", default="P1")
 
 
-def datasource(site, fields, name="items", key=("id",), key_figures=("count",)):
-    path = site.folder / f"{uuid.uuid4().hex}.avsc"
-    path.write_text(json.dumps({"type": "record", "name": "Row", "fields": fields}))
-    return Datasource(name, key, key_figures, {"schema": str(path)})
-
-
-def configure(site, *datasources, **settings):
-    site.reconfigure(Application("stock", datasources, **settings))
-
-
 @pytest.fixture
 def site(deploy):
     return deploy(Application("stock", []))
-
-
-def created(number, name="items", **fields):
-    return {"document": str(number), "changes": {name: [{"after": {"id": number, **fields}}]}}
-
-
-def served(site):
-    bridge = site.serve()
-    site.run()
-    return bridge
-
-
-def values(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
-
-
-def initial(destination):
-    path = destination.path()
-    site = destination.site
-    site.call("confirm", destination.ask("--mode", "init", "--out", path)["id"])
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def load_setup(site, **files):
-    site.call("setup", "begin", "stock")
-    for name, rows in files.items():
-        path = site.folder / f"{name}.jsonl"
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        site.call("setup", "load", name, path)
-    site.call("setup", "finish", "stock")
 
 
 def test_old_setups_luws_staged_postings_and_json_producers_go_on(site):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/message.h"
+#include "config/config.h"
 
 /* main.c */
 
@@ -22,6 +23,19 @@ void operator_start(void);
 bool operator_catch_up(void);
 void operator_diagnose(void);
 
+/* files.c: stale and changed configurations. */
+
+/* Before any node starts. */
+void files_open(void);
+void files_start(void);
+/* The file that a node or a command starts with. */
+const Config *files_pick(bool needs_items);
+void files_catch_up(void);
+
+/* losses.c: a topic of the bridge is deleted. It starts and stops the nodes by itself. */
+
+void losses_try(void);
+
 /* setups.c */
 
 void setups_start(void);
@@ -34,6 +48,8 @@ bool setups_catch_up(void);
 void warehouses_start(void);
 /* True once they have all that is published. */
 bool warehouses_catch_up(void);
+/* Whether a new destination gets an init. If it does, that must have all that was published. */
+bool warehouses_try_state(void);
 
 /* follower.c: a destination that is a topic. */
 

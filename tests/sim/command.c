@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include "actors.h"
 #include "cli/invocation.h"
 #include "cli/tree.h"
 #include "plan.h"
@@ -15,6 +16,7 @@ static const Command simulated = {
 };
 
 typedef struct {
+    const Config *file;
     char **words;
     Thread *caller;
     Outcome outcome;
@@ -27,7 +29,7 @@ static void execute(void *context)
     size_t size = 0;
     FILE *out = open_memstream(&printed, &size);
     process_capture_output(out);
-    Invocation call = {.config = (Config *)plan.config};
+    Invocation call = {.config = (Config *)job->file};
     if (invocation_parse(&call, &simulated, job->words, &job->outcome.error))
         invocation_run(&call, &job->outcome.error);
     call.config = NULL;
@@ -44,15 +46,11 @@ static void execute(void *context)
     thread_wake(job->caller);
 }
 
-Outcome command(const char *format, ...)
+Outcome command_with(const Config *file, const char *words)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     g_autofree char *line = g_strconcat("deltaq --json ", words, NULL);
     g_auto(GStrv) split = g_strsplit(line, " ", -1);
-    Job job = {split, thread_current(), {0}};
+    Job job = {file, split, thread_current(), {0}};
     Process *process = process_new(split[2]);
     process->skew_us = dice_between(-SECOND_US, SECOND_US);
     trace("starts %s: %s", process->name, words);
@@ -63,6 +61,15 @@ Outcome command(const char *format, ...)
     if (error != NULL && error->kind == ERROR_USAGE)
         violation("false alarm", "`deltaq %s` says: %s", words, error->message);
     return job.outcome;
+}
+
+Outcome command(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return command_with(files_pick(strstr(words, " item") != NULL), words);
 }
 
 void outcome_clear(Outcome *outcome)

@@ -11,6 +11,8 @@ typedef struct {
 /* Runs `deltaq --json WORDS`, split at blanks, and waits for its end. An error that no fault explains, as of
  * wrong usage, is a violation. */
 Outcome command(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* The same with this file, not with one that is at hand. */
+Outcome command_with(const Config *file, const char *words);
 void outcome_clear(Outcome *outcome);
 /* Just whether it succeeded. */
 #define command_succeeds(...) outcome_is_success(command(__VA_ARGS__))

@@ -47,7 +47,8 @@ void events_check(const Message *message)
     json_t *event = json_loadb((const char *)message->value.data, message->value.size, 0, NULL);
     const char *kind = json_string_value(json_object_get(event, "event"));
     const char *problem = json_string_value(json_object_get(event, "problem"));
-    if (g_str_equal(kind, "run_ended") || g_str_equal(kind, "run_failed"))
+    /* A new journal counts its runs anew, and each of them fails. */
+    if (g_str_equal(kind, "run_ended") || (g_str_equal(kind, "run_failed") && !plan.topic_lost))
         check_run(json_integer_value(json_object_get(event, "run")));
     if (g_str_equal(kind, "lane_resumed") && problem != NULL)
         note_losses(problem);
@@ -56,7 +57,8 @@ void events_check(const Message *message)
         events.stops++;
         g_assert(problem != NULL);
         bool may_halt = plan.stop_on_error || plan.max_held <= plan.postings * SLOTS;
-        if (strstr(problem, "are lost") == NULL && !(may_halt && strstr(problem, "held") != NULL))
+        if (!plan.topic_lost && strstr(problem, "are lost") == NULL &&
+            !(may_halt && strstr(problem, "held") != NULL))
             violation("false alarm", "a lane stops: %s", problem);
     }
     if (g_str_equal(kind, "transaction_split"))

@@ -71,6 +71,7 @@ static void storm(void)
     storming = true;
     source_post(plan.postings, plan.duration_us);
     nemesis_start();
+    files_start();
     setups_start();
     operator_start();
     warehouses_start();
@@ -82,6 +83,7 @@ static void storm(void)
     weather = (Weather){0};
     while (actors > 0)
         thread_sleep(SECOND_US);
+    files_catch_up();
 }
 
 static void insist(bool (*catch_up)(void), const char *who)
@@ -136,6 +138,7 @@ static void simulate(void *folder)
     events_open();
     cluster_start(observe);
     source_open();
+    files_open();
     nodes_start();
     storm();
     insist(operator_catch_up, "the bridge");
@@ -150,6 +153,8 @@ static void simulate(void *folder)
     insist(follower_catch_up, "the topic's reader");
     if (dice_chance(0.2))
         operator_diagnose();
+    if (plan.mode != UPDATE_UNSERIALIZED && dice_chance(0.25))
+        losses_try();
     cluster_stop();
 }
 

@@ -1,5 +1,6 @@
 #include "nodes.h"
 
+#include "actors.h"
 #include "base/limits.h"
 #include "lane/lane.h"
 #include "plan.h"
@@ -122,7 +123,7 @@ static void serve_lanes(Node *node, const Agreement *agreement, Kafka *kafka)
 static void serve(void *context)
 {
     Node *node = context;
-    const Config *file = plan.config;
+    const Config *file = files_pick(false);
     g_autoptr(Kafka) kafka = kafka_new(file->kafka, NULL);
     while (nodes.running && !node->stopping && !node->process->dead) {
         g_autoptr(Error) error = NULL;

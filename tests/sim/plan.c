@@ -8,10 +8,11 @@
 #include "world/trace.h"
 
 /* Both tables have this structure; a head's item is 0. */
-#define SCHEMA                                                                                               \
+#define SCHEMA(more)                                                                                         \
     "{\"type\": \"record\", \"name\": \"Row\", \"fields\": [{\"name\": \"doc\", \"type\": \"long\"},"        \
     "{\"name\": \"item\", \"type\": \"long\"}, {\"name\": \"region\", \"type\": \"long\"},"                  \
-    "{\"name\": \"amount\", \"type\": \"long\"}, {\"name\": \"stamp\", \"type\": \"long\"}]}"
+    "{\"name\": \"amount\", \"type\": \"long\"}" more "]}"
+#define STAMP ", {\"name\": \"stamp\", \"type\": \"long\", \"default\": 0}"
 
 Plan plan;
 const char *const table_names[TABLES] = {"head", "item"};
@@ -58,10 +59,14 @@ void plan_write(const char *name, const char *text)
         g_error("cannot write %s", path);
 }
 
-static void add_datasource(GString *yaml, Table table)
+static void add_datasource(GString *yaml, Table table, FileKind kind)
 {
-    g_string_append_printf(yaml, "      %s:\n        schema: row.avsc\n        key: [doc, item]\n",
-                           table_names[table]);
+    static const char *const revisions[REVISIONS_MAX + 1] = {"", "region", "doc", "item"};
+    g_string_append_printf(yaml, "      %s:\n        schema: %s.avsc\n        key: %s\n", table_names[table],
+                           kind < FILE_NEWEST ? "early" : "row",
+                           kind == FILE_WITH_OTHER_KEY ? "[doc]" : "[doc, item]");
+    if (kind == FILE_NEWEST && plan.revision > 0)
+        g_string_append_printf(yaml, "        balance_by: %s\n", revisions[plan.revision]);
     g_string_append(yaml, plan.after_images ? "        images: after\n" : "        key_figures: [amount]\n");
     if (plan.input == INPUT_DOCUMENTS && table == ITEM)
         g_string_append(yaml, "        rows: items\n");
@@ -69,7 +74,7 @@ static void add_datasource(GString *yaml, Table table)
         g_string_append_printf(yaml, "        topic: %s\n        document: doc\n", plan_topic_of(table));
 }
 
-void plan_configure(void)
+static const Config *load_file(FileKind kind)
 {
     g_autoptr(GString) yaml =
         g_string_new("name: sim\nkafka: {bootstrap.servers: fake}\nkeep: 1s\napplications:\n  orders:\n");
@@ -90,9 +95,11 @@ void plan_configure(void)
     if (plan.source_transactions)
         g_string_append(yaml, "    transaction_topic: " TRANSACTIONS_TOPIC "\n");
     g_string_append(yaml, "    datasources:\n");
-    add_datasource(yaml, HEAD);
-    add_datasource(yaml, ITEM);
-    trace("%s", yaml->str);
+    add_datasource(yaml, HEAD, kind);
+    if (kind != FILE_WITHOUT_ITEMS)
+        add_datasource(yaml, ITEM, kind);
+    if (kind == FILE_NEWEST)
+        trace("%s", yaml->str);
     plan_write("deltaq.yaml", yaml->str);
     g_autofree char *path = plan_path("deltaq.yaml");
     g_autoptr(Error) error = NULL;
@@ -100,7 +107,16 @@ void plan_configure(void)
     if (config == NULL)
         g_error("%s", error->message);
     g_ptr_array_add(plan.configs, config);
-    plan.config = config;
+    return config;
+}
+
+void plan_configure(void)
+{
+    for (FileKind kind = 0; kind < FILE_KINDS; kind++) {
+        if (plan.stale_files || kind == FILE_NEWEST)
+            plan.files[kind] = load_file(kind);
+    }
+    plan.config = plan.files[FILE_NEWEST];
 }
 
 static void throw_application(void)
@@ -130,6 +146,7 @@ static void throw_workload(void)
     plan.legacy = !plan.lossy && plan.mode != UPDATE_UNSERIALIZED &&
                   (plan.input != INPUT_DEBEZIUM || plan.lanes == 1) && dice_chance(0.4);
     plan.spoiled = dice_chance(0.4);
+    plan.stale_files = dice_chance(0.25);
     plan.time_skips = dice_chance(0.3);
     plan.grows = !plan.source_transactions && plan.partitions > plan.lanes && dice_chance(0.25);
     /* An echo would stand in for a posting that is lost, spoiled or unconfirmed, or be too old to be known.
@@ -146,7 +163,9 @@ void plan_throw(const char *folder)
     trace("%d nodes, %d partitions;%s%s%s%s%s%s", plan.nodes, plan.partitions, plan.legacy ? " legacy" : "",
           plan.spoiled ? " spoiled" : "", plan.echoes ? " echoes" : "", plan.lossy ? " lossy" : "",
           plan.time_skips ? " time-skips" : "", plan.grows ? " grows" : "");
-    plan_write("row.avsc", SCHEMA);
+    plan_write("row.avsc", SCHEMA(STAMP));
+    if (plan.stale_files)
+        plan_write("early.avsc", SCHEMA(""));
     plan_configure();
 }
 

@@ -11,6 +11,7 @@ enum {
     DOCUMENTS_MAX = 8,
     SIM_LANES_MAX = 4,
     NODES_MAX = 3,
+    REVISIONS_MAX = 3,
 };
 
 /* The datasources. */
@@ -19,6 +20,15 @@ typedef enum {
     ITEM,
     TABLES,
 } Table;
+
+/* The configuration files that an operator has at hand. The earlier versions come first, oldest first. */
+typedef enum {
+    FILE_WITHOUT_ITEMS, /* and without the field `stamp` */
+    FILE_WITHOUT_STAMP,
+    FILE_NEWEST,
+    FILE_WITH_OTHER_KEY, /* never deployed */
+    FILE_KINDS,
+} FileKind;
 
 extern const char *const table_names[TABLES];
 
@@ -47,7 +57,12 @@ typedef struct {
     bool time_skips;
     bool grows; /* by `lanes set` */
 
+    bool stale_files; /* the catalog has earlier versions, and their files are still at hand */
+    int revision;     /* how often the application has changed while it ran */
+    bool topic_lost;  /* one of the bridge's own is gone, so refusals and stops are no false alarm */
+
     const Config *config; /* the newest */
+    const Config *files[FILE_KINDS];
     GPtrArray *configs;
 } Plan;
 

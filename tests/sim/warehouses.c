@@ -72,7 +72,7 @@ static Outcome load(const Warehouse *warehouse, const char *options, Database *d
                               has_rows ? " --out " : "", has_rows ? folder : "");
     take_files(folder, outcome.error == NULL && has_rows ? &database->books : NULL);
     /* With so short a `keep`, a setup can be refreshed and trimmed away under a slow init. */
-    if (outcome.error != NULL && outcome.error->kind == ERROR_INCONSISTENT &&
+    if (outcome.error != NULL && outcome.error->kind == ERROR_INCONSISTENT && !plan.topic_lost &&
         !g_str_has_prefix(outcome.error->message, "sim.setup."))
         violation("false alarm", "a request says: %s", outcome.error->message);
     if (outcome.error != NULL)
@@ -219,4 +219,22 @@ bool warehouses_catch_up(void)
     return (!by_status.wanted || (load_by_status(&by_status) && has_all(&by_status))) &&
            (!by_pointer.wanted ||
             (by_pointer.now.regions != 0 && load_by_pointer(&by_pointer) && has_all(&by_pointer)));
+}
+
+bool warehouses_try_state(void)
+{
+    static int destinations;
+    g_autofree char *name = g_strdup_printf("late-%d", destinations++ % 2);
+    Database database = {.regions = ALL_REGIONS};
+    Cut published = deltas_cut();
+    g_auto(Outcome) outcome = load(&(Warehouse){.name = name}, " --mode init", &database);
+    if (outcome.error != NULL)
+        return false;
+    Cut held = cut_of(database.pointer);
+    for (int lane = 0; lane < SIM_LANES_MAX; lane++) {
+        if (held.luws[HEAD][lane] < published.luws[HEAD][lane] ||
+            held.luws[ITEM][lane] < published.luws[ITEM][lane])
+            violation("lost", "an init ends before LUWs that were published");
+    }
+    return true;
 }

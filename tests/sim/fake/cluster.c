@@ -110,8 +110,9 @@ void cluster_free(void)
 Topic *cluster_topic(const char *name)
 {
     for (guint i = 0; i < cluster.topics->len; i++) {
-        if (g_str_equal(((Topic *)cluster.topics->pdata[i])->name, name))
-            return cluster.topics->pdata[i];
+        Topic *topic = cluster.topics->pdata[i];
+        if (!topic->deleted && g_str_equal(topic->name, name))
+            return topic;
     }
     return NULL;
 }
@@ -157,6 +158,19 @@ void topic_grow(Topic *topic, int32_t partitions)
 void topic_set(Topic *topic, const char *name, const char *value)
 {
     g_hash_table_insert(topic->settings, g_strdup(name), g_strdup(value));
+}
+
+void cluster_delete_topic(const char *name, bool make_again)
+{
+    Topic *old = cluster_topic(name);
+    old->deleted = true;
+    if (!make_again)
+        return;
+    Topic *topic = cluster_create_topic(name, (int32_t)old->partitions->len);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, old->settings);
+    for (gpointer setting, value; g_hash_table_iter_next(&each, &setting, &value);)
+        topic_set(topic, setting, value);
 }
 
 bool topic_compacts(const Topic *topic)

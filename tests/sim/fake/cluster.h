@@ -33,6 +33,7 @@ typedef struct {
 typedef struct Topic {
     char *name;
     int id;
+    bool deleted; /* it is kept for those who still point to it */
     GHashTable *settings;
     GPtrArray *partitions;
 } Topic;
@@ -73,6 +74,8 @@ Topic *cluster_topic(const char *name);
 Partition *cluster_partition(const char *topic, int32_t number);
 /* With Kafka's default settings. */
 Topic *cluster_create_topic(const char *name, int32_t partitions);
+/* With `make_again`, an empty one with the same settings takes its place at once. */
+void cluster_delete_topic(const char *name, bool make_again);
 void topic_grow(Topic *topic, int32_t partitions);
 void topic_set(Topic *topic, const char *name, const char *value);
 bool topic_compacts(const Topic *topic);
