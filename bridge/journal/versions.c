@@ -253,6 +253,7 @@ void versions_add(Versions *versions, const Application *application, const GPtr
         .at_us = now_us, .slots = wire_list_new(&index_item), .barriers = wire_list_new(&pointer_item)};
     for (guint i = 0; barriers != NULL && i < barriers->len; i++) {
         Pointer *barrier = pointer_copy(barriers->pdata[i]);
+        barrier->epoch = versions_epoch(versions, barrier->datasource) + 1;
         g_ptr_array_add(version->barriers, barrier);
     }
     g_ptr_array_add(versions->list, version);
