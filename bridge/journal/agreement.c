@@ -152,7 +152,7 @@ static bool record(const Bridge *bridge, Ledger *catalog, Error **error)
 {
     const Config *file = bridge->config;
     for (guint i = 0; i < file->applications->len; i++) {
-        if (!structures_register(catalog, file, file->applications->pdata[i], (Registration){0}, error))
+        if (!structures_register(catalog, file, file->applications->pdata[i], (RegisterOptions){0}, error))
             return false;
     }
     return true;

@@ -185,7 +185,7 @@ bool structures_require_newest(const Ledger *catalog, const Application *applica
 
 typedef struct {
     const Application *application;
-    Registration registration;
+    RegisterOptions options;
 } Registering;
 
 /* Brings the versions up to date in memory. `changed` says whether the catalog must follow. */
@@ -194,13 +194,13 @@ static bool plan_registration(const Registering *registering, Versions *versions
 {
     const Application *application = registering->application;
     *changed = false;
-    if (!registering->registration.on_purpose && versions_find_stale(versions, application) > 0)
+    if (!registering->options.on_purpose && versions_find_stale(versions, application) > 0)
         return true;
-    if (!structures_check(versions, application, registering->registration.barriers, error))
+    if (!structures_check(versions, application, registering->options.barriers, error))
         return false;
     /* A change of `encoding` alone can call for a barrier. */
     if (!versions_end_with(versions, application) || !structures_check(versions, application, NULL, NULL)) {
-        versions_add(versions, application, registering->registration.barriers, g_get_real_time());
+        versions_add(versions, application, registering->options.barriers, g_get_real_time());
         *changed = true;
     } else if (versions->stored.format < RECORD_FORMAT_NEWEST) {
         versions_complete(versions, application);
@@ -242,9 +242,9 @@ static bool apply_registration(Ledger *catalog, void *context, Error **error)
 }
 
 bool structures_register(Ledger *catalog, const Config *config, const Application *application,
-                         Registration registration, Error **error)
+                         RegisterOptions options, Error **error)
 {
-    Registering registering = {.application = application, .registration = registration};
+    Registering registering = {.application = application, .options = options};
     g_autoptr(Versions) versions = structures_get(catalog, application, error);
     bool changed;
     if (versions == NULL || !plan_registration(&registering, versions, &changed, error))

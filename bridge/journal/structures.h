@@ -41,11 +41,11 @@ bool structures_require_newest(const Ledger *catalog, const Application *applica
 typedef struct {
     bool on_purpose;           /* even an earlier version becomes the newest again */
     const GPtrArray *barriers; /* for structures_check */
-} Registration;
+} RegisterOptions;
 
 /* Makes the application the newest version, in the newest format, so all nodes must be able to read that. It
  * passes over a stale one, and refreshes the catalog. */
 bool structures_register(Ledger *catalog, const Config *config, const Application *application,
-                         Registration registration, Error **error);
+                         RegisterOptions options, Error **error);
 /* How an incompatible change is deployed. The caller frees it. */
 char *structures_way_on(const Application *application);

@@ -195,8 +195,8 @@ static json_t *carry_out(const Acceptance *acceptance, Ledger *catalog, Error **
     if (!setup_change(catalog, config, acceptance->application, leave_setup, acceptance->barriers, error))
         return NULL;
     const Application *application = acceptance->application;
-    Registration registration = {.on_purpose = true, .barriers = acceptance->barriers};
-    if (!structures_register(catalog, config, application, registration, error))
+    RegisterOptions options = {.on_purpose = true, .barriers = acceptance->barriers};
+    if (!structures_register(catalog, config, application, options, error))
         return NULL;
     json_t *summary =
         summary_new(catalog, application, versions_find_stale(acceptance->versions, application) > 0, error);
@@ -212,7 +212,8 @@ static json_t *carry_out(const Acceptance *acceptance, Ledger *catalog, Error **
 /* The nodes follow by themselves, as after any compatible change. */
 static json_t *go_back(const Bridge *bridge, Ledger *catalog, const Application *application, Error **error)
 {
-    if (!structures_register(catalog, bridge->config, application, (Registration){.on_purpose = true}, error))
+    if (!structures_register(catalog, bridge->config, application, (RegisterOptions){.on_purpose = true},
+                             error))
         return NULL;
     return summary_new(catalog, application, true, error);
 }
