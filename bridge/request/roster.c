@@ -104,27 +104,27 @@ typedef struct {
     const char *name;
     const char *group;
     Request *request;
-} Registration;
+} Enrolment;
 
 static bool register_group(Ledger *ledger, void *context, Error **error)
 {
-    const Registration *registration = context;
-    if (request_exists(ledger, registration->request->id))
+    const Enrolment *enrolment = context;
+    if (request_exists(ledger, enrolment->request->id))
         return true;
-    g_autoptr(Destination) destination = destination_get(ledger, registration->name, error);
+    g_autoptr(Destination) destination = destination_get(ledger, enrolment->name, error);
     if (destination == NULL)
         return false;
-    if (destination->requests->len > 0 && g_strcmp0(destination->group, registration->group) != 0) {
+    if (destination->requests->len > 0 && g_strcmp0(destination->group, enrolment->group) != 0) {
         error_raise(error, ERROR_REFUSED, "destination_exists",
                     "the destination {destination} exists, and is not that group",
-                    fact_text("destination", registration->name));
+                    fact_text("destination", enrolment->name));
         return error_hint(error, "choose another name, or `deltaq destination delete %s` first",
-                          registration->name);
+                          enrolment->name);
     }
     g_free(destination->group);
-    destination->group = g_strdup(registration->group);
+    destination->group = g_strdup(enrolment->group);
     /* Registering again must not forget where the group was last seen. */
-    Request *request = registration->request;
+    Request *request = enrolment->request;
     for (guint i = request->to->len; i-- > 0;) {
         if (destination_subscription(destination, ((const Pointer *)request->to->pdata[i])->datasource) ==
             NULL)
@@ -133,7 +133,7 @@ static bool register_group(Ledger *ledger, void *context, Error **error)
         g_ptr_array_remove_index(request->to, i);
     }
     rules_apply(destination, request);
-    return destination_put(ledger, destination, registration->request, error);
+    return destination_put(ledger, destination, enrolment->request, error);
 }
 
 bool roster_register(const Bridge *bridge, const char *name, const char *target, const char *group,
@@ -152,7 +152,7 @@ bool roster_register(const Bridge *bridge, const char *name, const char *target,
     }
     g_autoptr(Ledger) ledger = requests_open(bridge, error);
     if (ledger == NULL || !destination_change(ledger, bridge->config, name, register_group,
-                                              &(Registration){name, group, request}, error))
+                                              &(Enrolment){name, group, request}, error))
         return false;
     if (!ledger_refresh(ledger, error))
         return false;
