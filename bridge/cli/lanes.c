@@ -4,24 +4,58 @@
 #include "base/limits.h"
 #include "cli/run.h"
 #include "cli/tree.h"
+#include "journal/loss.h"
 #include "lane/growth.h"
 #include "setup/generation.h"
 
-/* Adds what the lane accepted to `accepted`. */
-static bool accept_lane(const LaneCall *to, const char *seen, json_t *accepted, Error **error)
+/* A lane that waits may do so for a message that it cannot read; in format 1 its status does not tell. */
+static bool may_have_losses(const Checkpoint *checkpoint, RecordFormat format)
 {
-    g_auto(LaneCommand) command = {.kind = COMMAND_ACCEPT, .problem = g_strdup(seen)};
+    const LaneStatus *status = &checkpoint->status;
+    json_auto_t *facts = lane_status_facts(status);
+    if (status->state == LANE_STOPPED || losses_exist(facts))
+        return status->problem != NULL;
+    return format == RECORD_FORMAT_1 && status->state == LANE_WAITING && status->problem != NULL &&
+           checkpoint->growth == GROWTH_NONE;
+}
+
+/* Before any lane gives anything up. */
+static bool check_needs_no_force(const GPtrArray *checkpoints, Error **error)
+{
+    for (guint lane = 0; lane < checkpoints->len; lane++) {
+        const LaneStatus *status = &((const Checkpoint *)checkpoints->pdata[lane])->status;
+        json_auto_t *facts = lane_status_facts(status);
+        if (losses_need_force(facts) && status->problem != NULL)
+            return error_raise(error, ERROR_REFUSED, "accept_needs_force", "{problem}",
+                               fact_text("problem", status->problem), fact_number("lane", lane));
+    }
+    return true;
+}
+
+/* Adds what the lane accepted to `accepted`. */
+static bool accept_lane(const LaneCall *to, const LaneStatus *seen, bool force, json_t *accepted,
+                        Error **error)
+{
+    g_auto(LaneCommand) command = {
+        .kind = COMMAND_ACCEPT,
+        .problem = g_strdup(seen->problem),
+        .facts = g_strdup(seen->facts),
+        .force = force,
+    };
     g_autoptr(json_t) event = lane_call(to, &command, error);
     if (event == NULL)
         return false;
     const char *problem = event_text(event, "problem");
     if (g_strcmp0(event_text(event, "event"), "lane_resumed") != 0) {
-        error_set(error, ERROR_REFUSED, "lane %d stays stopped: %s", to->lane,
-                  problem ? problem : "no reason given");
+        error_raise(error, ERROR_REFUSED, "lane_stays_stopped", "lane {lane} stays stopped: {problem}",
+                    fact_number("lane", to->lane),
+                    fact_text("problem", problem ? problem : "no reason given"));
         return error_hint(error, "the problem has changed, or it can only be mended: see `deltaq queues`");
     }
     if (problem != NULL)
-        json_array_append_new(accepted, json_pack("{si ss}", "lane", to->lane, "problem", problem));
+        json_array_append_new(accepted, json_pack("{si ss sO? sO?}", "lane", to->lane, "problem", problem,
+                                                  "code", json_object_get(event, "code"), "facts",
+                                                  json_object_get(event, "facts")));
     return true;
 }
 
@@ -41,16 +75,20 @@ static bool accept_stops(Invocation *call, Error **error)
     g_autoptr(GPtrArray) checkpoints = bridge ? checkpoint_read_all(bridge, to.application, error) : NULL;
     if (checkpoints == NULL)
         return false;
+    bool force = invocation_flag(call, "force");
+    if (!force && !check_needs_no_force(checkpoints, error))
+        return false;
     g_autoptr(json_t) accepted = json_array();
     for (to.lane = 0; to.lane < (int32_t)checkpoints->len; to.lane++) {
         const Checkpoint *checkpoint = checkpoints->pdata[to.lane];
-        if (checkpoint->status.state == LANE_STOPPED &&
-            !accept_lane(&to, checkpoint->status.problem, accepted, error))
+        if (may_have_losses(checkpoint, to.config->record_format) &&
+            !accept_lane(&to, &checkpoint->status, force, accepted, error))
             return false;
     }
     if (json_array_size(accepted) == 0)
-        return error_set(error, ERROR_REFUSED, "no lane of %s is stopped, so there is nothing to accept",
-                         to.application->name);
+        return error_raise(error, ERROR_REFUSED, "nothing_to_accept",
+                           "no lane of {application} is stopped, so there is nothing to accept",
+                           fact_text("application", to.application->name));
     if (invocation_json(call))
         invocation_print_json(
             call, json_pack("{ss sO}", "application", to.application->name, "accepted", accepted));
@@ -65,9 +103,12 @@ static const Command accept_command = {
     .details =
         "A lane stops when postings are gone from both the topic and the store, when a topic was made "
         "again, or when new partitions move keys between lanes. Read the problem in `deltaq queues` first. "
-        "The lane publishes what it still has staged, and then goes on from what the topic has.",
+        "The lane publishes what it still has staged, and then goes on from what the topic has. It also lets "
+        "a lane pass over messages in its command topic that it cannot read.",
     .arguments = {{"APPLICATION", "the application whose lanes are stopped"}},
-    .options = {{"timeout", OPTION_DURATION, "DURATION", "10m", "how long to wait for each lane"}},
+    .options = {{"timeout", OPTION_DURATION, "DURATION", "10m", "how long to wait for each lane"},
+                {"force", OPTION_FLAG, NULL, NULL,
+                 "even if that publishes postings again, or drops a command of a newer deltaq"}},
     .example = "deltaq lanes accept sales",
     .run = accept_stops,
 };
@@ -79,7 +120,8 @@ static bool check_no_open_setup(const Bridge *bridge, const Application *applica
     g_autoptr(Setup) setup = catalog ? setup_get(catalog, application, error) : NULL;
     if (setup == NULL || setup->open.number == 0 || !application_derives(application))
         return setup != NULL;
-    error_set(error, ERROR_REFUSED, "a setup of %s is begun, and not finished", application->name);
+    error_raise(error, ERROR_REFUSED, "setup_open", "a setup of {application} is begun, and not finished",
+                fact_text("application", application->name));
     return error_hint(error, "finish it first, or give it up with `deltaq setup delete --unfinished`");
 }
 

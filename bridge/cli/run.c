@@ -45,7 +45,7 @@ bool run_report(Invocation *call, json_t *event, Error **error)
     const char *problem = event_text(event, "problem");
     if (problem == NULL)
         return true;
-    error_set(error, ERROR_INCONSISTENT, "%s", problem);
+    error_raise(error, ERROR_INCONSISTENT, "run_failed", "{problem}", fact_text("problem", problem));
     return error_hint(error, "the other lanes have published; `deltaq queues` shows each lane's state");
 }
 

@@ -6,6 +6,8 @@
 
 #define POLL_US (100 * MILLISECOND_US)
 #define QUIET_US (5 * SECOND_US)
+/* How often a caller without an answer looks at what the lanes wait for. */
+#define LOOK_US (2 * SECOND_US)
 
 typedef struct {
     const LaneCall *call;
@@ -15,6 +17,7 @@ typedef struct {
     int64_t event_offset; /* -1 until the command is sent */
     bool listening;
     json_t *answer;
+    GString *hindrance; /* what a lane waited for when last seen; empty if nothing */
 } Exchange;
 
 static bool send_command(Exchange *exchange, const char *events_topic, Error **error)
@@ -47,6 +50,32 @@ static bool is_answer(const Exchange *exchange, const json_t *event)
            json_integer_value(json_object_get(event, "run")) > exchange->after_run;
 }
 
+static void tell_hindrance(Exchange *exchange, const char *problem)
+{
+    if (problem[0] != '\0' && !g_str_equal(exchange->hindrance->str, problem))
+        log_info("%s", problem);
+    g_string_assign(exchange->hindrance, problem);
+}
+
+/* A lane that began to wait before the call has sent its event already. */
+static void look_at_lanes(Exchange *exchange)
+{
+    const LaneCall *call = exchange->call;
+    g_autoptr(KafkaReader) reader = kafka_reader_new(call->kafka, &(ReaderOptions){.queue_bytes = MIB}, NULL);
+    if (reader == NULL)
+        return;
+    Bridge bridge = {.config = call->config, .kafka = call->kafka, .reader = reader};
+    g_autoptr(Error) failure = NULL;
+    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(&bridge, call->application, &failure);
+    const char *problem = error_is(failure, CODE_RECORD_NEWER) ? failure->message : "";
+    for (guint i = 0; checkpoints != NULL && problem[0] == '\0' && i < checkpoints->len; i++) {
+        const LaneStatus *status = &((const Checkpoint *)checkpoints->pdata[i])->status;
+        if (status->problem != NULL && (status->state == LANE_WAITING || status->state == LANE_STOPPED))
+            problem = status->problem;
+    }
+    tell_hindrance(exchange, problem);
+}
+
 static void take_event(Exchange *exchange, const Message *message)
 {
     json_t *event = json_loadb((const char *)message->value.data, message->value.size, 0, NULL);
@@ -54,7 +83,7 @@ static void take_event(Exchange *exchange, const Message *message)
         if (exchange->answer == NULL && is_answer(exchange, event))
             exchange->answer = json_incref(event);
         else if (g_strcmp0(event_text(event, "event"), "run_waiting") == 0 && event_text(event, "problem"))
-            log_info("%s", event_text(event, "problem"));
+            tell_hindrance(exchange, event_text(event, "problem"));
     }
     json_decref(event);
 }
@@ -93,6 +122,8 @@ static bool fail_timed_out(const Exchange *exchange, Error **obstacle, Error **e
         return error_hint(error, "`deltaq job list` shows when the next is due");
     }
     error_set(error, ERROR_FAILED, "timed out: no answer from the bridge within %s", timeout);
+    if (exchange->hindrance->len > 0)
+        return error_hint(error, "the command stays queued; %s", exchange->hindrance->str);
     return error_hint(error,
                       "the command stays queued; `deltaq queues` shows whether a node serves the lanes, "
                       "and what they wait for");
@@ -107,13 +138,20 @@ static json_t *await_answer(Exchange exchange, Error **error)
     if (events == NULL)
         return NULL;
     exchange.events = events;
+    g_autoptr(GString) hindrance = g_string_new(NULL);
+    exchange.hindrance = hindrance;
     int64_t since_us = g_get_monotonic_time();
+    int64_t look_after_us = MIN(LOOK_US, call->timeout_us);
     for (bool warned = false;;) {
         g_autoptr(Error) obstacle = NULL;
         advance(&exchange, &obstacle);
         int64_t waited_us = g_get_monotonic_time() - since_us;
         if (exchange.answer != NULL)
             return exchange.answer;
+        if (obstacle == NULL && exchange.command != NULL && waited_us >= look_after_us) {
+            look_at_lanes(&exchange);
+            look_after_us = waited_us + LOOK_US;
+        }
         if (waited_us >= call->timeout_us) {
             fail_timed_out(&exchange, &obstacle, error);
             return NULL;

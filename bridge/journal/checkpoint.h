@@ -87,6 +87,9 @@ typedef struct {
     char *facts; /* likewise; a JSON object */
 } LaneStatus;
 
+/* The code of a lane that takes no more postings for those that it holds. */
+#define CODE_LANE_HALTED "postings_held"
+
 /* How far `lanes set` has come. Until it is done, no node may have the lane. */
 typedef enum {
     GROWTH_NONE,

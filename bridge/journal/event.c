@@ -18,6 +18,14 @@ json_t *event_new(const char *kind, const Application *application, int64_t now_
                      instant_json(now_us));
 }
 
+json_t *event_problem(const Error *problem)
+{
+    if (problem == NULL)
+        return json_pack("{sn}", "problem");
+    return json_pack("{ss ss so}", "problem", problem->message, "code", problem->code, "facts",
+                     json_deep_copy(problem->facts));
+}
+
 /* The datasource's entry, which is added if it is not there. */
 static json_t *entry_of(json_t *datasources, const char *name)
 {
@@ -63,14 +71,14 @@ json_t *event_of_run(const Application *application, const Runs *runs, int64_t n
     const Tally *tally = &runs->tally;
     json_object_update_new(
         event,
-        json_pack("{so sI so sI sI sI sI sI sI sI sI so so ss*}", "name", name, "run",
+        json_pack("{so sI so sI sI sI sI sI sI sI sI so so ss* ss*}", "name", name, "run",
                   (json_int_t)runs->number, "started_at", instant_json(runs->started_at_us), "duration_ms",
                   (json_int_t)(MAX(now_us - runs->started_at_us, 0) / MILLISECOND_US), "postings",
                   (json_int_t)tally->postings, "rejected", (json_int_t)tally->rejected, "held",
                   (json_int_t)tally->held, "released", (json_int_t)tally->released, "unknown_fields",
                   (json_int_t)tally->unknown_fields, "stale", (json_int_t)tally->stale, "superseded",
                   (json_int_t)tally->superseded, "datasources", datasources_json(application, tally),
-                  "commands", commands, "problem", runs->problem));
+                  "commands", commands, "problem", runs->problem, "code", runs->code));
     return event;
 }
 

@@ -11,6 +11,8 @@ json_t *instant_json(int64_t instant_us);
 
 /* {"event", "application", "at"}; the caller adds the rest. */
 json_t *event_new(const char *kind, const Application *application, int64_t now_us);
+/* The members "problem", "code" and "facts" of an event. For NULL, the first is null. */
+json_t *event_problem(const Error *problem);
 /* `run_ended`, or `run_failed` if a lane was stopped. */
 json_t *event_of_run(const Application *application, const Runs *runs, int64_t now_us);
 /* Takes the reference. */

@@ -1,5 +1,10 @@
 #include "journal/lane_command.h"
 
+#include "codec/fingerprint.h"
+
+#define KEY_PATTERN "^[a-z_]+/-?[0-9]+(/[-0-9a-f]+)?$"
+#define UNIQUE_KEY_PATTERN "^[a-z_]+/-1/[-0-9a-f]+$"
+
 extern const char claim_keys_avsc[];
 extern const char run_avsc[], publish_avsc[], report_1_avsc[], report_avsc[], accept_1_avsc[], accept_avsc[],
     settle_avsc[], job_avsc[], seed_avsc[];
@@ -137,8 +142,37 @@ bool lane_command_send(KafkaWriter *writer, Journal to, RecordFormat format, int
                        const LaneCommand *command, Error **error)
 {
     RecordType *type = &lane_command_types[command->kind];
-    g_autofree char *key = g_strdup_printf("%s/%d", type->name, sender);
-    return journal_append(writer, to, key, type, format, command, NULL, error);
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_string_printf(key, "%s/%d", type->name, sender);
+    if (sender < 0) {
+        g_autofree char *unique = command->id ? g_strdup(command->id) : g_uuid_string_random();
+        g_string_append_printf(key, "/%s", unique);
+    }
+    return journal_append(writer, to, key->str, type, format, command, NULL, error);
+}
+
+static bool key_matches(Slice key, const char *pattern)
+{
+    if (key.size == 0)
+        return false;
+    g_autofree char *text = g_strndup((const char *)key.data, key.size);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+bool lane_command_key_is_unique(Slice key)
+{
+    return key_matches(key, UNIQUE_KEY_PATTERN);
+}
+
+bool lane_command_erase(KafkaWriter *writer, Journal in, const char *key, Error **error)
+{
+    Record tombstone = {.topic = in.topic, .partition = in.partition, .key = slice_of_text(key)};
+    return kafka_writer_append(writer, &tombstone, NULL, error);
+}
+
+bool lane_command_is_erasure(const Message *message)
+{
+    return message->value.size == 0 && lane_command_key_is_unique(message->key);
 }
 
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)
@@ -149,5 +183,20 @@ bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)
             return record_decode(&lane_command_types[kind], bytes, command, error);
         }
     }
-    return error_set(error, ERROR_REFUSED, "it is no command that this deltaq knows");
+    return error_raise(error, ERROR_REFUSED, "command_unknown", "it is no command that this deltaq knows");
+}
+
+bool lane_command_read(const Message *message, LaneCommand *command, Error **error)
+{
+    g_autoptr(Error) failure = NULL;
+    if (lane_command_decode(message->value, command, &failure))
+        return true;
+    if (failure->kind == ERROR_INCONSISTENT)
+        return error_raise(error, ERROR_REFUSED, "command_damaged", "is a damaged command");
+    /* A posting in Avro has such a header too, but no such key. */
+    uint64_t fingerprint;
+    Slice body;
+    if (single_object_split(message->value, &fingerprint, &body) && key_matches(message->key, KEY_PATTERN))
+        return error_raise(error, ERROR_REFUSED, CODE_COMMAND_NEWER, "is a command of a newer deltaq");
+    return error_raise(error, ERROR_REFUSED, CODE_COMMAND_FOREIGN, "is no command that this deltaq knows");
 }

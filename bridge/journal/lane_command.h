@@ -48,10 +48,21 @@ extern RecordType lane_command_types[];
 void lane_command_clear(LaneCommand *command);
 void lane_command_add_cut(LaneCommand *command, const char *topic, int32_t partition, int64_t offset);
 
-/* `sender` is a lane's number, or -1. Compaction keeps the last command of each kind and sender. */
+/* The codes of errors for a message that is no command: deltaq never wrote it, or a later release did. */
+#define CODE_COMMAND_FOREIGN "command_foreign"
+#define CODE_COMMAND_NEWER "command_newer"
+
+/* `sender` is a lane's number, or -1 for a caller. Compaction keeps a lane's last command of each kind, which
+ * makes the earlier ones moot. A caller's command has a key of its own, so it stays until it is erased. */
 bool lane_command_send(KafkaWriter *writer, Journal to, RecordFormat format, int32_t sender,
                        const LaneCommand *command, Error **error);
+bool lane_command_key_is_unique(Slice key);
+/* Lets compaction take the command with this key. */
+bool lane_command_erase(KafkaWriter *writer, Journal in, const char *key, Error **error);
+bool lane_command_is_erasure(const Message *message);
 /* Into a command of all zeroes. */
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error);
+/* The same with the help of the key. The error's message goes on from "the message ...". */
+bool lane_command_read(const Message *message, LaneCommand *command, Error **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaneCommand, lane_command_clear)

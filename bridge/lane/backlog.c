@@ -1,12 +1,12 @@
 #include "lane/backlog.h"
 
-#include <inttypes.h>
-
 static bool fail_damaged(const Backlog *backlog, Error **error)
 {
-    error_set(error, ERROR_INCONSISTENT,
-              "the store's chunk at offset %" PRId64 " of %s partition %d is damaged", backlog->mark->offset,
-              backlog->mark->topic, backlog->mark->partition);
+    const InputMark *mark = backlog->mark;
+    error_raise(error, ERROR_INCONSISTENT, "chunk_damaged",
+                "the store's chunk at offset {offset} of {topic} partition {partition} is damaged",
+                fact_number("offset", mark->offset), fact_text("topic", mark->topic),
+                fact_number("partition", mark->partition));
     return error_hint(error, "move the store away and start again, to stage anew from the posting topic");
 }
 
@@ -33,6 +33,9 @@ Backlog *backlog_open(Store *store, InputMark *mark, Error **error)
     *backlog = (Backlog){.mark = mark,
                          .queue = queue_open(store, (uint64_t)mark->queue, mark->offset, &chain, error)};
     if (backlog->queue != NULL && (chain.end == mark->offset || load_chunk(backlog, &passed, error))) {
+        /* The witness knows nothing of what the store has beyond the checkpoint. */
+        if (mark->witness.end == 0 || chain.end > mark->staged)
+            mark->witness.since = chain.end;
         backlog->position = mark->staged = chain.end;
         backlog->postings = chain.postings - passed.postings;
         backlog->bytes = chain.bytes - passed.bytes;
@@ -64,6 +67,7 @@ bool backlog_store(Backlog *backlog, uint64_t layout, bool unlogged, Error **err
     if (backlog->postings == 0)
         backlog->oldest_ms = staged_get(&first).timestamp_ms;
     mark->staged = chunk.end;
+    mark->witness = backlog->last_fetched;
     backlog->postings += chunk.postings;
     backlog->bytes += (int64_t)chunk.bytes.size;
     backlog->gathered.size = 0;

@@ -20,6 +20,9 @@ typedef struct {
     /* Fetched, but not in the queue yet. */
     Buffer gathered;
     int64_t gathered_postings;
+    Witness last_fetched;
+    const Message *unwitnessed; /* a later one, while its fetch is in hand */
+    int64_t witness_read_at_us;
     int64_t position; /* the consumer's, so past any markers */
     bool at_end;      /* nothing committed was left at `position` when last seen */
     bool caught_up;   /* it has been at its end in this tenure */
@@ -41,6 +44,11 @@ typedef struct {
 
 Backlog *backlog_open(Store *store, InputMark *mark, Error **error);
 void backlog_free(Backlog *backlog);
+
+static inline Journal backlog_place(const Backlog *backlog)
+{
+    return (Journal){.topic = backlog->mark->topic, .partition = backlog->mark->partition};
+}
 
 static inline int64_t backlog_oldest_us(const Backlog *backlog)
 {

@@ -7,26 +7,48 @@
 /* How stale `deltaq queues` may be. */
 #define STATUS_INTERVAL_US (500 * MILLISECOND_US)
 
-static LaneState state_of(const Tenure *tenure, char **problem)
+Error *tenure_stop_reason(const Tenure *tenure)
 {
-    const Error *stop = tenure->stop;
+    if (tenure->stop != NULL)
+        return error_copy(tenure->stop);
+    Error *halt = NULL;
+    if (tenure->records != NULL && holds_halt(tenure)) {
+        g_autofree char *text = holds_halt_text(tenure);
+        error_raise(&halt, ERROR_REFUSED, CODE_LANE_HALTED, "{reason}", fact_text("reason", text));
+    }
+    return halt;
+}
+
+static LaneState state_of(const Tenure *tenure, Error **problem)
+{
+    g_autoptr(Error) stop = tenure_stop_reason(tenure);
+    /* The obstacle comes first: behind it, no command for the stop would be taken. */
+    if (tenure->obstacle != NULL) {
+        *problem = error_copy(tenure->obstacle);
+        return stop ? LANE_STOPPED : LANE_WAITING;
+    }
     if (stop != NULL) {
-        *problem = g_strjoin("; ", stop->message, stop->hint, NULL);
+        *problem = g_steal_pointer(&stop);
         return LANE_STOPPED;
     }
-    if (holds_halt(tenure)) {
-        *problem = holds_halt_text(tenure);
-        return LANE_STOPPED;
+    if (tenure->outage != NULL) {
+        error_raise(problem, ERROR_UNAVAILABLE, "registry_away", "{reason}",
+                    fact_text("reason", tenure->outage));
+        return LANE_WAITING;
     }
-    if (tenure->outage != NULL || tenure->waiting != NULL) {
-        *problem = g_strdup(tenure->outage ? tenure->outage : tenure->waiting);
+    if (tenure->waiting != NULL) {
+        error_raise(problem, ERROR_UNAVAILABLE, "transaction_open", "{reason}",
+                    fact_text("reason", tenure->waiting));
         return LANE_WAITING;
     }
     if (tenure->setback != NULL && tenure->checkpoint->share.open) {
-        *problem = g_strconcat("the run goes on after an error: ", tenure->setback, NULL);
+        error_raise(problem, ERROR_FAILED, "run_set_back", "the run goes on after an error: {reason}",
+                    fact_text("reason", tenure->setback));
         return LANE_RUNNING;
     }
-    *problem = tenure->paused ? g_strdup("staging is paused, because the store's disk is nearly full") : NULL;
+    if (tenure->paused)
+        error_raise(problem, ERROR_FAILED, "disk_full",
+                    "staging is paused, because the store's disk is nearly full");
     if (tenure->checkpoint->share.open || tenure->checkpoint->runs.unreported > 0)
         return LANE_RUNNING;
     return tenure->paused ? LANE_PAUSED : LANE_IDLE;
@@ -35,10 +57,16 @@ static LaneState state_of(const Tenure *tenure, char **problem)
 const LaneStatus *tenure_status(Tenure *tenure)
 {
     LaneStatus *status = &tenure->checkpoint->status;
-    checkpoint_set_state(tenure->checkpoint, LANE_IDLE, NULL);
-    *status =
-        (LaneStatus){.held = tenure->waiting_list ? waiting_list_count(tenure->waiting_list) : status->held};
-    status->state = (int32_t)state_of(tenure, &status->problem);
+    g_autoptr(Error) problem = NULL;
+    checkpoint_set_state(tenure->checkpoint, state_of(tenure, &problem), NULL);
+    if (problem != NULL) {
+        status->problem = g_strjoin("; ", problem->message, problem->hint, NULL);
+        status->code = g_strdup(problem->code);
+        status->facts = json_dumps(problem->facts, JSON_COMPACT);
+    }
+    if (tenure->waiting_list != NULL)
+        status->held = waiting_list_count(tenure->waiting_list);
+    status->postings = status->bytes = status->oldest_us = 0;
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         const Backlog *backlog = tenure->backlogs->pdata[i];
         if (backlog->has_signals)
@@ -52,11 +80,26 @@ const LaneStatus *tenure_status(Tenure *tenure)
     return status;
 }
 
+/* Whoever sees postings as staged may let them expire, so they count only once the store's log is synced. A
+ * store that cannot sync does not fail the commit: on a full disk, publishing is what makes room. */
+static void sync_or_leave_uncounted(Tenure *tenure)
+{
+    bool has_staged = false;
+    for (guint i = 0; i < tenure->backlogs->len; i++)
+        has_staged |= ((const Backlog *)tenure->backlogs->pdata[i])->postings > 0;
+    if (tenure->synced || !has_staged)
+        return;
+    tenure->synced = store_sync(tenure->lane.store, NULL);
+    if (!tenure->synced)
+        tenure->checkpoint->status.postings = tenure->checkpoint->status.bytes = 0;
+}
+
 bool tenure_commit(Tenure *tenure, Error **error)
 {
-    if (!staging_secure(tenure, error))
+    if (!staging_secure(tenure, error) || !inbox_erase_spent(tenure, error))
         return false;
     tenure_status(tenure);
+    sync_or_leave_uncounted(tenure);
     if (tenure->transactions != NULL)
         transactions_save(tenure->transactions);
     Records *records = tenure->records;
@@ -82,9 +125,6 @@ Step tenure_commit_changes(Tenure *tenure, Error **error)
 {
     if (!tenure->changed || !tenure_elapsed(tenure, tenure->committed_at_us, STATUS_INTERVAL_US))
         return STEP_IDLE;
-    /* Whoever sees postings as staged may let them expire. A store that cannot sync will fail its next write.
-     */
-    store_sync(tenure->lane.store, NULL);
     if (!tenure_commit(tenure, error))
         return STEP_FAILED;
     tenure_tell_lag_tools(tenure);

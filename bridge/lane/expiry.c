@@ -29,7 +29,7 @@ static bool is_near_expiry(Tenure *tenure)
         tenure->staging_since_us = 0;
         return false;
     }
-    if (tenure->staging_since_us == 0)
+    if (tenure->staging_since_us == 0 || tenure->staging_since_us > tenure->now_us)
         tenure->staging_since_us = tenure->now_us;
     if (retention.partition_bytes >= 0 && largest_input_bytes(tenure) > (double)retention.partition_bytes / 2)
         return true;

@@ -1,21 +1,60 @@
 /* Carries out a lane's commands in order. Moving past one commits together with its effect. */
-#include <inttypes.h>
-
 #include "base/limits.h"
-#include "base/log.h"
 #include "journal/topic_plan.h"
 #include "lane/claims.h"
 #include "lane/tenure.h"
 
 typedef struct {
     int64_t offset;
+    Witness witness;
+    bool erasure;      /* of an earlier command; it is none itself */
+    Error *unreadable; /* or why it is none */
+    char *unique_key;  /* NULL unless the command is to be erased */
     LaneCommand command;
 } Letter;
 
-static void letter_free(void *letter)
+static void letter_free(void *item)
 {
-    lane_command_clear(&((Letter *)letter)->command);
+    Letter *letter = item;
+    lane_command_clear(&letter->command);
+    error_free(letter->unreadable);
+    g_free(letter->unique_key);
     g_free(letter);
+}
+
+static Journal commands_of(const Tenure *tenure)
+{
+    return (Journal){.topic = tenure->command_topic, .partition = tenure->lane.number};
+}
+
+static bool is_replaced_by(Tenure *tenure, const TopicInfo *info, bool *replaced, Error **error)
+{
+    const Checkpoint *checkpoint = tenure->checkpoint;
+    const char *known = checkpoint->command_topic_id ? checkpoint->command_topic_id : "";
+    if (known[0] != '\0' && info->id[0] != '\0') {
+        *replaced = topic_ids_differ(known, info->id);
+        return true;
+    }
+    Recognition recognition;
+    if (!recognition_glance(tenure, commands_of(tenure), &checkpoint->command_witness, &recognition, error))
+        return false;
+    *replaced = recognition != PARTITION_SAME;
+    return true;
+}
+
+bool inbox_is_replaced(Tenure *tenure, bool *replaced, Error **error)
+{
+    TopicInfo info;
+    return topic_require_own(tenure->lane.kafka, tenure->command_topic, &info, error) &&
+           is_replaced_by(tenure, &info, replaced, error);
+}
+
+/* Lane 0 has sent itself the open run's cut, and the topic has nothing that it has not taken. */
+static bool lacks_own_cut(const Checkpoint *checkpoint, OffsetRange log)
+{
+    const Runs *runs = &checkpoint->runs;
+    return runs->unreported > 0 && checkpoint->share.run < runs->number &&
+           checkpoint->command_offset == log.end;
 }
 
 bool inbox_start(Tenure *tenure, Error **error)
@@ -23,18 +62,26 @@ bool inbox_start(Tenure *tenure, Error **error)
     const LaneOptions *lane = &tenure->lane;
     TopicInfo info;
     OffsetRange log;
+    bool replaced = false;
     if (!topic_require_own(lane->kafka, tenure->command_topic, &info, error) ||
-        !kafka_offsets(lane->kafka, tenure->command_topic, lane->number, &log, error))
+        !kafka_offsets(lane->kafka, tenure->command_topic, lane->number, &log, error) ||
+        !is_replaced_by(tenure, &info, &replaced, error))
         return false;
     Checkpoint *checkpoint = tenure->checkpoint;
-    if (checkpoint->command_offset > log.end ||
-        (checkpoint->command_topic_id && topic_ids_differ(checkpoint->command_topic_id, info.id))) {
+    if (replaced || checkpoint->command_offset > log.end) {
         checkpoint->command_offset = 0;
+        checkpoint->command_witness = (Witness){0};
         checkpoint->settling = (Settling){0};
+        tenure->history->waived_until = 0;
+        runs_start_over(&checkpoint->runs);
+    } else if (lacks_own_cut(checkpoint, log)) {
         runs_start_over(&checkpoint->runs);
     }
     g_free(checkpoint->command_topic_id);
     checkpoint->command_topic_id = g_strdup(info.id);
+    if (checkpoint->command_witness.end == 0)
+        checkpoint->command_witness.since = checkpoint->command_offset;
+    tenure->last_letter = checkpoint->command_witness;
     int64_t offset = MAX(checkpoint->command_offset, log.start);
     tenure->commands = kafka_reader_new(lane->kafka, &(ReaderOptions){MIB, lane->waker}, error);
     return tenure->commands != NULL &&
@@ -45,33 +92,94 @@ void inbox_clear(Tenure *tenure)
 {
     kafka_reader_free(tenure->commands);
     g_queue_clear_full(&tenure->inbox, letter_free);
+    g_queue_clear_full(&tenure->spent_keys, g_free);
+}
+
+bool inbox_erase_spent(Tenure *tenure, Error **error)
+{
+    while (!g_queue_is_empty(&tenure->spent_keys)) {
+        g_autofree char *key = g_queue_pop_head(&tenure->spent_keys);
+        if (!lane_command_erase(tenure->writer, commands_of(tenure), key, error))
+            return false;
+    }
+    return true;
 }
 
 static void receive(Tenure *tenure, const Message *message)
 {
-    g_autoptr(Error) error = NULL;
-    Letter *letter = g_new0(Letter, 1);
-    letter->offset = message->offset;
-    if (lane_command_decode(message->value, &letter->command, &error)) {
-        g_queue_push_tail(&tenure->inbox, letter);
+    witness_take(&tenure->last_letter, message);
+    Letter *letter = g_new(Letter, 1);
+    *letter = (Letter){
+        .offset = message->offset,
+        .witness = tenure->last_letter,
+        .erasure = lane_command_is_erasure(message),
+    };
+    g_queue_push_tail(&tenure->inbox, letter);
+    if (letter->erasure)
         return;
-    }
-    log_warning("%s skips offset %" PRId64 " of %s: %s", tenure->label, message->offset, message->topic,
-                error->message);
-    letter_free(letter);
+    g_autoptr(Error) cause = NULL;
+    if (!lane_command_read(message, &letter->command, &cause))
+        letter->unreadable = unreadable_problem(tenure, message, cause);
+    /* A node that knows only format 1 would warn of a tombstone. */
+    if (tenure->lane.config->record_format >= RECORD_FORMAT_2 && lane_command_key_is_unique(message->key))
+        letter->unique_key = g_strndup((const char *)message->key.data, message->key.size);
 }
 
+/* librdkafka follows a topic that was made again without a word, so each fetch is vouched for. */
 static bool fetch_letters(Tenure *tenure, Error **error)
 {
     const Fetched *fetched;
     size_t count;
     if (!kafka_reader_fetch(tenure->commands, 0, &fetched, &count, error))
         return false;
+    bool received = false;
     for (size_t i = 0; i < count; i++) {
-        if (!fetched[i].at_end)
-            receive(tenure, &fetched[i].message);
+        if (fetched[i].at_end)
+            continue;
+        receive(tenure, &fetched[i].message);
+        received = true;
     }
-    return true;
+    return !received || inbox_is_replaced(tenure, &tenure->ended, error);
+}
+
+static void move_past(Tenure *tenure, Letter *letter)
+{
+    tenure->checkpoint->command_offset = letter->offset + 1;
+    tenure->checkpoint->command_witness = letter->witness;
+    if (letter->unique_key != NULL)
+        g_queue_push_tail(&tenure->spent_keys, g_steal_pointer(&letter->unique_key));
+    tenure->changed |= !letter->erasure;
+}
+
+/* Looks behind the unreadable letter for an operator's word. What else it finds there it drops, so that the
+ * inbox does not grow: the next tenure fetches that again. */
+static Step wait_before(Tenure *tenure, Letter *unreadable, Error **error)
+{
+    if (tenure->obstacle == NULL)
+        return step_of(unreadable_announce(tenure, unreadable->unreadable, error));
+    if (tenure->inbox.length == 1 && !fetch_letters(tenure, error))
+        return STEP_FAILED;
+    if (tenure->ended)
+        return STEP_WORKED;
+    if (tenure->inbox.length == 1)
+        return STEP_IDLE;
+    Letter *later = g_queue_pop_nth(&tenure->inbox, 1);
+    bool done = true;
+    if (later->unreadable == NULL && later->command.kind == COMMAND_ACCEPT &&
+        accept_matches(tenure, &later->command)) {
+        move_past(tenure, unreadable);
+        done = unreadable_waive(tenure, &later->command, later->offset, error);
+    }
+    letter_free(later);
+    return step_of(done);
+}
+
+/* Whether there is nothing to do for it. The `lanes accept` that waived others has had its answer. */
+static bool is_void(const Tenure *tenure, const Letter *letter)
+{
+    if (letter->unreadable != NULL)
+        return unreadable_is_waived(tenure, letter->offset, letter->unreadable);
+    return letter->erasure || (letter->offset > 0 && letter->offset == tenure->history->waived_until);
 }
 
 /* Work that takes steps of its own, while the command stays in the inbox. */
@@ -114,6 +222,15 @@ Step inbox_step(Tenure *tenure, Error **error)
     Letter *letter = g_queue_peek_head(&tenure->inbox);
     if (letter == NULL)
         return STEP_IDLE;
+    if (tenure->ended)
+        return STEP_WORKED;
+    if (is_void(tenure, letter)) {
+        move_past(tenure, letter);
+        letter_free(g_queue_pop_head(&tenure->inbox));
+        return STEP_WORKED;
+    }
+    if (letter->unreadable != NULL)
+        return wait_before(tenure, letter, error);
     CommandKind kind = letter->command.kind;
     /* A cut may name partitions that the lane has not met, and a stop may have passed or begun. */
     if ((kind == COMMAND_PUBLISH || kind == COMMAND_ACCEPT) && !survey_again(tenure, error))
@@ -123,8 +240,7 @@ Step inbox_step(Tenure *tenure, Error **error)
     Step preparing = prepare(tenure, &letter->command, error);
     if (preparing != STEP_IDLE)
         return preparing;
-    tenure->checkpoint->command_offset = letter->offset + 1;
-    tenure->changed = true;
+    move_past(tenure, letter);
     bool done = carry_out(tenure, &letter->command, error);
     letter_free(g_queue_pop_head(&tenure->inbox));
     return step_of(done);

@@ -40,6 +40,7 @@ void lane_free(Lane *lane)
 {
     tenure_clear(&lane->tenure);
     error_free(lane->history.damage);
+    error_free(lane->history.newer);
     g_free(lane->history.setback);
     intake_free(lane->intake);
     g_free(lane->label);
@@ -55,7 +56,7 @@ static Step survey_if_due(Tenure *tenure, Error **error)
     if (!tenure_elapsed(tenure, tenure->surveyed_at_us, SURVEY_INTERVAL_US))
         return STEP_IDLE;
     /* In `direct` there may be no run and no quiet moment for these. */
-    if (tenure->lane.application->update_mode == UPDATE_DIRECT) {
+    if (tenure->lane.application->update_mode == UPDATE_DIRECT && tenure->history->newer == NULL) {
         tenure_tell_lag_tools(tenure);
         store_reclaim(tenure->lane.store);
         if (!lacking_values_review(tenure, error))
@@ -71,12 +72,23 @@ static Step publish_directly(Tenure *tenure, Error **error)
     return due ? step_of(batch_publish(tenure, error)) : STEP_IDLE;
 }
 
+/* Without its journal's records a lane cannot publish, but it can keep postings from expiring. */
+static Step only_stage(Tenure *tenure, Error **error)
+{
+    Step step = survey_if_due(tenure, error);
+    if (step == STEP_IDLE)
+        step = tenure_commit_changes(tenure, error);
+    return step == STEP_IDLE ? staging_step(tenure, error) : step;
+}
+
 static Step work(Tenure *tenure, Error **error)
 {
     static Step (*const parts[])(Tenure *, Error **) = {
         survey_if_due,         inbox_step,  runs_step, share_step, publish_directly,
         tenure_commit_changes, expiry_step,
     };
+    if (tenure->history->newer != NULL)
+        return only_stage(tenure, error);
     Step step = STEP_IDLE;
     for (size_t i = 0; step == STEP_IDLE && i < G_N_ELEMENTS(parts); i++)
         step = parts[i](tenure, error);
@@ -91,11 +103,12 @@ static Step recover(Lane *lane, int64_t now_us, Error **error)
 {
     lane->tenure = (Tenure){
         .lane = lane->options,
+        .history = &lane->history,
         .label = lane->label,
         .intake = lane->intake,
         .now_us = now_us,
     };
-    lane->recovered = tenure_recover(&lane->tenure, &lane->history, error);
+    lane->recovered = tenure_recover(&lane->tenure, error);
     return step_of(lane->recovered);
 }
 
@@ -107,7 +120,8 @@ static void end_tenure(Lane *lane)
 
 static void log_failure(Lane *lane, Error **failure, int64_t now_us)
 {
-    if (g_strcmp0(lane->logged, (*failure)->message) == 0 && now_us - lane->logged_at_us < REPEAT_LOG_US)
+    bool recent = now_us >= lane->logged_at_us && now_us - lane->logged_at_us < REPEAT_LOG_US;
+    if (recent && g_strcmp0(lane->logged, (*failure)->message) == 0)
         return;
     g_free(lane->logged);
     lane->logged = g_strdup((*failure)->message);
@@ -127,7 +141,12 @@ static void fail(Lane *lane, Error **failure, int64_t now_us)
         lane->recovered && lane->tenure.checkpoint->share.open ? g_strdup((*failure)->message) : NULL;
     if (kind == ERROR_FENCED)
         lane->retry_us = MAX(lane->retry_us, RETRY_FENCED_US);
-    if (kind == ERROR_INCONSISTENT && lane->history.damage == NULL && lane->tenure.checkpoint != NULL)
+    /* A newer record that is met even without the journal's records is in the store: staging must end too. */
+    bool newer = error_is(*failure, CODE_RECORD_NEWER);
+    bool can_commit = lane->tenure.checkpoint != NULL;
+    if (can_commit && newer && lane->history.newer == NULL)
+        lane->history.newer = g_steal_pointer(failure);
+    else if (can_commit && (newer || kind == ERROR_INCONSISTENT) && lane->history.damage == NULL)
         lane->history.damage = g_steal_pointer(failure);
     else
         log_failure(lane, failure, now_us);
@@ -142,7 +161,10 @@ bool lane_step(Lane *lane, int64_t now_us, bool assigned)
     g_autoptr(Error) failure = NULL;
     lane->tenure.now_us = now_us;
     Step step = lane->recovered ? work(&lane->tenure, &failure) : recover(lane, now_us, &failure);
-    if (step == STEP_FAILED) {
+    if (error_is(failure, CODE_PRODUCER_EXPIRED)) {
+        log_info("%s: Kafka has forgotten its idle producer, so it goes on with a new one", lane->label);
+        end_tenure(lane);
+    } else if (step == STEP_FAILED) {
         fail(lane, &failure, now_us);
     } else if (!kafka_writer_reusable(lane->tenure.writer)) {
         log_warning("%s: a commit sent EndTxn twice, so the lane goes on with a new producer", lane->label);

@@ -32,7 +32,7 @@ static bool check_not_being_added(const Tenure *tenure, KafkaReader *reader, Off
     if (first == NULL || !kafka_offsets(kafka, tenure->state_topic, tenure->lane.number, &range, error))
         return false;
     if (first->growth != GROWTH_NONE)
-        return error_set(error, ERROR_REFUSED, GROWTH_PROBLEM);
+        return error_raise(error, ERROR_REFUSED, "lane_parked", GROWTH_PROBLEM);
     return range.end == own.end || error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
 }
 
@@ -63,12 +63,14 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
     if (tenure->checkpoint == NULL)
         return false;
     if (tenure->checkpoint->growth != GROWTH_NONE)
-        return error_set(error, ERROR_REFUSED, GROWTH_PROBLEM);
+        return error_raise(error, ERROR_REFUSED, "lane_parked", GROWTH_PROBLEM);
     if (tenure->checkpoint->lanes == 0 && !begin_journal(tenure, reader, range, error))
         return false;
     if (tenure->checkpoint->lanes != lane->application->lanes) {
-        error_set(error, ERROR_REFUSED, "the application has %d lanes, but the configuration says %d",
-                  tenure->checkpoint->lanes, lane->application->lanes);
+        error_raise(error, ERROR_REFUSED, "lanes_differ",
+                    "the application has {lanes} lanes, but the configuration says {configured}",
+                    fact_number("lanes", tenure->checkpoint->lanes),
+                    fact_number("configured", lane->application->lanes));
         return error_hint(error, "restart this node with `lanes: %d`", tenure->checkpoint->lanes);
     }
     if (!with_records)
@@ -110,20 +112,22 @@ static bool announce_stop(Tenure *tenure, Error **error)
     error_prefix(&line, "%s is stopped", tenure->label);
     log_error(line);
     const LaneStatus *known = &tenure->checkpoint->status;
-    if (known->state == LANE_STOPPED && known->problem &&
-        g_str_has_prefix(known->problem, tenure->stop->message))
+    g_autofree char *text = g_strjoin("; ", tenure->stop->message, tenure->stop->hint, NULL);
+    /* The event would only repeat the last one. */
+    if (known->state == LANE_STOPPED && g_strcmp0(known->problem, text) == 0)
         return true;
-    json_t *details = json_pack("{ss}", "problem", tenure->stop->message);
-    return tenure_announce(tenure, "lane_stopped", details, error);
+    return tenure_announce(tenure, "lane_stopped", event_problem(tenure->stop), error);
 }
 
-bool tenure_recover(Tenure *tenure, History *history, Error **error)
+bool tenure_recover(Tenure *tenure, Error **error)
 {
+    History *history = tenure->history;
     tenure->state_topic = topic_state(tenure->lane.config, tenure->lane.application);
     tenure->command_topic = topic_commands(tenure->lane.config, tenure->lane.application);
     tenure->setback = g_strdup(history->setback);
     tenure->backlogs = g_ptr_array_new_with_free_func((GDestroyNotify)backlog_free);
-    if (!fence(tenure, error) || !read_journal(tenure, history->damage == NULL, error) ||
+    bool with_records = history->damage == NULL && history->newer == NULL;
+    if (!fence(tenure, error) || !read_journal(tenure, with_records, error) ||
         !find_reason_to_stop(tenure, history, error))
         return false;
 
@@ -136,6 +140,8 @@ bool tenure_recover(Tenure *tenure, History *history, Error **error)
     /* The commit comes first: chunks may be written only to queues that the journal names. */
     if ((tenure->stop != NULL && !announce_stop(tenure, error)) || !inbox_start(tenure, error) ||
         !tenure_commit(tenure, error))
+        return false;
+    if (history->newer != NULL && !unreadable_announce(tenure, history->newer, error))
         return false;
     if (tenure->stop != NULL)
         return true;
@@ -150,6 +156,8 @@ void tenure_clear(Tenure *tenure)
     kafka_writer_free(tenure->writer);
     outputs_free(tenure->outputs);
     kafka_reader_free(tenure->postings);
+    kafka_reader_free(tenure->recognizer);
+    error_free(tenure->obstacle);
     g_free(tenure->outage);
     inbox_clear(tenure);
     g_clear_pointer(&tenure->backlogs, g_ptr_array_unref);

@@ -25,6 +25,7 @@ static bool end_run(Tenure *tenure, Error **error)
                         application->name, runs->number, runs->problem ? "failed" : "ended", took,
                         runs->tally.postings, runs->tally.rejected, runs->tally.held);
     g_autofree char *problem = g_steal_pointer(&runs->problem);
+    g_clear_pointer(&runs->code, g_free);
     tally_clear(&runs->tally);
     g_free(runs->last_event);
     runs->last_event = json_dumps(event, JSON_COMPACT);
@@ -47,8 +48,10 @@ bool runs_take_report(Tenure *tenure, const LaneCommand *report, Error **error)
         runs->tally.held -= report->tally.held;
         return true;
     }
-    if (runs->problem == NULL)
+    if (runs->problem == NULL && report->problem != NULL) {
         runs->problem = g_strdup(report->problem);
+        runs->code = g_strdup(report->code);
+    }
     return --runs->unreported > 0 || end_run(tenure, error);
 }
 
@@ -108,11 +111,18 @@ bool runs_set_paused(Tenure *tenure, const LaneCommand *job, Error **error)
 Step runs_step(Tenure *tenure, Error **error)
 {
     Runs *runs = &tenure->checkpoint->runs;
-    if (tenure->lane.number != 0 || runs->unreported > 0)
+    if (tenure->lane.number != 0)
+        return STEP_IDLE;
+    /* The clock was set back. The schedule follows it, and the next commit shows that to `job list`. */
+    if (tenure->now_us < runs->scheduled_at_us) {
+        runs->scheduled_at_us = tenure->now_us;
+        tenure->due_at_us = 0;
+        tenure->changed = true;
+    }
+    if (runs->unreported > 0)
         return STEP_IDLE;
     if (tenure->due_at_us == 0)
-        tenure->due_at_us =
-            schedule_next(tenure->lane.application->schedule, MIN(runs->scheduled_at_us, tenure->now_us));
+        tenure->due_at_us = schedule_next(tenure->lane.application->schedule, runs->scheduled_at_us);
     /* The schedule counts on from now, so any number of missed times make one run. */
     if (tenure->now_us >= tenure->due_at_us && !runs->paused) {
         runs->scheduled_at_us = tenure->now_us;

@@ -69,8 +69,10 @@ static bool report(Tenure *tenure, Error **error)
     g_auto(LaneCommand) command = {.kind = COMMAND_REPORT, .run = share->run, .tally = share->tally};
     const LaneStatus *status = tenure_status(tenure);
     command.tally.held = status->held;
-    if (status->state == LANE_STOPPED)
+    if (status->state == LANE_STOPPED) {
         command.problem = g_strdup_printf("%s is stopped: %s", tenure->label, status->problem);
+        command.code = g_strdup(status->code);
+    }
     *share = (Share){.run = share->run};
     g_clear_pointer(&tenure->waiting, g_free);
     g_clear_pointer(&tenure->setback, g_free);

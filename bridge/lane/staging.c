@@ -10,6 +10,8 @@
 #define GATHER_US (200 * MILLISECOND_US)
 /* Between two attempts on a schema registry that is away. Commands and the status have their turn then. */
 #define OUTAGE_RETRY_US (1 * SECOND_US)
+/* Without topic ids, a steady stream has its witness read this often, and only glanced at in between. */
+#define WITNESS_READ_US (1 * SECOND_US)
 
 bool staging_start(Tenure *tenure, Error **error)
 {
@@ -21,6 +23,7 @@ bool staging_start(Tenure *tenure, Error **error)
     for (guint i = 0; i < tenure->backlogs->len; i++) {
         Backlog *backlog = tenure->backlogs->pdata[i];
         const InputMark *mark = backlog->mark;
+        backlog->last_fetched = mark->witness;
         backlog->needs_keys = checkpoint_topic(tenure->checkpoint, mark->topic)->partitions > 1;
         if (!kafka_reader_add(tenure->postings, mark->topic, mark->partition, backlog->position, backlog,
                               error))
@@ -68,22 +71,62 @@ static bool gather(Tenure *tenure, const Fetched *fetched, GArray *headers, Erro
     backlog->position = fetched->at_end ? offset : offset + 1;
     if (fetched->at_end)
         return true;
+    witness_pass(&backlog->last_fetched, &fetched->message);
+    backlog->unwitnessed = &fetched->message;
+    /* Even the first chunk needs a witness to vouch for it. */
+    if (backlog->mark->witness.end == 0)
+        witness_take(&backlog->mark->witness, &fetched->message);
     backlog->gathered_postings++;
     tenure->fetched_bytes += (int64_t)(fetched->message.key.size + fetched->message.value.size);
     tenure->gathered_bytes += (int64_t)(backlog->gathered.size - size);
     return true;
 }
 
+/* Once for each fetch, since a fingerprint of every message would slow staging down. */
+static void take_witnesses(Tenure *tenure)
+{
+    for (guint i = 0; i < tenure->backlogs->len; i++) {
+        Backlog *backlog = tenure->backlogs->pdata[i];
+        if (backlog->unwitnessed != NULL)
+            witness_take(&backlog->last_fetched, g_steal_pointer(&backlog->unwitnessed));
+    }
+}
+
+static bool check_witnesses(Tenure *tenure, const char *topic, bool *same, Error **error)
+{
+    for (guint i = 0; *same && i < tenure->backlogs->len; i++) {
+        Backlog *backlog = tenure->backlogs->pdata[i];
+        const InputMark *mark = backlog->mark;
+        if (!g_str_equal(mark->topic, topic) || backlog->position == mark->staged)
+            continue;
+        Recognition recognition;
+        bool asked;
+        if (tenure_elapsed(tenure, backlog->witness_read_at_us, WITNESS_READ_US)) {
+            backlog->witness_read_at_us = tenure->now_us;
+            asked = recognition_read(tenure, backlog_place(backlog), &mark->witness, &recognition, error);
+        } else {
+            asked = recognition_glance(tenure, backlog_place(backlog), &mark->witness, &recognition, error);
+        }
+        if (!asked)
+            return false;
+        *same = recognition == PARTITION_SAME;
+    }
+    return true;
+}
+
 /* librdkafka follows a topic that was made again without a word, so each chunk is vouched for after its
  * fetch. */
-static bool check_topic_ids(const Tenure *tenure, Error **error)
+static bool check_topic_ids(Tenure *tenure, Error **error)
 {
     for (guint i = 0; i < tenure->checkpoint->topics->len; i++) {
         const TopicMark *topic = tenure->checkpoint->topics->pdata[i];
         TopicInfo info;
         if (!kafka_describe_topic(tenure->lane.kafka, topic->name, &info, error))
             return false;
-        if (info.partitions == 0 || topic_ids_differ(info.id, topic->id))
+        bool same = info.partitions > 0 && !topic_ids_differ(info.id, topic->id);
+        if (info.id[0] == '\0' && !check_witnesses(tenure, topic->name, &same, error))
+            return false;
+        if (!same)
             return error_set(error, ERROR_FAILED, "%s was deleted while it was being read", topic->name);
     }
     return true;
@@ -103,6 +146,8 @@ bool staging_store(Tenure *tenure, Error **error)
 {
     if (tenure->gathered_at_us == 0)
         return true;
+    take_witnesses(tenure);
+    tenure->synced = false;
     if (!check_topic_ids(tenure, error) || !staging_keep_layout(tenure, error))
         return false;
     size_t kept_bytes = (size_t)tenure->lane.memory_bytes / 8 / tenure->backlogs->len;
@@ -147,6 +192,8 @@ static void watch_disk(Tenure *tenure)
 /* Whether the lane would publish now, had it more staged. */
 static bool is_awaited(const Tenure *tenure)
 {
+    if (tenure->records == NULL)
+        return false;
     if (tenure->lane.application->update_mode == UPDATE_DIRECT)
         return !holds_halt(tenure) && !batch_available(tenure);
     return share_lacks_postings(tenure);
@@ -208,6 +255,7 @@ static bool gather_in_hand(Tenure *tenure, Error **error)
         if (tenure->gathered_bytes >= bytes_max && !staging_store(tenure, error))
             return false;
     }
+    take_witnesses(tenure);
     note_outage(tenure, outage);
     return true;
 }

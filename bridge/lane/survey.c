@@ -1,29 +1,23 @@
 #include "lane/survey.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-
+#include "journal/loss.h"
 #include "journal/topic_plan.h"
 
-bool survey_gives_up(Survey *survey, const char *consequence, const char *format, ...)
+bool survey_gives_up_listed(Survey *survey, const char *code, const char *consequence, const char *wording,
+                            const Fact *facts)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *fact = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autoptr(Error) loss = NULL;
+    error_raise(&loss, ERROR_INCONSISTENT, code, "");
+    for (const Fact *fact = facts; fact->name != NULL; fact++)
+        error_add_fact(&loss, *fact);
+    g_free(loss->message);
+    loss->message = facts_word(loss->facts, wording);
+    error_hint(&loss, "`deltaq lanes accept %s%s` %s", survey->tenure->lane.application->name,
+               losses_need_force(loss->facts) ? " --force" : "", consequence);
     /* More may have expired since the stop was named, or come to light only now. */
-    if (survey->given_up != NULL && strstr(survey->tenure->stop->message, fact) != NULL) {
-        g_string_append_printf(survey->given_up, "%s%s", survey->given_up->len > 0 ? "; " : "", fact);
-        return true;
-    }
-    if (survey->problem != NULL) {
-        g_autofree char *earlier = survey->problem->message;
-        survey->problem->message = g_strconcat(earlier, "; ", fact, NULL);
-        return false;
-    }
-    error_set(&survey->problem, ERROR_INCONSISTENT, "%s", fact);
-    return error_hint(&survey->problem, "`deltaq lanes accept %s` %s", survey->tenure->lane.application->name,
-                      consequence);
+    bool accepted = survey->accepting && losses_have(survey->tenure->stop->facts, loss);
+    losses_add(accepted ? &survey->given_up : &survey->problem, loss);
+    return accepted;
 }
 
 Error **survey_problem_slot(Survey *survey)
@@ -49,8 +43,9 @@ static void add_output(Survey *survey, const char *datasource, const char *topic
 {
     if (log.end > 0) {
         Error **problem = survey_problem_slot(survey);
-        error_set(problem, ERROR_INCONSISTENT, "%s has messages, but the journal %s knows of none", topic,
-                  survey->tenure->state_topic);
+        error_raise(problem, ERROR_INCONSISTENT, "journal_lost",
+                    "{topic} has messages, but the journal {journal} knows of none",
+                    fact_text("topic", topic), fact_text("journal", survey->tenure->state_topic));
         error_hint(problem,
                    "publishing could double them: restore the journal, or start afresh under another `name`");
         return;
@@ -69,22 +64,35 @@ static bool survey_output(Survey *survey, const char *datasource, Error **error)
     OffsetRange log = {0, INT64_MAX};
     if (!kafka_describe_topic(survey->kafka, topic, &info, error))
         return false;
-    if (info.partitions == 0)
-        return !topic_missing_own(topic, survey_problem_slot(survey));
-    if (survey_checks_offsets(survey) &&
-        !kafka_offsets(survey->kafka, topic, tenure->lane.number, &log, error))
+    if (info.partitions == 0) {
+        Error **problem = survey_problem_slot(survey);
+        topic_missing_own(topic, problem);
+        error_add_fact(problem, fact_text("topic", topic));
+        return true;
+    }
+    /* Only the lane writes there, so without an id a new topic shows by being too short. */
+    bool measures = survey_checks_offsets(survey) || (info.id[0] == '\0' && mark != NULL && mark->end > 0);
+    if (measures && !kafka_offsets(survey->kafka, topic, tenure->lane.number, &log, error))
         return false;
     if (mark == NULL) {
         add_output(survey, datasource, topic, &info, log);
         return true;
     }
-    if (mark->end > 0 && (topic_ids_differ(mark->topic_id, info.id) || mark->end > log.end)) {
-        if (!survey_gives_up(survey, "goes on; every destination then needs a new init",
-                             "%s was made again or cut short, and no longer has all LUWs up to %" PRId64,
-                             topic, mark->luw))
+    bool other_id = !topic_id_is_made_up(mark->topic_id) && topic_ids_differ(mark->topic_id, info.id);
+    if (mark->end > 0 && (other_id || mark->end > log.end)) {
+        if (!survey_copied_bridge(survey, error))
+            return false;
+        if (!survey_gives_up(survey, "delta_topic_lost", "goes on; every destination then needs a new init",
+                             "{topic} was made again or cut short, and no longer has all LUWs up to {luw}",
+                             fact_text("topic", topic), fact_number("luw", mark->luw)))
             return true;
         mark->tid = -1;
         mark->end = 0;
+        /* Readers tell pointers from before the loss by their id. */
+        if (info.id[0] == '\0') {
+            g_free(mark->topic_id);
+            mark->topic_id = topic_id_make_up();
+        }
     }
     survey_adopt_id(&mark->topic_id, info.id);
     return true;
@@ -109,31 +117,35 @@ static bool survey_all(Survey *survey, StopCause *cause, Error **error)
     return survey->problem != NULL || survey_inputs(survey, error);
 }
 
-static Survey survey_of(Tenure *tenure, GString *given_up)
+static Survey survey_of(Tenure *tenure)
 {
-    return (Survey){.tenure = tenure, .kafka = tenure->lane.kafka, .given_up = given_up};
+    return (Survey){.tenure = tenure, .kafka = tenure->lane.kafka};
 }
 
 bool survey_topics(Tenure *tenure, Error **error)
 {
-    Survey survey = survey_of(tenure, NULL);
+    Survey survey = survey_of(tenure);
     bool surveyed = survey_all(&survey, &tenure->stop_cause, error);
     tenure->stop = survey.problem;
     return surveyed;
 }
 
-bool survey_accept(Tenure *tenure, GString *given_up, Error **problem, Error **error)
+bool survey_accept(Tenure *tenure, Error **given_up, Error **problem, Error **error)
 {
-    Survey survey = survey_of(tenure, given_up);
+    Survey survey = survey_of(tenure);
+    survey.accepting = true;
     bool surveyed =
         tenure->stop_cause == STOP_AT_INPUTS ? survey_inputs(&survey, error) : survey_outputs(&survey, error);
+    *given_up = survey.given_up;
     *problem = survey.problem;
     return surveyed;
 }
 
-static const char *message_of(const Error *problem)
+static bool is_same_problem(const Error *a, const Error *b)
 {
-    return problem ? problem->message : NULL;
+    if (a == NULL || b == NULL)
+        return a == b;
+    return error_is(a, b->code) && json_equal(a->facts, b->facts);
 }
 
 bool survey_again(Tenure *tenure, Error **error)
@@ -146,13 +158,15 @@ bool survey_again(Tenure *tenure, Error **error)
     if (journal.end > tenure->landing.last_offset + 2)
         return error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
     tenure->surveyed_at_us = 0;
-    if (tenure->stop_cause == STOP_FOR_GOOD)
+    if (!inbox_is_replaced(tenure, &tenure->ended, error))
+        return false;
+    if (tenure->ended || tenure->stop_cause == STOP_FOR_GOOD)
         return true;
-    Survey survey = survey_of(tenure, NULL);
+    Survey survey = survey_of(tenure);
     StopCause cause;
     bool surveyed = survey_all(&survey, &cause, error);
     /* What this survey changed is then not committed: recovery will find the same, and act on it. */
-    tenure->ended = survey.grew || g_strcmp0(message_of(survey.problem), message_of(tenure->stop)) != 0;
+    tenure->ended = survey.grew || !is_same_problem(survey.problem, tenure->stop);
     error_free(survey.problem);
     return surveyed;
 }

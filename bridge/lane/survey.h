@@ -7,17 +7,22 @@
 typedef struct {
     Tenure *tenure;
     Kafka *kafka;
-    GString *given_up; /* NULL unless an operator accepts the stop */
-    bool grew;         /* the lane has new inputs */
-    Error *problem;    /* the reason to stop; the survey has not failed for finding one */
+    bool accepting;  /* an operator accepts the losses of the lane's stop */
+    Error *given_up; /* those that it has met, as one problem */
+    bool grew;       /* the lane has new inputs */
+    bool copy_examined;
+    Error *problem; /* the reason to stop; the survey has not failed for finding one */
 } Survey;
 
 /* survey.c */
 
-/* Whether an operator has accepted this fact, so that the caller is to change the checkpoint. If not, it
+/* Whether an operator has accepted this loss, so that the caller is to change the checkpoint. If not, it
  * joins the problem: an operator must see all that accepting gives up. `consequence` is what accepting would
- * do. */
-bool survey_gives_up(Survey *survey, const char *consequence, const char *format, ...) G_GNUC_PRINTF(3, 4);
+ * do; the wording and the facts follow, as for error_raise. */
+#define survey_gives_up(survey, code, consequence, wording, ...)                                             \
+    survey_gives_up_listed(survey, code, consequence, wording, (const Fact[]){__VA_ARGS__, {0}})
+bool survey_gives_up_listed(Survey *survey, const char *code, const char *consequence, const char *wording,
+                            const Fact *facts);
 /* For a problem that cannot be accepted: where to put it, unless there is one already. */
 Error **survey_problem_slot(Survey *survey);
 /* Not while the lane reads: its consumer then reports positions that are gone. */
@@ -28,3 +33,17 @@ void survey_adopt_id(char **known, const char *seen);
 /* survey_inputs.c */
 
 bool survey_inputs(Survey *survey, Error **error);
+
+/* survey_identity.c */
+
+/* Whether the topic is the one that the lane has read. With topic ids it is never called shorter. */
+bool survey_recognize(Survey *survey, const TopicMark *topic, const TopicInfo *info, Recognition *recognition,
+                      Error **error);
+/* Without topic ids: finds a witness for each partition that was read and has none. */
+bool survey_learn_witnesses(Survey *survey, const TopicMark *topic, Error **error);
+/* For a posting topic that is not the same: if it has postings that the lane has read, that joins the
+ * problem. */
+bool survey_copied_topic(Survey *survey, const TopicMark *topic, const TopicInfo *info, Error **error);
+/* For a lost delta topic: if a posting topic is not the same either, that joins the problem, and comes first.
+ */
+bool survey_copied_bridge(Survey *survey, Error **error);

@@ -38,8 +38,7 @@ static bool add_input(Survey *survey, const char *topic, int32_t partition, bool
 
 static bool announce_partitions(Tenure *tenure, const TopicMark *topic, int32_t partitions, Error **error)
 {
-    g_autofree char *fact = g_strdup_printf("%s grew from %d to %d partitions, so keys may have moved, and a "
-                                            "document's postings from around that time may be out of order",
+    g_autofree char *fact = g_strdup_printf("%s grew from %d to %d partitions, so keys may have moved",
                                             topic->name, topic->partitions, partitions);
     log_warning("%s: %s", tenure->label, fact);
     json_t *details =
@@ -55,11 +54,13 @@ static bool survey_partitions(Survey *survey, TopicMark *topic, int32_t partitio
     if (partitions <= topic->partitions)
         return true;
     if (added && lanes > 1 &&
-        !survey_gives_up(survey,
-                         "goes on, and holds the postings of documents that have changed lanes; `deltaq "
-                         "lanes set` moves the documents",
-                         "%s grew from %d to %d partitions, which moves keys between lanes", topic->name,
-                         topic->partitions, partitions))
+        !survey_gives_up(
+            survey, "partitions_added",
+            "goes on, and holds the postings of documents that have changed lanes; `deltaq "
+            "lanes set` moves the documents",
+            "{topic} grew from {before} to {partitions} partitions, which moves keys between lanes",
+            fact_text("topic", topic->name), fact_number("before", topic->partitions),
+            fact_number("partitions", partitions)))
         return true;
     if (added && !announce_partitions(tenure, topic, partitions, error))
         return false;
@@ -80,20 +81,26 @@ static bool survey_backlog(Survey *survey, const Backlog *backlog, bool same_top
     OffsetRange log;
     if (!kafka_offsets(survey->kafka, mark->topic, mark->partition, &log, error))
         return false;
+    /* A node with a new store has staged less than the witness shows to be read. */
+    int64_t read_to = MAX(mark->staged, mark->witness.end);
     int64_t resume = MIN(log.start, backlog->stray_start);
+    Fact topic = fact_text("topic", mark->topic);
+    Fact partition = fact_number("partition", mark->partition);
     if (mark->staged < log.start &&
-        survey_gives_up(survey, "publishes what is staged and goes on without them",
-                        "offsets %" PRId64 "..%" PRId64
-                        " of %s partition %d are lost: they are gone from the topic, "
+        survey_gives_up(survey, "postings_lost", "publishes what is staged and goes on without them",
+                        "offsets {first}..{last} of {topic} partition {partition} are lost: they are gone "
+                        "from the topic, "
                         "and the store does not have them",
-                        mark->staged, resume - 1, mark->topic, mark->partition)) {
+                        topic, partition, fact_number("first", mark->staged),
+                        fact_number("last", resume - 1))) {
         mark->offset = mark->staged = resume;
-    } else if (mark->staged > log.end &&
-               survey_gives_up(survey, "publishes what is staged and goes on",
-                               "%s partition %d ends at offset %" PRId64
-                               ", but the lane has read it up to %" PRId64 ": it was cut short or made again",
-                               mark->topic, mark->partition, log.end, mark->staged)) {
-        mark->offset = mark->staged = same_topic ? log.end : log.start;
+    } else if (read_to > log.end &&
+               survey_gives_up(survey, "posting_topic_cut_short", "publishes what is staged and goes on",
+                               "{topic} partition {partition} ends at offset {end}, but the lane has read it "
+                               "up to {read}: it was cut short or made again",
+                               topic, partition, fact_number("end", log.end), fact_number("read", read_to))) {
+        mark->offset = mark->staged = same_topic ? MIN(mark->staged, log.end) : log.start;
+        mark->witness = (Witness){0};
         mark->queue = store_new_id();
     }
     return true;
@@ -170,28 +177,46 @@ static bool let_go_of_topics(Survey *survey)
         g_autofree char *change = successor ? g_strconcat("the topic is now ", successor, NULL)
                                             : g_strdup("a datasource's topic is gone from the configuration");
         if ((successor != NULL || !known->signals) &&
-            !survey_gives_up(survey, NEW_TOPIC_CONSEQUENCE,
-                             "%s, so whatever is not staged of %s would stay unread%s", change, known->name,
-                             lost))
+            !survey_gives_up(survey, "posting_topic_changed", NEW_TOPIC_CONSEQUENCE,
+                             "{change}, so whatever is not staged of {topic} would stay unread{unstaged}",
+                             fact_text("change", change), fact_text("topic", known->name),
+                             fact_text("unstaged", lost)))
             return false;
         forget_topic(survey->tenure, known);
     }
     return true;
 }
 
-/* The mark to go on with, or NULL if the lane must stop. */
+/* Forgets a topic that was made again, if an operator has accepted that; if not, it sets `stops`. */
+static bool check_same_topic(Survey *survey, TopicMark *topic, const TopicInfo *info, bool *stops,
+                             Error **error)
+{
+    Recognition recognition;
+    if (!survey_recognize(survey, topic, info, &recognition, error))
+        return false;
+    if (recognition == PARTITION_SAME)
+        return true;
+    if (!survey_copied_topic(survey, topic, info, error))
+        return false;
+    /* survey_backlog names that loss, partition by partition. */
+    if (recognition == PARTITION_SHORTER && survey_checks_offsets(survey))
+        return true;
+    g_autofree char *lost = unstaged_ranges(survey->tenure, topic->name);
+    const char *sign =
+        info->id[0] != '\0' ? "its topic id has changed" : "it no longer has what the lane read";
+    *stops = !survey_gives_up(survey, "posting_topic_made_again", NEW_TOPIC_CONSEQUENCE,
+                              "{topic} was deleted and made again: {sign}, and whatever is not "
+                              "staged of the old one is lost{unstaged}",
+                              fact_text("topic", topic->name), fact_text("sign", sign),
+                              fact_text("unstaged", lost));
+    if (!*stops)
+        forget_topic(survey->tenure, topic);
+    return true;
+}
+
 static TopicMark *mark_of_topic(Survey *survey, const char *name, bool signals, const TopicInfo *info)
 {
     TopicMark *topic = checkpoint_topic(survey->tenure->checkpoint, name);
-    if (topic != NULL && (topic_ids_differ(topic->id, info->id) || info->partitions < topic->partitions)) {
-        g_autofree char *lost = unstaged_ranges(survey->tenure, name);
-        if (!survey_gives_up(survey, NEW_TOPIC_CONSEQUENCE,
-                             "%s was deleted and made again: its topic id has changed, and whatever is not "
-                             "staged of the old one is lost%s",
-                             name, lost))
-            return NULL;
-        forget_topic(survey->tenure, g_steal_pointer(&topic));
-    }
     if (topic == NULL) {
         topic = g_new0(TopicMark, 1);
         topic->name = g_strdup(name);
@@ -208,11 +233,21 @@ static bool survey_topic(Survey *survey, const char *name, bool signals, Error *
     TopicInfo info;
     if (!kafka_describe_topic(survey->kafka, name, &info, error))
         return false;
-    if (info.partitions == 0)
-        return !topic_missing_postings(name, survey_problem_slot(survey));
-    TopicMark *topic = mark_of_topic(survey, name, signals, &info);
-    if (topic == NULL)
+    if (info.partitions == 0) {
+        Error **problem = survey_problem_slot(survey);
+        topic_missing_postings(name, problem);
+        error_add_fact(problem, fact_text("topic", name));
         return true;
+    }
+    TopicMark *known = checkpoint_topic(tenure->checkpoint, name);
+    bool stops = false;
+    if (known != NULL && !check_same_topic(survey, known, &info, &stops, error))
+        return false;
+    if (stops)
+        return true;
+    TopicMark *topic = mark_of_topic(survey, name, signals, &info);
+    if (info.id[0] == '\0' && !survey_learn_witnesses(survey, topic, error))
+        return false;
     if (!survey_partitions(survey, topic, info.partitions, error))
         return false;
     for (guint i = 0; survey_checks_offsets(survey) && i < tenure->backlogs->len; i++) {
@@ -233,8 +268,11 @@ static void check_partitioned_alike(Survey *survey)
     if (survey->problem != NULL || application->lanes == 1 ||
         postings->partitions == confirmations->partitions)
         return;
-    error_set(&survey->problem, ERROR_REFUSED, "%s has %d partitions, but %s has %d", confirmations->name,
-              confirmations->partitions, postings->name, postings->partitions);
+    error_raise(&survey->problem, ERROR_REFUSED, "confirmations_partitioned_otherwise",
+                "{confirmations} has {confirmation_partitions} partitions, but {topic} has {partitions}",
+                fact_text("confirmations", confirmations->name),
+                fact_number("confirmation_partitions", confirmations->partitions),
+                fact_text("topic", postings->name), fact_number("partitions", postings->partitions));
     error_hint(&survey->problem, "confirmations must be partitioned like the postings");
 }
 

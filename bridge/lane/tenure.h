@@ -23,8 +23,18 @@ typedef enum {
     STOP_AT_INPUTS,
 } StopCause;
 
+/* What earlier tenures have seen. */
+typedef struct {
+    bool doubted;         /* the last recovery found a reason to stop, and this one is the second look */
+    Error *damage;        /* in the store, met while publishing */
+    Error *newer;         /* a record in the journal that only a later release can read */
+    char *setback;        /* the error that ended the last tenure, if a run was open */
+    int64_t waived_until; /* an operator lets the lane pass over foreign messages before this command */
+} History;
+
 typedef struct {
     LaneOptions lane;
+    History *history;
     const char *label; /* for the log */
     Intake *intake;
     int64_t now_us;
@@ -43,6 +53,10 @@ typedef struct {
     StopCause stop_cause;
     int64_t surveyed_at_us; /* 0 from a survey until the next step */
     Retention retention;
+    KafkaReader *recognizer; /* NULL until a witness is read */
+
+    /* What the lane cannot read, so that it takes no commands; NULL if nothing. It still stages. */
+    Error *obstacle;
 
     GPtrArray *backlogs;   /* one for each of the checkpoint's inputs */
     KafkaReader *postings; /* NULL while stopped */
@@ -52,6 +66,7 @@ typedef struct {
     int64_t fetched_bytes;  /* in this tenure, and what they were converted to */
     int64_t converted_bytes;
     int64_t secured_bytes;    /* of the converted ones */
+    bool synced;              /* the store's log, since the last chunk */
     int64_t staging_since_us; /* when a posting first waited for the next run; 0 if none does */
     bool paused;              /* for want of room on the disk */
     const Fetched *in_hand;   /* what is left of the last fetch */
@@ -61,13 +76,15 @@ typedef struct {
 
     KafkaReader *commands;
     GQueue inbox; /* of Letter */
+    Witness last_letter;
+    GQueue spent_keys; /* of the commands that the next commit erases */
     bool run_asked;
     int64_t due_at_us; /* by the schedule; 0 until it is worked out */
     char *waiting;     /* what the lane's share of the run waits for */
     int64_t waiting_since_us;
     char *setback; /* see History */
 
-    Records *records;          /* NULL after damage in the store */
+    Records *records;          /* NULL after damage in the store, or a newer record */
     WaitingList *waiting_list; /* likewise */
     int64_t layout_kept;       /* the last that was put in the journal */
     Buffer freed;              /* the numbers of the holds that the operator's command in hand has freed */
@@ -107,14 +124,7 @@ static inline Step step_of(bool succeeded)
 
 /* recovery.c: the one way in. */
 
-/* What earlier tenures have seen. */
-typedef struct {
-    bool doubted;  /* the last recovery found a reason to stop, and this one is the second look */
-    Error *damage; /* in the store, met while publishing */
-    char *setback; /* the error that ended the last tenure, if a run was open */
-} History;
-
-bool tenure_recover(Tenure *tenure, History *history, Error **error);
+bool tenure_recover(Tenure *tenure, Error **error);
 void tenure_clear(Tenure *tenure);
 /* Adds to `backlogs`, which must stay in the order of the checkpoint's inputs. */
 bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error);
@@ -125,9 +135,28 @@ bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error);
 bool survey_topics(Tenure *tenure, Error **error);
 /* A survey by a lane at work. If anything has changed, it ends the tenure. */
 bool survey_again(Tenure *tenure, Error **error);
-/* Moves the checkpoint past the facts that the stop names, and lists them in `given_up`. Anything else
+/* Moves the checkpoint past the losses that the stop lists, and gathers them in `given_up`. Anything else
  * becomes `problem`. For a stop at the inputs, nothing may be staged. */
-bool survey_accept(Tenure *tenure, GString *given_up, Error **problem, Error **error);
+bool survey_accept(Tenure *tenure, Error **given_up, Error **problem, Error **error);
+
+/* recognition.c */
+
+typedef enum {
+    PARTITION_SAME, /* or nothing speaks against it */
+    PARTITION_SHORTER,
+    PARTITION_OTHER,
+} Recognition;
+
+/* Reads the witness again. */
+bool recognition_read(Tenure *tenure, Journal place, const Witness *witness, Recognition *recognition,
+                      Error **error);
+/* Cheaper: it is content if the broker has a message with the witness's timestamp, at no later offset. */
+bool recognition_glance(Tenure *tenure, Journal place, const Witness *witness, Recognition *recognition,
+                        Error **error);
+/* If there is no witness, takes the last message before `position`. */
+bool recognition_learn(Tenure *tenure, Journal place, int64_t position, Witness *witness, Error **error);
+/* Sets `found` if the partition has the witness at any offset, and otherwise leaves it. */
+bool recognition_find_copy(Tenure *tenure, Journal place, const Witness *witness, bool *found, Error **error);
 
 /* staging.c */
 
@@ -144,6 +173,20 @@ bool staging_secure(Tenure *tenure, Error **error);
 bool inbox_start(Tenure *tenure, Error **error);
 Step inbox_step(Tenure *tenure, Error **error);
 void inbox_clear(Tenure *tenure);
+/* Whether the command topic is no longer the one that the checkpoint's offset belongs to. */
+bool inbox_is_replaced(Tenure *tenure, bool *replaced, Error **error);
+/* Adds to the open transaction. */
+bool inbox_erase_spent(Tenure *tenure, Error **error);
+
+/* unreadable.c */
+
+/* `cause` is from lane_command_read. The caller owns the result. */
+Error *unreadable_problem(const Tenure *tenure, const Message *message, const Error *cause);
+bool unreadable_is_waived(const Tenure *tenure, int64_t offset, const Error *problem);
+/* Makes the problem the lane's obstacle. */
+bool unreadable_announce(Tenure *tenure, const Error *problem, Error **error);
+/* Answers the command, commits and ends the tenure. The caller has moved past the message. */
+bool unreadable_waive(Tenure *tenure, const LaneCommand *accept, int64_t accept_offset, Error **error);
 
 /* seeding.c */
 
@@ -185,6 +228,8 @@ bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error);
 
 /* commit.c */
 
+/* The stop, or why held postings halt the lane, or NULL. The caller owns it. */
+Error *tenure_stop_reason(const Tenure *tenure);
 /* Brings the checkpoint's status up to date. */
 const LaneStatus *tenure_status(Tenure *tenure);
 /* Ends the transaction with the checkpoint, which gets the lane's present status. */
@@ -261,6 +306,8 @@ bool confirmations_expire(Tenure *tenure, Error **error);
 
 /* accept.c and settle.c: an operator's commands. A step is idle once only the answer is left. */
 
+/* Whether the command is for the problem that the lane's status shows now. */
+bool accept_matches(const Tenure *tenure, const LaneCommand *command);
 Step accept_step(Tenure *tenure, const LaneCommand *command, Error **error);
 bool accept_answer(Tenure *tenure, const LaneCommand *command, Error **error);
 Step settle_step(Tenure *tenure, const LaneCommand *command, Error **error);

@@ -5,6 +5,9 @@
 #include "base/instant.h"
 #include "base/secret.h"
 #include "base/shell.h"
+#include "journal/checkpoint.h"
+#include "journal/lane_command.h"
+#include "journal/loss.h"
 #include "monitor/members.h"
 
 /* The alert rules wait as long. */
@@ -58,14 +61,16 @@ static json_t *remedy_of_holds(const char *name)
                         name, name);
 }
 
-/* By the command that the lane's own hint names. */
-static json_t *remedy_of_stop(const char *problem, const char *name)
+static json_t *remedy_of_stop(const json_t *lane, const char *name)
 {
-    if (strstr(problem, "deltaq held list"))
+    const json_t *facts = json_object_get(lane, "facts");
+    if (member_is(lane, "code", CODE_LANE_HALTED))
         return remedy_of_holds(name);
-    if (strstr(problem, "deltaq lanes set"))
+    if (member_is(lane, "code", "partitions_added"))
         return json_sprintf("pause the producers, and regroup the lanes: `deltaq lanes set %s`", name);
-    if (strstr(problem, "deltaq lanes accept"))
+    if (member_is(lane, "code", CODE_COMMAND_NEWER) || member_is(lane, "code", CODE_RECORD_NEWER))
+        return json_string("install the newer deltaq on the lane's node, and start it: `deltaq serve`");
+    if (losses_exist(facts) && !losses_need_force(facts))
         return json_sprintf("mend the cause, or give up what is lost: `deltaq lanes accept %s`", name);
     return json_string("mend the cause as it says, until the lane goes on: `deltaq queues`");
 }
@@ -82,7 +87,11 @@ static void review_lane(Review *review, const json_t *lane, const char *name)
     } else if (member_is(lane, "state", "stopped")) {
         add(review, SEVERITY_ERROR, "lane_stopped",
             json_sprintf("Lane %" PRId64 " of %s is stopped", number, name), problem,
-            remedy_of_stop(problem, name));
+            remedy_of_stop(lane, name));
+    } else if (losses_exist(json_object_get(lane, "facts")) || member_is(lane, "code", CODE_RECORD_NEWER)) {
+        add(review, SEVERITY_ERROR, "lane_blocked",
+            json_sprintf("Lane %" PRId64 " of %s takes no commands", number, name), problem,
+            remedy_of_stop(lane, name));
     } else if (*problem != '\0') {
         add(review, SEVERITY_WARNING, "lane_hindered",
             json_sprintf("Lane %" PRId64 " of %s is held up", number, name), problem,

@@ -35,15 +35,17 @@ static bool list_lane(const Bridge *bridge, json_t *queues, const Application *a
     bool stopped = status->state == LANE_STOPPED;
     int64_t next_us = checkpoint_next_run(first, application);
     g_autofree char *problem = secret_hide(status->problem);
+    g_autofree char *shown_facts = secret_hide(status->facts);
+    json_t *facts = shown_facts ? json_loads(shown_facts, 0, NULL) : NULL;
     json_array_append_new(
         queues,
-        json_pack("{ss si ss? ss sI sI so sI sI so ss?}", "application", application->name, "lane", lane,
-                  "owner", owner, "state",
+        json_pack("{ss si ss? ss sI sI so sI sI so ss? ss? so?}", "application", application->name, "lane",
+                  lane, "owner", owner, "state",
                   (owner && checkpoint->lanes > 0) || stopped ? lane_state_name(status->state) : "unowned",
                   "postings", (json_int_t)status->postings, "bytes", (json_int_t)status->bytes, "oldest",
                   instant_json(status->postings > 0 ? status->oldest_us : INSTANT_NEVER), "unstaged",
                   (json_int_t)unstaged, "held", (json_int_t)status->held, "next_run", instant_json(next_us),
-                  "problem", problem));
+                  "problem", problem, "code", status->code, "facts", facts));
     return true;
 }
 

@@ -1,6 +1,8 @@
 """Job control: pausing the schedule, and following runs from outside."""
 
-from harness import note, notes
+from datetime import datetime
+
+from harness import note, notes, wait_until
 
 
 def job(site):
@@ -41,3 +43,20 @@ def test_a_scheduler_that_was_away_misses_no_run(deploy):
 
     assert [site.ask("job", "wait", "memos", "--after", str(run)) for run in range(4)] == events
     assert "no run ended" in site.call("job", "wait", "memos", "--timeout", "300ms", status=1).log
+
+
+def test_the_schedule_follows_a_clock_that_is_set_back(deploy):
+    site = deploy(notes(schedule="every 2s"))
+    bridge = site.serve([])
+    before = site.wait_for_events("run_ended")[-1]
+    bridge.set_clock_back()
+
+    def earlier_runs():
+        return [
+            event["at"] for event in site.events("run_ended", settled=False) if event["at"] < before["at"]
+        ]
+
+    wait_until(lambda: len(earlier_runs()) >= 2, "two runs by the earlier clock")
+    first, second = (datetime.fromisoformat(at) for at in earlier_runs()[:2])
+    assert second.timestamp() // 2 > first.timestamp() // 2
+    assert job(site)["next_run"] < before["at"]

@@ -94,3 +94,15 @@ def test_a_full_disk_pauses_staging_but_not_runs_and_staging_resumes_by_itself(d
     site.post([note(3)])
     site.wait_for_staged(1)
     assert [row["id"] for row in site.rows("notes")] == [1, 2]
+
+
+def test_a_runs_commit_counts_no_posting_as_staged_before_the_stores_log_is_synced(deploy):
+    site = deploy(notes(luw_documents=5))
+    site.post([note(number, text="x" * 200) for number in range(20)])
+    site.call("topics", "--create")
+    run = site.start_run()
+    wait_until(lambda: site.kafka.ends(site.topic("commands.memos"))[0] > 0, "the command")
+    bridge = site.serve([])
+
+    assert run.finish().json["postings"] == 20
+    assert not bridge.has_committed_unsynced

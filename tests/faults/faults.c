@@ -20,8 +20,12 @@
  *   misreport  at `committed` and `change_committed` only: the commit returns an error
  *   fail       at `packages_sent` only: the next record is not taken, so the batch must be aborted
  *
- * The disk looks full while $DELTAQ_FAULT_FLAGS has a file `disk_full`, and the time of day is ahead by
- * $DELTAQ_FAULT_CLOCK_SECONDS. */
+ * The list may also have `no_topic_ids`, as with librdkafka before 2.3.
+ *
+ * The disk looks full while $DELTAQ_FAULT_FLAGS has a file `disk_full`. The time of day is ahead by
+ * $DELTAQ_FAULT_CLOCK_SECONDS, less half an hour while there is a file `clock_back`. The file
+ * `unsynced_commit` is made when a transaction commits while staged postings are in the store's log, and that
+ * is not synced. */
 #include <glib.h>
 #include <librdkafka/rdkafka.h>
 #include <rocksdb/c.h>
@@ -64,12 +68,19 @@ static _Thread_local enum {
     COMMITTING_CHANGE
 } progress;
 
-static bool planned(const char *action, const Point *point, int pass)
+static atomic_bool unsynced;
+
+static bool is_listed(const char *fault)
 {
     const char *plan = getenv("DELTAQ_FAULTS");
     g_auto(GStrv) faults = g_strsplit(plan != NULL ? plan : "", ",", -1);
-    g_autofree char *fault = g_strdup_printf("%s:%s:%d", action, point->name, pass);
     return g_strv_contains((const char *const *)faults, fault);
+}
+
+static bool planned(const char *action, const Point *point, int pass)
+{
+    g_autofree char *fault = g_strdup_printf("%s:%s:%d", action, point->name, pass);
+    return is_listed(fault);
 }
 
 static char *flag_path(const char *name)
@@ -77,13 +88,24 @@ static char *flag_path(const char *name)
     return g_build_filename(getenv("DELTAQ_FAULT_FLAGS"), name, NULL);
 }
 
-static void stall(const Point *point)
+static bool has_flag(const char *name)
 {
-    g_autofree char *flag = flag_path(point->name);
+    g_autofree char *flag = flag_path(name);
+    return g_file_test(flag, G_FILE_TEST_EXISTS);
+}
+
+static void raise_flag(const char *name)
+{
+    g_autofree char *flag = flag_path(name);
     if (!g_file_set_contents(flag, "", 0, NULL))
         g_error("cannot make %s", flag);
+}
+
+static void stall(const Point *point)
+{
+    raise_flag(point->name);
     int64_t deadline_us = g_get_monotonic_time() + (PATIENCE_MS * MILLISECOND_US);
-    while (g_file_test(flag, G_FILE_TEST_EXISTS) && g_get_monotonic_time() < deadline_us)
+    while (has_flag(point->name) && g_get_monotonic_time() < deadline_us)
         g_usleep(10 * MILLISECOND_US);
 }
 
@@ -115,6 +137,7 @@ __typeof__(rd_kafka_commit_transaction) __real_rd_kafka_commit_transaction,
     __wrap_rd_kafka_commit_transaction;
 __typeof__(rd_kafka_DeleteRecords) __real_rd_kafka_DeleteRecords, __wrap_rd_kafka_DeleteRecords;
 __typeof__(rocksdb_write) __real_rocksdb_write, __wrap_rocksdb_write;
+__typeof__(rocksdb_flush_wal) __real_rocksdb_flush_wal, __wrap_rocksdb_flush_wal;
 __typeof__(statvfs) __real_statvfs, __wrap_statvfs;
 __typeof__(g_get_real_time) __real_g_get_real_time, __wrap_g_get_real_time;
 
@@ -159,6 +182,8 @@ rd_kafka_error_t *__wrap_rd_kafka_commit_transaction(rd_kafka_t *producer, int t
         rd_kafka_flush(producer, PATIENCE_MS);
         pass_point(progress == COMMITTING ? &checkpoint_sent : &change_sent);
     }
+    if (unsynced)
+        raise_flag("unsynced_commit");
     /* A commit that timed out goes on, and is called again. */
     rd_kafka_error_t *error = __real_rd_kafka_commit_transaction(producer, timeout_ms);
     if (error == NULL)
@@ -183,15 +208,36 @@ void __wrap_rocksdb_write(rocksdb_t *db, const rocksdb_writeoptions_t *options, 
     size_t bytes = 0;
     rocksdb_writebatch_data(batch, &bytes);
     __real_rocksdb_write(db, options, batch, failure);
-    if (bytes >= CHUNK_BYTES_MIN)
+    if (bytes >= CHUNK_BYTES_MIN) {
+        unsynced = true;
         pass_point(&staged);
+    }
 }
+
+void __wrap_rocksdb_flush_wal(rocksdb_t *db, unsigned char sync, char **failure)
+{
+    __real_rocksdb_flush_wal(db, sync, failure);
+    if (sync)
+        unsynced = false;
+}
+
+#if RD_KAFKA_VERSION >= 0x020300ff
+__typeof__(rd_kafka_TopicDescription_topic_id) __real_rd_kafka_TopicDescription_topic_id,
+    __wrap_rd_kafka_TopicDescription_topic_id;
+
+const rd_kafka_Uuid_t *__wrap_rd_kafka_TopicDescription_topic_id(const rd_kafka_TopicDescription_t *topic)
+{
+    static rd_kafka_Uuid_t *none;
+    if (g_once_init_enter(&none))
+        g_once_init_leave(&none, rd_kafka_Uuid_new(0, 0));
+    return is_listed("no_topic_ids") ? none : __real_rd_kafka_TopicDescription_topic_id(topic);
+}
+#endif
 
 int __wrap_statvfs(const char *path, struct statvfs *disk)
 {
     int result = __real_statvfs(path, disk);
-    g_autofree char *flag = flag_path("disk_full");
-    if (result == 0 && g_file_test(flag, G_FILE_TEST_EXISTS))
+    if (result == 0 && has_flag("disk_full"))
         disk->f_bavail = disk->f_bfree = 0;
     return result;
 }
@@ -199,6 +245,9 @@ int __wrap_statvfs(const char *path, struct statvfs *disk)
 gint64 __wrap_g_get_real_time(void)
 {
     const char *ahead = getenv("DELTAQ_FAULT_CLOCK_SECONDS");
-    return __real_g_get_real_time() + (ahead != NULL ? g_ascii_strtoll(ahead, NULL, 10) * SECOND_US : 0);
+    int64_t ahead_us = ahead != NULL ? g_ascii_strtoll(ahead, NULL, 10) * SECOND_US : 0;
+    if (has_flag("clock_back"))
+        ahead_us -= 30 * MINUTE_US;
+    return __real_g_get_real_time() + ahead_us;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */

@@ -123,6 +123,14 @@ class Bridge(Process):
         self.kill()
         self.wait_for_crash()
 
+    def set_clock_back(self):
+        """By half an hour."""
+        (self._flags / "clock_back").touch()
+
+    @property
+    def has_committed_unsynced(self):
+        return (self._flags / "unsynced_commit").exists()
+
     def fill_disk(self):
         (self._flags / "disk_full").touch()
 
