@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "cli/run.h"
 #include "cli/tree.h"
-#include "journal/loss.h"
+#include "journal/stop_losses.h"
 #include "lane/growth.h"
 #include "setup/generation.h"
 
@@ -13,7 +13,7 @@ static bool may_have_losses(const Checkpoint *checkpoint, RecordFormat format)
 {
     const LaneStatus *status = &checkpoint->status;
     json_auto_t *facts = lane_status_facts(status);
-    if (status->state == LANE_STOPPED || losses_exist(facts))
+    if (status->state == LANE_STOPPED || stop_losses_exist(facts))
         return status->problem != NULL;
     return format == RECORD_FORMAT_1 && status->state == LANE_WAITING && status->problem != NULL &&
            checkpoint->growth == GROWTH_NONE;
@@ -25,7 +25,7 @@ static bool check_needs_no_force(const GPtrArray *checkpoints, Error **error)
     for (guint lane = 0; lane < checkpoints->len; lane++) {
         const LaneStatus *status = &((const Checkpoint *)checkpoints->pdata[lane])->status;
         json_auto_t *facts = lane_status_facts(status);
-        if (losses_need_force(facts) && status->problem != NULL)
+        if (stop_losses_need_force(facts) && status->problem != NULL)
             return error_raise(error, ERROR_REFUSED, "accept_needs_force", "{problem}",
                                fact_text("problem", status->problem), fact_number("lane", lane));
     }

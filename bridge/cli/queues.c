@@ -49,5 +49,6 @@ const Command queues_command = {
         "many offsets of the posting topic are not staged, and the next scheduled run. The figures come "
         "from the lanes' checkpoints, and are about a second old.",
     .example = "deltaq queues",
+    .shows_losses = true,
     .run = queues,
 };

@@ -1,7 +1,7 @@
 /* An operator's `lanes accept`: a stopped lane saves what it can, gives up what its stop names, and answers.
  */
 #include "base/log.h"
-#include "journal/loss.h"
+#include "journal/stop_losses.h"
 #include "lane/tenure.h"
 
 /* A command that waited in the topic must not accept a loss that has grown since. */
@@ -9,7 +9,7 @@ bool accept_matches(const Tenure *tenure, const LaneCommand *command)
 {
     const LaneStatus *status = &tenure->checkpoint->status;
     json_auto_t *facts = lane_status_facts(status);
-    if (losses_need_force(facts) && !command->force)
+    if (stop_losses_need_force(facts) && !command->force)
         return false;
     /* A status of format 1 shows no facts, so there the whole text names the problem. */
     if (command->facts == NULL)

@@ -94,6 +94,21 @@ static void sync_or_leave_uncounted(Tenure *tenure)
         tenure->checkpoint->status.postings = tenure->checkpoint->status.bytes = 0;
 }
 
+bool tenure_fail_journal_replaced(const Tenure *tenure, Error **error)
+{
+    return error_raise(error, ERROR_FAILED, "journal_replaced",
+                       "{topic} was made again or cut short under the lane",
+                       fact_text("topic", tenure->state_topic));
+}
+
+/* A checkpoint in a journal that was made again would vouch for images and holds that are not there. */
+static bool check_landing(Tenure *tenure, int64_t previous_offset, Error **error)
+{
+    if (!kafka_writer_flush(tenure->writer, error))
+        return false;
+    return tenure->landing.last_offset > previous_offset || tenure_fail_journal_replaced(tenure, error);
+}
+
 bool tenure_commit(Tenure *tenure, Error **error)
 {
     if (!staging_secure(tenure, error) || !inbox_erase_spent(tenure, error))
@@ -104,11 +119,12 @@ bool tenure_commit(Tenure *tenure, Error **error)
         transactions_save(tenure->transactions);
     Records *records = tenure->records;
     Journal journal = {tenure->state_topic, tenure->lane.number};
+    int64_t previous_offset = tenure->landing.last_offset;
     tenure->landing = (Landing){0};
     if ((records != NULL && !records_append(records, tenure->writer, error)) ||
         !checkpoint_append(tenure->writer, journal, tenure->lane.config->record_format, tenure->checkpoint,
                            &tenure->landing, error) ||
-        !kafka_writer_commit(tenure->writer, error) ||
+        !check_landing(tenure, previous_offset, error) || !kafka_writer_commit(tenure->writer, error) ||
         (records != NULL &&
          !records_committed(records, tenure->landing.last_offset + 1, tenure->now_us, error)))
         return false;

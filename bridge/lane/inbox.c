@@ -187,6 +187,8 @@ static Step prepare(Tenure *tenure, const LaneCommand *command, Error **error)
 {
     if (command->kind == COMMAND_ACCEPT)
         return accept_step(tenure, command, error);
+    if (command->kind == COMMAND_SEED)
+        return claims_prepare_seeds(tenure, command, error) ? STEP_IDLE : STEP_FAILED;
     return command->kind == COMMAND_SETTLE ? settle_step(tenure, command, error) : STEP_IDLE;
 }
 

@@ -148,7 +148,7 @@ static void fail(Lane *lane, Error **failure, int64_t now_us)
         lane->history.newer = g_steal_pointer(failure);
     else if (can_commit && (newer || kind == ERROR_INCONSISTENT) && lane->history.damage == NULL)
         lane->history.damage = g_steal_pointer(failure);
-    else
+    else if (!error_is(*failure, CODE_CATALOG_CHANGED))
         log_failure(lane, failure, now_us);
     end_tenure(lane);
 }

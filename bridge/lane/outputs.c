@@ -167,6 +167,11 @@ static bool note_luws(Outputs *outputs, const Output *output, Error **error)
         error_set(error, ERROR_FAILED, "the packages of %s did not land side by side", mark->datasource);
         return error_hint(error, "only the lane may write to a delta topic: look for another producer");
     }
+    /* Between two surveys, nothing else would show it. */
+    if (written.first_tid < mark->end)
+        return error_raise(error, ERROR_FAILED, "delta_topic_replaced",
+                           "the delta topic of {datasource} was made again or cut short under the lane",
+                           fact_text("datasource", mark->datasource));
     mark->luw += written.luws;
     mark->tid = written.last_tid;
     mark->end = written.end;

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "journal/losses.h"
 #include "journal/topic_plan.h"
 #include "lane/claims.h"
 #include "lane/tenure.h"
@@ -12,12 +13,17 @@ static bool fence(Tenure *tenure, Error **error)
 {
     const LaneOptions *lane = &tenure->lane;
     TopicInfo info;
-    if (!topic_require_own(lane->kafka, tenure->state_topic, &info, error))
-        return false;
+    g_autoptr(Error) missing = NULL;
+    /* A newer version in the catalog may be the reason, and then it is the one to report. */
+    if (!topic_require_own(lane->kafka, tenure->state_topic, &info, &missing)) {
+        if (missing->kind == ERROR_FAILED && !catalog_watch_check(lane->watch, error))
+            return false;
+        return error_pass(error, &missing);
+    }
     g_autofree char *id = lane_transactional_id(lane->config, lane->application, lane->number);
     WriterOptions options = {.transactional_id = id, .queue_bytes = MIN(lane->memory_bytes / 4, 8 * MIB)};
     tenure->writer = kafka_writer_new(lane->kafka, &options, error);
-    return tenure->writer != NULL;
+    return tenure->writer != NULL && catalog_watch_check(lane->watch, error);
 }
 
 /* A journal may be empty because `lanes set` has added it, and has yet to hand it its inputs. The first
@@ -59,6 +65,7 @@ static bool read_journal(Tenure *tenure, bool with_records, Error **error)
         kafka_reader_new(lane->kafka, &(ReaderOptions){.queue_bytes = lane->memory_bytes / 4}, error);
     if (reader == NULL || !kafka_offsets(lane->kafka, journal.topic, journal.partition, &range, error))
         return false;
+    tenure->landing.last_offset = range.end - 1;
     tenure->checkpoint = checkpoint_read(reader, journal, range, error);
     if (tenure->checkpoint == NULL)
         return false;
@@ -93,8 +100,24 @@ bool tenure_open_backlog(Tenure *tenure, InputMark *mark, Error **error)
     return true;
 }
 
-static bool find_reason_to_stop(Tenure *tenure, const History *history, Error **error)
+static Journal journal_of(const Tenure *tenure)
 {
+    return (Journal){.topic = tenure->state_topic, .partition = tenure->lane.number};
+}
+
+/* Sets `unnoted` if the catalog has yet to learn of the journal. */
+static bool find_reason_to_stop(Tenure *tenure, const History *history, bool *unnoted, Error **error)
+{
+    bool noted = false;
+    g_autoptr(Error) failure = NULL;
+    if (!catalog_watch_check_journal(tenure->lane.watch, journal_of(tenure), tenure->checkpoint->mirror,
+                                     &noted, &failure)) {
+        if (!error_is(failure, CODE_JOURNAL_LOST))
+            return error_pass(error, &failure);
+        tenure->stop = g_steal_pointer(&failure);
+        return true;
+    }
+    *unnoted = !noted;
     if (history->damage != NULL) {
         tenure->stop = error_copy(history->damage);
         return true;
@@ -127,8 +150,9 @@ bool tenure_recover(Tenure *tenure, Error **error)
     tenure->setback = g_strdup(history->setback);
     tenure->backlogs = g_ptr_array_new_with_free_func((GDestroyNotify)backlog_free);
     bool with_records = history->damage == NULL && history->newer == NULL;
+    bool unnoted = false;
     if (!fence(tenure, error) || !read_journal(tenure, with_records, error) ||
-        !find_reason_to_stop(tenure, history, error))
+        !find_reason_to_stop(tenure, history, &unnoted, error))
         return false;
 
     /* Another owner may have published, since this journal was read, the very postings that seem lost. */
@@ -140,6 +164,9 @@ bool tenure_recover(Tenure *tenure, Error **error)
     /* The commit comes first: chunks may be written only to queues that the journal names. */
     if ((tenure->stop != NULL && !announce_stop(tenure, error)) || !inbox_start(tenure, error) ||
         !tenure_commit(tenure, error))
+        return false;
+    if (unnoted && !losses_note_journal(tenure->lane.kafka, tenure->lane.config, journal_of(tenure),
+                                        tenure->checkpoint->mirror, error))
         return false;
     if (history->newer != NULL && !unreadable_announce(tenure, history->newer, error))
         return false;

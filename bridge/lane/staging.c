@@ -148,7 +148,8 @@ bool staging_store(Tenure *tenure, Error **error)
         return true;
     take_witnesses(tenure);
     tenure->synced = false;
-    if (!check_topic_ids(tenure, error) || !staging_keep_layout(tenure, error))
+    if (!catalog_watch_check(tenure->lane.watch, error) || !check_topic_ids(tenure, error) ||
+        !staging_keep_layout(tenure, error))
         return false;
     size_t kept_bytes = (size_t)tenure->lane.memory_bytes / 8 / tenure->backlogs->len;
     /* So much since the last commit means a flood, and a file that is worth writing for the next. */

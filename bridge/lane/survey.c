@@ -1,6 +1,7 @@
 #include "lane/survey.h"
 
-#include "journal/loss.h"
+#include "journal/losses.h"
+#include "journal/stop_losses.h"
 #include "journal/topic_plan.h"
 
 bool survey_gives_up_listed(Survey *survey, const char *code, const char *consequence, const char *wording,
@@ -13,10 +14,10 @@ bool survey_gives_up_listed(Survey *survey, const char *code, const char *conseq
     g_free(loss->message);
     loss->message = facts_word(loss->facts, wording);
     error_hint(&loss, "`deltaq lanes accept %s%s` %s", survey->tenure->lane.application->name,
-               losses_need_force(loss->facts) ? " --force" : "", consequence);
+               stop_losses_need_force(loss->facts) ? " --force" : "", consequence);
     /* More may have expired since the stop was named, or come to light only now. */
-    bool accepted = survey->accepting && losses_have(survey->tenure->stop->facts, loss);
-    losses_add(accepted ? &survey->given_up : &survey->problem, loss);
+    bool accepted = survey->accepting && stop_losses_have(survey->tenure->stop->facts, loss);
+    stop_losses_add(accepted ? &survey->given_up : &survey->problem, loss);
     return accepted;
 }
 
@@ -43,7 +44,7 @@ static void add_output(Survey *survey, const char *datasource, const char *topic
 {
     if (log.end > 0) {
         Error **problem = survey_problem_slot(survey);
-        error_raise(problem, ERROR_INCONSISTENT, "journal_lost",
+        error_raise(problem, ERROR_INCONSISTENT, CODE_JOURNAL_LOST,
                     "{topic} has messages, but the journal {journal} knows of none",
                     fact_text("topic", topic), fact_text("journal", survey->tenure->state_topic));
         error_hint(problem,
@@ -150,6 +151,10 @@ static bool is_same_problem(const Error *a, const Error *b)
 
 bool survey_again(Tenure *tenure, Error **error)
 {
+    TopicInfo info;
+    if (!catalog_watch_check(tenure->lane.watch, error) ||
+        !topic_require_own(tenure->lane.kafka, tenure->state_topic, &info, error))
+        return false;
     /* A lane that writes nothing would not notice that it is fenced. Its own last commit ends with a marker.
      */
     OffsetRange journal;
@@ -157,6 +162,8 @@ bool survey_again(Tenure *tenure, Error **error)
         return false;
     if (journal.end > tenure->landing.last_offset + 2)
         return error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
+    if (journal.end <= tenure->landing.last_offset)
+        return tenure_fail_journal_replaced(tenure, error);
     tenure->surveyed_at_us = 0;
     if (!inbox_is_replaced(tenure, &tenure->ended, error))
         return false;

@@ -1,5 +1,5 @@
 /* Whether a topic that a lane reads is the one that it has read, a new one, or a copy. */
-#include "journal/loss.h"
+#include "journal/stop_losses.h"
 #include "lane/survey.h"
 
 /* The store may have chunks that no checkpoint has heard of, so its first posting is a witness too. */
@@ -20,8 +20,15 @@ static bool recognize_partition(Survey *survey, const Backlog *backlog, Recognit
         return recognition_glance(tenure, place, &backlog->mark->witness, recognition, error);
     if (!recognition_read(tenure, place, &backlog->mark->witness, recognition, error))
         return false;
+    if (*recognition != PARTITION_SAME)
+        return true;
     Witness stored = witness_in_store(backlog);
-    return *recognition != PARTITION_SAME || recognition_read(tenure, place, &stored, recognition, error);
+    if (!recognition_read(tenure, place, &stored, recognition, error))
+        return false;
+    /* Accepting publishes what is staged, and the evidence must outlast that. */
+    if (*recognition != PARTITION_SAME)
+        backlog->mark->witness = stored;
+    return true;
 }
 
 bool survey_recognize(Survey *survey, const TopicMark *topic, const TopicInfo *info, Recognition *recognition,

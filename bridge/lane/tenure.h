@@ -234,6 +234,7 @@ Error *tenure_stop_reason(const Tenure *tenure);
 const LaneStatus *tenure_status(Tenure *tenure);
 /* Ends the transaction with the checkpoint, which gets the lane's present status. */
 bool tenure_commit(Tenure *tenure, Error **error);
+bool tenure_fail_journal_replaced(const Tenure *tenure, Error **error);
 /* Commits now and then, if anything has changed. */
 Step tenure_commit_changes(Tenure *tenure, Error **error);
 /* Gives the input positions to a consumer group, only so that lag tools see them. */

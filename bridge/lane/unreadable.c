@@ -1,7 +1,7 @@
 /* A message in the command topic that the lane cannot read. The lane waits before it: for a newer deltaq, or
  * for an operator's `lanes accept`, which can only come behind it. */
 #include "base/log.h"
-#include "journal/loss.h"
+#include "journal/stop_losses.h"
 #include "lane/tenure.h"
 
 Error *unreadable_problem(const Tenure *tenure, const Message *message, const Error *cause)
@@ -22,7 +22,7 @@ Error *unreadable_problem(const Tenure *tenure, const Message *message, const Er
                    name);
     }
     Error *problem = NULL;
-    losses_add(&problem, loss);
+    stop_losses_add(&problem, loss);
     return problem;
 }
 

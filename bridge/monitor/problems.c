@@ -7,7 +7,7 @@
 #include "base/shell.h"
 #include "journal/checkpoint.h"
 #include "journal/lane_command.h"
-#include "journal/loss.h"
+#include "journal/stop_losses.h"
 #include "monitor/members.h"
 
 /* The alert rules wait as long. */
@@ -70,7 +70,7 @@ static json_t *remedy_of_stop(const json_t *lane, const char *name)
         return json_sprintf("pause the producers, and regroup the lanes: `deltaq lanes set %s`", name);
     if (member_is(lane, "code", CODE_COMMAND_NEWER) || member_is(lane, "code", CODE_RECORD_NEWER))
         return json_string("install the newer deltaq on the lane's node, and start it: `deltaq serve`");
-    if (losses_exist(facts) && !losses_need_force(facts))
+    if (stop_losses_exist(facts) && !stop_losses_need_force(facts))
         return json_sprintf("mend the cause, or give up what is lost: `deltaq lanes accept %s`", name);
     return json_string("mend the cause as it says, until the lane goes on: `deltaq queues`");
 }
@@ -88,7 +88,8 @@ static void review_lane(Review *review, const json_t *lane, const char *name)
         add(review, SEVERITY_ERROR, "lane_stopped",
             json_sprintf("Lane %" PRId64 " of %s is stopped", number, name), problem,
             remedy_of_stop(lane, name));
-    } else if (losses_exist(json_object_get(lane, "facts")) || member_is(lane, "code", CODE_RECORD_NEWER)) {
+    } else if (stop_losses_exist(json_object_get(lane, "facts")) ||
+               member_is(lane, "code", CODE_RECORD_NEWER)) {
         add(review, SEVERITY_ERROR, "lane_blocked",
             json_sprintf("Lane %" PRId64 " of %s takes no commands", number, name), problem,
             remedy_of_stop(lane, name));

@@ -1,4 +1,4 @@
-#include "journal/loss.h"
+#include "journal/stop_losses.h"
 
 #define LOSSES "losses"
 
@@ -7,7 +7,7 @@ static json_t *loss_json(const Error *loss)
     return json_pack("{ss so}", "code", loss->code, "facts", json_deep_copy(loss->facts));
 }
 
-void losses_add(Error **problem, const Error *loss)
+void stop_losses_add(Error **problem, const Error *loss)
 {
     if (*problem == NULL) {
         *problem = error_copy(loss);
@@ -16,16 +16,16 @@ void losses_add(Error **problem, const Error *loss)
         (*problem)->message = g_strconcat(earlier, "; ", loss->message, NULL);
     }
     json_t *facts = (*problem)->facts;
-    if (!losses_exist(facts))
+    if (!stop_losses_exist(facts))
         json_object_set_new(facts, LOSSES, json_array());
     json_array_append_new(json_object_get(facts, LOSSES), loss_json(loss));
-    if (losses_need_force(loss->facts) && !losses_need_force(facts)) {
+    if (stop_losses_need_force(loss->facts) && !stop_losses_need_force(facts)) {
         facts_add(facts, fact_number(FACT_NEEDS_FORCE, 1));
         error_hint(problem, "%s", loss->hint);
     }
 }
 
-bool losses_have(const json_t *facts, const Error *loss)
+bool stop_losses_have(const json_t *facts, const Error *loss)
 {
     json_auto_t *wanted = loss_json(loss);
     const json_t *losses = json_object_get(facts, LOSSES);
@@ -36,12 +36,12 @@ bool losses_have(const json_t *facts, const Error *loss)
     return false;
 }
 
-bool losses_exist(const json_t *facts)
+bool stop_losses_exist(const json_t *facts)
 {
     return json_array_size(json_object_get(facts, LOSSES)) > 0;
 }
 
-bool losses_need_force(const json_t *facts)
+bool stop_losses_need_force(const json_t *facts)
 {
     return json_object_get(facts, FACT_NEEDS_FORCE) != NULL;
 }

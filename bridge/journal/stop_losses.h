@@ -8,7 +8,7 @@
 #define FACT_NEEDS_FORCE "needs_force"
 
 /* Adds `loss` to the problem, or makes it the problem if there is none. */
-void losses_add(Error **problem, const Error *loss);
-bool losses_have(const json_t *facts, const Error *loss);
-bool losses_exist(const json_t *facts);
-bool losses_need_force(const json_t *facts);
+void stop_losses_add(Error **problem, const Error *loss);
+bool stop_losses_have(const json_t *facts, const Error *loss);
+bool stop_losses_exist(const json_t *facts);
+bool stop_losses_need_force(const json_t *facts);
