@@ -47,20 +47,20 @@ const char *invocation_argument(const Invocation *call, const char *name)
 
 const Application *invocation_application(const Invocation *call, Error **error)
 {
-    return config_application(call->config, invocation_argument(call, "APPLICATION"), error);
+    return config_application(invocation_config(call), invocation_argument(call, "APPLICATION"), error);
 }
 
 GPtrArray *invocation_applications(const Invocation *call, Error **error)
 {
     const char *name = invocation_argument(call, "[APPLICATION]");
-    const Application *only = name ? config_application(call->config, name, error) : NULL;
+    const Application *only = name ? config_application(invocation_config(call), name, error) : NULL;
     if (name != NULL && only == NULL)
         return NULL;
     GPtrArray *applications = g_ptr_array_new();
     if (only != NULL)
         g_ptr_array_add(applications, (void *)only);
     else
-        g_ptr_array_extend(applications, call->config->applications, NULL, NULL);
+        g_ptr_array_extend(applications, invocation_config(call)->applications, NULL, NULL);
     return applications;
 }
 

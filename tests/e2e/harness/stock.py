@@ -11,7 +11,7 @@ def field(name, type_, **more):
     return {"name": name, "type": type_, **more}
 
 
-def datasource(site, fields, name="items", key=("id",), key_figures=("count",), **settings):
+def datasource(site, fields, /, name="items", key=("id",), key_figures=("count",), **settings):
     path = site.folder / f"{uuid.uuid4().hex}.avsc"
     path.write_text(json.dumps({"type": "record", "name": "Row", "fields": fields}))
     return Datasource(name, key, key_figures, {"schema": str(path)} | settings)

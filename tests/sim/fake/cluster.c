@@ -126,9 +126,10 @@ Partition *cluster_partition(const char *topic, int32_t number)
 Topic *cluster_create_topic(const char *name, int32_t partitions)
 {
     Topic *topic = g_new(Topic, 1);
-    *topic = (Topic){g_strdup(name), (int)cluster.topics->len + 1,
-                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                     g_ptr_array_new_with_free_func(partition_free)};
+    *topic = (Topic){.name = g_strdup(name),
+                     .id = (int)cluster.topics->len + 1,
+                     .settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                     .partitions = g_ptr_array_new_with_free_func(partition_free)};
     topic_set(topic, "cleanup.policy", "delete");
     topic_set(topic, "retention.ms", "604800000");
     topic_set(topic, "retention.bytes", "-1");

@@ -33,9 +33,9 @@ typedef struct {
 typedef struct Topic {
     char *name;
     int id;
-    bool deleted; /* it is kept for those who still point to it */
     GHashTable *settings;
     GPtrArray *partitions;
+    bool deleted; /* it is kept for those who still point to it */
 } Topic;
 
 typedef enum {
