@@ -4,6 +4,7 @@
 #include "cli/tree.h"
 #include "journal/acl_plan.h"
 #include "journal/event.h"
+#include "journal/topic_limits.h"
 #include "journal/topic_plan.h"
 
 static json_t *topic_json(const PlannedTopic *topic)
@@ -33,6 +34,25 @@ static void print_topics(const json_t *topics)
     }
     printf("\nEach has %d replicas and min.insync.replicas=%d, where the cluster has that many brokers.\n\n",
            SAFE_REPLICAS, SAFE_IN_SYNC_REPLICAS);
+}
+
+/* `limits` is NULL if the cluster was not asked. */
+static void print_limits(const json_t *limits)
+{
+    if (limits == NULL)
+        printf("A cluster may allow less. The topics need only their cleanup.policy, retention.ms, "
+               "retention.bytes,\n"
+               "delete.retention.ms and unclean.leader.election.enable, and a max.message.bytes of "
+               "%" G_GINT64_FORMAT ".\n"
+               "`deltaq topics --check` says which limits follow from the settings that they have.\n",
+               TOPIC_MESSAGE_BYTES_MIN);
+    else if (json_array_size(limits) == 0)
+        puts("No limit follows from the settings that the topics have.");
+    for (size_t i = 0; i < json_array_size(limits); i++) {
+        g_autofree char *text = topic_limit_text(json_array_get(limits, i));
+        printf("Limit: %s.\n", text);
+    }
+    putchar('\n');
 }
 
 static json_t *acl_json(const Acl *acl, const char *role, const char *principal)
@@ -127,9 +147,12 @@ static bool topics(Invocation *call, Error **error)
     g_autoptr(json_t) acls = json_array();
     if (!list_acls(call, acls, error))
         return false;
-    if (invocation_flag(call, "create")) {
+    bool creates = invocation_flag(call, "create");
+    g_autoptr(json_t) limits = NULL;
+    if (creates || invocation_flag(call, "check")) {
+        limits = json_array();
         Kafka *kafka = invocation_kafka(call, error);
-        if (kafka == NULL || !topic_plan_apply(config, kafka, error))
+        if (kafka == NULL || !topic_plan_review(config, kafka, creates, limits, error))
             return false;
     }
     g_autoptr(GPtrArray) plan = topic_plan(config);
@@ -137,12 +160,14 @@ static bool topics(Invocation *call, Error **error)
     for (guint i = 0; i < plan->len; i++)
         json_array_append_new(list, topic_json(plan->pdata[i]));
     if (invocation_json(call)) {
-        invocation_print_json(call, json_pack("{sO sO}", "topics", list, "acls", acls));
+        invocation_print_json(call, json_pack("{sO sO* sO}", "topics", list, "limits", limits, "acls", acls));
     } else if (invocation_flag(call, "kafka-acls")) {
         print_acl_arguments(acls);
     } else {
-        if (invocation_text(call, "role") == NULL)
+        if (invocation_text(call, "role") == NULL) {
             print_topics(list);
+            print_limits(limits);
+        }
         print_acl_table(acls);
     }
     return true;
@@ -151,11 +176,13 @@ static bool topics(Invocation *call, Error **error)
 const Command topics_command = {
     .name = "topics",
     .summary = "print the topics that the bridge needs, and the least ACLs for each role",
-    .details =
-        "Needs no broker, unless it is to create the topics. `serve` creates those that are missing too. "
-        "Posting topics are yours, and are listed only among the ACLs.",
+    .details = "Needs no broker, unless it is to create or check the topics. `serve` creates those that are "
+               "missing too. "
+               "Posting topics are yours, and are listed only among the ACLs.",
     .options =
         {{"create", OPTION_FLAG, NULL, NULL, "create the topics that are missing, and check the others"},
+         {"check", OPTION_FLAG, NULL, NULL,
+          "check the topics, and say which limits follow from their settings"},
          {"role", OPTION_TEXT, "ROLE", NULL,
           "only the ACLs of bridge, producer, destination, operator or consumer"},
          {"application", OPTION_TEXT, "APPLICATION", NULL, "allow only this one, except to the bridge"},

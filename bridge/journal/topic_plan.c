@@ -4,8 +4,17 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "journal/topic_creation.h"
+#include "journal/topic_limits.h"
 
 #define DAY_MS (DAY_US / MILLISECOND_US)
+/* A retention of so many milliseconds or bytes is as good as none. */
+#define ENDLESS ((int64_t)1 << 50)
+/* Readers catch up with compaction by themselves. Where the cluster allows a lag, it cannot even race them.
+ */
+#define COMPACTION_LAG_MS (5 * MINUTE_US / MILLISECOND_US)
+/* For so long a broker may not know the settings of a topic that is new. */
+#define NEW_TOPIC_US (10 * SECOND_US)
 
 char *topic_delta(const Config *config, const char *datasource)
 {
@@ -94,7 +103,7 @@ static PlannedTopic *add_topic(GPtrArray *plan, char *name, int32_t partitions, 
     g_hash_table_insert(topic->settings, "unclean.leader.election.enable", g_strdup("false"));
     set_number(topic, "retention.ms", -1);
     set_number(topic, "retention.bytes", -1);
-    set_number(topic, "max.message.bytes", MIB);
+    set_number(topic, "max.message.bytes", TOPIC_MESSAGE_BYTES_MIN);
     /* What is trimmed or overwritten stays on the brokers' disks until its segment is closed. */
     set_number(topic, "segment.ms", DAY_MS);
     g_ptr_array_add(plan, topic);
@@ -132,16 +141,17 @@ static void add_application(GPtrArray *plan, const Config *config, const Applica
         compacted(add_topic(plan, topic_state(config, application), lanes, "the lanes' journals"));
     set_number(state, "max.message.bytes", 5 * MIB);
     set_number(state, "delete.retention.ms", JOURNAL_DELETE_RETENTION_US / MILLISECOND_US);
-    /* While `setup finish` reads the images, a newer one must not take the place of one that it has yet to
-     * read. */
-    if (application_derives(application))
-        set_number(state, "min.compaction.lag.ms", IMAGE_EXPORT_US_MAX / MILLISECOND_US);
+    state->carries_images = application_derives(application);
+    if (state->carries_images)
+        set_number(state, "min.compaction.lag.ms", COMPACTION_LAG_MS);
     /* Compacted, so that a lane finds the last command of each kind however long it was away. */
     PlannedTopic *commands =
         add_topic(plan, topic_commands(config, application), lanes, "commands to the lanes");
     set_number(compacted(commands), "min.compaction.lag.ms", 7 * DAY_MS);
     set_number(commands, "max.compaction.lag.ms", 7 * DAY_MS);
     set_number(commands, "max.message.bytes", POSTING_BYTES_MAX + MIB);
+    commands->carries_commands = true;
+    commands->carries_images = state->carries_images;
 }
 
 static void add_ledger(GPtrArray *plan, char *name, const char *purpose)
@@ -149,7 +159,7 @@ static void add_ledger(GPtrArray *plan, char *name, const char *purpose)
     PlannedTopic *ledger = compacted(add_topic(plan, name, 1, purpose));
     /* It is read whole each time, and only closed segments are compacted. */
     set_number(ledger, "segment.bytes", 2 * MIB);
-    set_number(ledger, "min.compaction.lag.ms", LEDGER_COMPACTION_LAG_US / MILLISECOND_US);
+    set_number(ledger, "min.compaction.lag.ms", COMPACTION_LAG_MS);
 }
 
 GPtrArray *topic_plan(const Config *config)
@@ -165,25 +175,44 @@ GPtrArray *topic_plan(const Config *config)
     return plan;
 }
 
+bool topic_is_compacted(const PlannedTopic *topic)
+{
+    return g_str_equal(g_hash_table_lookup(topic->settings, "cleanup.policy"), "compact");
+}
+
+int64_t topic_setting_amount(GHashTable *settings, const char *name)
+{
+    int64_t number = kafka_setting_number(settings, name, -1);
+    return number < 0 ? INT64_MAX : number;
+}
+
+static void require_same(GPtrArray *unsafe, const PlannedTopic *topic, GHashTable *settings, const char *name)
+{
+    const char *value = g_hash_table_lookup(settings, name);
+    if (value != NULL && g_ascii_strcasecmp(value, g_hash_table_lookup(topic->settings, name)) != 0)
+        g_ptr_array_add(unsafe, (char *)name);
+}
+
+static void require_at_least(GPtrArray *unsafe, GHashTable *settings, const char *name, int64_t least)
+{
+    if (topic_setting_amount(settings, name) < least)
+        g_ptr_array_add(unsafe, (char *)name);
+}
+
 GPtrArray *topic_unsafe_settings(const PlannedTopic *topic, GHashTable *settings)
 {
     GPtrArray *unsafe = g_ptr_array_new();
     if (topic->may_expire)
         return unsafe;
-    bool deletes = g_str_equal(g_hash_table_lookup(topic->settings, "cleanup.policy"), "delete");
-    const char *exact[] = {"cleanup.policy", "unclean.leader.election.enable",
-                           deletes ? "retention.ms" : NULL, "retention.bytes", NULL};
-    for (const char **name = exact; *name != NULL; name++) {
-        const char *value = g_hash_table_lookup(settings, *name);
-        if (value != NULL && !g_str_equal(value, g_hash_table_lookup(topic->settings, *name)))
-            g_ptr_array_add(unsafe, (char *)*name);
+    require_same(unsafe, topic, settings, "cleanup.policy");
+    require_same(unsafe, topic, settings, "unclean.leader.election.enable");
+    if (!topic_is_compacted(topic)) {
+        require_at_least(unsafe, settings, "retention.ms", ENDLESS);
+        require_at_least(unsafe, settings, "retention.bytes", ENDLESS);
     }
-    const char *at_least[] = {"max.message.bytes", "delete.retention.ms", NULL};
-    for (const char **name = at_least; *name != NULL; name++) {
-        if (kafka_setting_number(settings, *name, INT64_MAX) <
-            kafka_setting_number(topic->settings, *name, 0))
-            g_ptr_array_add(unsafe, (char *)*name);
-    }
+    require_at_least(unsafe, settings, "max.message.bytes", TOPIC_MESSAGE_BYTES_MIN);
+    require_at_least(unsafe, settings, "delete.retention.ms",
+                     kafka_setting_number(topic->settings, "delete.retention.ms", 0));
     return unsafe;
 }
 
@@ -211,20 +240,52 @@ static bool check_replication(Kafka *kafka, const char *topic, GHashTable *setti
     return true;
 }
 
-static bool check_settings(Kafka *kafka, const PlannedTopic *topic, Error **error)
+static bool check_settings(Kafka *kafka, const PlannedTopic *topic, GHashTable *settings, json_t *limits,
+                           Error **error)
 {
-    g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic->name, error);
-    g_autoptr(GPtrArray) unsafe = settings ? topic_unsafe_settings(topic, settings) : NULL;
-    if (unsafe == NULL || unsafe->len == 0)
-        return unsafe != NULL && check_replication(kafka, topic->name, settings, error);
+    g_autoptr(GPtrArray) unsafe = topic_unsafe_settings(topic, settings);
+    if (unsafe->len == 0) {
+        topic_limits_add(limits, topic, settings);
+        return check_replication(kafka, topic->name, settings, error);
+    }
     const char *name = unsafe->pdata[0];
-    error_set(error, ERROR_REFUSED, "the topic %s has %s=%s, which could lose data", topic->name, name,
-              (const char *)g_hash_table_lookup(settings, name));
+    error_raise(error, ERROR_REFUSED, "topic_unsafe",
+                "the topic {topic} has {setting}={value}, which could lose data",
+                fact_text("topic", topic->name), fact_text("setting", name),
+                fact_text("value", g_hash_table_lookup(settings, name)));
     return error_hint(error, "set it to %s; `deltaq topics` prints all that each topic needs",
                       (const char *)g_hash_table_lookup(topic->settings, name));
 }
 
-static bool create(Kafka *kafka, PlannedTopic *topic, Error **error)
+static bool check_existing(Kafka *kafka, const PlannedTopic *topic, const TopicInfo *info, json_t *limits,
+                           Error **error)
+{
+    if (info->partitions != topic->partitions) {
+        error_raise(error, ERROR_REFUSED, "topic_partitions_differ",
+                    "the topic {topic} has {partitions} partitions, but the configuration needs {needed}",
+                    fact_text("topic", topic->name), fact_number("partitions", info->partitions),
+                    fact_number("needed", topic->partitions));
+        return error_hint(error, "an application's topics have one partition per lane: set `lanes` to "
+                                 "match, or add lanes with `deltaq lanes set APPLICATION N`");
+    }
+    g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic->name, error);
+    return settings != NULL && check_settings(kafka, topic, settings, limits, error);
+}
+
+/* A cluster may have kept a setting to itself, or passed over one in silence. */
+static bool check_created(Kafka *kafka, const PlannedTopic *topic, json_t *limits, Error **error)
+{
+    for (int64_t since_us = g_get_monotonic_time();; g_usleep(20 * MILLISECOND_US)) {
+        g_autoptr(Error) failure = NULL;
+        g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic->name, &failure);
+        if (settings != NULL)
+            return check_settings(kafka, topic, settings, limits, error);
+        if (failure->kind != ERROR_FAILED || g_get_monotonic_time() - since_us >= NEW_TOPIC_US)
+            return error_pass(error, &failure);
+    }
+}
+
+static void fit_to_postings(Kafka *kafka, PlannedTopic *topic)
 {
     const Application *application = topic->holds_postings_of;
     int64_t posting_bytes = 0;
@@ -233,13 +294,9 @@ static bool create(Kafka *kafka, PlannedTopic *topic, Error **error)
         posting_bytes = MAX(posting_bytes, input ? kafka_setting_number(input, "max.message.bytes", 0) : 0);
         take_postings_of(topic, application, posting_bytes);
     }
-    if (!kafka_create_topic(kafka, topic->name, topic->partitions, topic->settings, error))
-        return false;
-    log_info("created the topic %s", topic->name);
-    return true;
 }
 
-bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
+bool topic_plan_review(const Config *config, Kafka *kafka, bool creates, json_t *limits, Error **error)
 {
     g_autoptr(GPtrArray) plan = topic_plan(config);
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
@@ -248,20 +305,34 @@ bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
         TopicInfo info;
         if (!kafka_describe_topic(kafka, topic->name, &info, error))
             return false;
-        if (info.partitions == 0) {
+        if (info.partitions == 0)
             g_ptr_array_add(missing, topic);
-        } else if (info.partitions != topic->partitions) {
-            error_set(error, ERROR_REFUSED, "the topic %s has %d partitions, but the configuration needs %d",
-                      topic->name, info.partitions, topic->partitions);
-            return error_hint(error, "an application's topics have one partition per lane: set `lanes` to "
-                                     "match, or add lanes with `deltaq lanes set APPLICATION N`");
-        } else if (!check_settings(kafka, topic, error)) {
+        else if (!check_existing(kafka, topic, &info, limits, error))
             return false;
-        }
     }
+    g_autoptr(TopicCreator) creator = topic_creator_new(kafka);
     for (guint i = 0; i < missing->len; i++) {
-        if (!create(kafka, missing->pdata[i], error))
+        PlannedTopic *topic = missing->pdata[i];
+        if (!creates)
+            return topic_missing_own(topic->name, error);
+        fit_to_postings(kafka, topic);
+        if (!topic_create(creator, topic, error))
             return false;
+        log_info("created the topic %s", topic->name);
+        if (!check_created(kafka, topic, limits, error))
+            return false;
+    }
+    return true;
+}
+
+bool topic_plan_apply(const Config *config, Kafka *kafka, Error **error)
+{
+    json_auto_t *limits = json_array();
+    if (!topic_plan_review(config, kafka, true, limits, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(limits); i++) {
+        g_autofree char *text = topic_limit_text(json_array_get(limits, i));
+        log_warning("%s", text);
     }
     return true;
 }
@@ -271,7 +342,7 @@ bool topic_value_bytes_max(Kafka *kafka, const char *topic, int64_t *bytes, Erro
     g_autoptr(GHashTable) settings = kafka_topic_settings(kafka, topic, error);
     if (settings == NULL)
         return false;
-    *bytes = MAX(kafka_setting_number(settings, "max.message.bytes", INT32_MAX), MIB) - 16 * KIB;
+    *bytes = topic_limits_value_bytes(settings);
     return true;
 }
 

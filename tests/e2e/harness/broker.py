@@ -34,10 +34,10 @@ class Broker:
     """Apache Kafka, run by deploy/kafka. It keeps its data and addresses across a restart.
 
     `address` lists all nodes. `listeners` names further ones, whose addresses are then in `addresses`.
-    `settings` are broker properties.
+    `settings` are broker properties, and `classes` is a folder for its class path.
     """
 
-    def __init__(self, folder, nodes=1, *, listeners=(), settings=None):
+    def __init__(self, folder, nodes=1, *, listeners=(), settings=None, classes=None):
         self.folder = folder
         self._nodes = nodes
         first = free_port(nodes * (1 + len(listeners)))
@@ -50,6 +50,7 @@ class Broker:
         self._options = [f"--dir={folder}", f"--port={first}", f"--nodes={nodes}"]
         self._options += [f"--listener={name}:{ports[name]}" for name in listeners]
         self._options += [f"--set={key}={value}" for key, value in (settings or {}).items()]
+        self._options += [f"--classes={classes}"] if classes else []
 
     def __enter__(self):
         self.start()

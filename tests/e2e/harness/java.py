@@ -16,7 +16,7 @@ PROPERTIES = ["-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defau
 
 def java(*arguments):
     """The command."""
-    return ["java", *OPTIONS, *PROPERTIES, "-cp", _class_path(), *map(str, arguments)]
+    return ["java", *OPTIONS, *PROPERTIES, "-cp", class_path(), *map(str, arguments)]
 
 
 def read_packages(kafka, topics):
@@ -28,6 +28,6 @@ def read_packages(kafka, topics):
 
 
 @functools.cache
-def _class_path():
+def class_path():
     script = 'source deploy/lib/common.sh; need_java_tests; printf %s "$class_path"'
     return subprocess.check_output(["bash", "-euc", script], cwd=ROOT, text=True)
