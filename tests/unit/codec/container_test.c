@@ -35,11 +35,20 @@ static void a_newer_format_is_refused(G_GNUC_UNUSED void **state)
     assert_string_equal(error->message, "it has format 2, and this deltaq reads 1");
 }
 
+static void a_file_that_names_a_codec_is_not_ours(G_GNUC_UNUSED void **state)
+{
+    g_auto(Buffer) file = two_rows();
+    char *codec = memmem(file.data, file.size, "null", strlen("null"));
+    codec[0] = 'p';
+    assert_false(container_parse(buffer_slice(&file), &(Container){0}, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_whole_file_gives_its_schema_and_rows_and_no_part_of_one_does),
         cmocka_unit_test(a_newer_format_is_refused),
+        cmocka_unit_test(a_file_that_names_a_codec_is_not_ours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
