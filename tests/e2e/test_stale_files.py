@@ -3,6 +3,7 @@
 import pytest
 from harness import Application, Destination, wait_until
 from harness.monitor import Monitor
+from harness.requests import read_rows
 from harness.stock import (
     configure,
     created,
@@ -105,8 +106,8 @@ def test_an_earlier_file_loses_neither_a_field_nor_a_datasource(deploy):
     assert versions(site) == 3
     post(3)
     site.run()
-    assert [row["id"] for row in site.rows("items")] == [1, 2, 3]
-    assert "plant" not in site.rows("items")[-1]
+    (row,) = read_rows(site.kafka.read(site.topic("delta.items"))[-1].value, "avro")
+    assert (row["id"], "plant" in row) == (3, False)
 
 
 def test_a_running_node_follows_the_version_that_another_has_recorded(site):

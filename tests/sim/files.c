@@ -4,6 +4,7 @@
 #include "command.h"
 #include "journal/agreement.h"
 #include "nodes.h"
+#include "plan.h"
 #include "world/dice.h"
 #include "world/trace.h"
 
