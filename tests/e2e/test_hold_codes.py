@@ -6,6 +6,7 @@ import pytest
 from harness import Message, notes, wait_until
 from harness.applications import plain_lines
 from harness.holds import bad_step, held, published, step
+from harness.setups import load
 
 LINE = {"order": "a", "line": 1, "product": "P", "price": "1.5", "quantity": 1, "amount": "1.5"}
 newer = pytest.mark.parametrize(
@@ -63,5 +64,7 @@ def test_images_are_neither_exported_nor_moved_past_a_newer_record(deploy, recor
     site.kafka.produce(site.topic("state.lines"), [record])
 
     site.call("setup", "begin", "lines")
+    load(site, "order_lines", [])
     assert "run the newer deltaq" in site.call("setup", "finish", "lines", status=3).log
+    site.call("setup", "delete", "lines", "--unfinished")
     assert "run the newer deltaq" in site.call("lanes", "set", "lines", "2", status=3).log
