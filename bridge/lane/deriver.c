@@ -24,6 +24,7 @@ struct Deriver {
     Records *records;
     Layouts *layouts;
     int64_t *epochs;
+    int64_t redefined_at_us; /* see find_redefinition */
     Differ *differ;
     Rows *rows;
 
@@ -44,6 +45,18 @@ static bool layout_from_store(void *store, uint64_t id, Buffer *layout, Error **
     return store_get_layout(store, id, layout, error);
 }
 
+/* When a change of the application's own settings was last accepted, or 0. A document's version from before
+ * then may be that of another member, and must not make its later postings stale. */
+static int64_t find_redefinition(const Versions *versions)
+{
+    for (guint i = versions->list->len; i-- > 1;) {
+        const Version *version = versions->list->pdata[i], *before = versions->list->pdata[i - 1];
+        if (version->barriers->len > 0 && g_strcmp0(version->settings, before->settings) != 0)
+            return version->at_us;
+    }
+    return 0;
+}
+
 Deriver *deriver_new(const Application *application, const Versions *versions, Store *store, Records *records)
 {
     Deriver *deriver = g_new(Deriver, 1);
@@ -52,6 +65,7 @@ Deriver *deriver_new(const Application *application, const Versions *versions, S
         .records = records,
         .layouts = layouts_new(application, layout_from_store, store),
         .epochs = image_epochs(application, versions),
+        .redefined_at_us = find_redefinition(versions),
         .differ = differ_new(application),
         .rows = rows_new(application),
         .others = slice_set_new(NULL),
@@ -110,7 +124,8 @@ static bool recall_deletion(Deriver *deriver, Subject *subject, bool *deleted, E
         return true;
     if (!record_decode(&deletion_type, buffer_slice(&deriver->record), &deletion, error))
         return false;
-    subject->after.version = arena_keep(&deriver->memory, deletion.version);
+    if (deletion.at_us >= deriver->redefined_at_us)
+        subject->after.version = arena_keep(&deriver->memory, deletion.version);
     return true;
 }
 
@@ -128,6 +143,8 @@ static Subject *subject_of(Deriver *deriver, Slice name, Error **error)
          (!record_decode(&image_type, buffer_slice(&deriver->record), &image, error) ||
           !image_convert(&image, deriver->layouts, deriver->epochs, &deriver->groups, error))))
         return NULL;
+    if (deriver->groups.size == 0 && deriver->redefined_at_us != 0)
+        image.version = (Slice){0};
     image.version = arena_keep(&deriver->memory, image.version);
     image.groups = arena_keep(&deriver->memory, buffer_slice(&deriver->groups));
     subject = arena_take(&deriver->memory, sizeof *subject);

@@ -162,6 +162,21 @@ def test_a_tombstone_under_a_key_that_is_not_the_document_is_held(deploy):
     assert [row["count"] for row in site.rows("notes")] == [5, -5]
 
 
+def test_versions_start_afresh_once_another_member_is_accepted_for_them(deploy):
+    site = deploy(notes(input="documents", version="stamp"))
+    bridge = site.serve()
+    stamped = [(str(number), {"id": number, "count": 1, "stamp": 900}) for number in (1, 2)]
+    site.post_documents([*stamped, ("2", None)])
+    site.run()
+    bridge.stop()
+    site.change_settings(version="revision")
+    site.call("schema", "accept", "memos")
+    site.serve()
+    for revision in 2, 1:
+        site.post_documents([(str(number), {"id": number, "revision": revision}) for number in (1, 2)])
+        assert site.run()["stale"] == (2 if revision == 1 else 0)
+
+
 def test_documents_of_a_setup_wait_for_their_images_to_follow_the_producers(deploy):
     site = deploy(notes(input="documents", partitions=2, lanes=2))
     site.serve()
