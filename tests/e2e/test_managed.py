@@ -1,4 +1,4 @@
-"""A cluster that caps and refuses topic settings, and wants tokens. The tests share one broker of their own."""
+"""A cluster that caps and refuses topic settings, and wants tokens. They share a broker of their own."""
 
 import json
 import random
@@ -170,7 +170,8 @@ def bearer(broker, **properties):
 
 
 def fetching(issuer):
-    fetch = f"import urllib.request as r; print(r.build_opener(r.ProxyHandler({{}})).open({issuer.url!r}).read().decode())"
+    opener = "r.build_opener(r.ProxyHandler({}))"
+    fetch = f"import urllib.request as r; print({opener}.open({issuer.url!r}).read().decode())"
     return shlex.join([sys.executable, "-c", fetch])
 
 

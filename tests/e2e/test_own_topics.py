@@ -34,7 +34,7 @@ def test_an_administrators_topics_need_only_what_keeps_the_data(deploy):
     site.post([note(1)])
     bridge = site.serve()
     assert site.run()["postings"] == 1
-    limit = f"{site.topic('commands.memos')} has max.message.bytes=1048588, so a posting of more than 1032204 bytes"
+    limit = "commands.memos has max.message.bytes=1048588, so a posting of more than 1032204 bytes"
     assert limit in bridge.log
     assert limit in site.call("topics", "--check").output
     assert site.ask("diagnose", "notes")["consistent"]

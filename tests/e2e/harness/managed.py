@@ -1,4 +1,4 @@
-"""A broker with the rules of TopicPolicy.java, and a listener for OAUTHBEARER. Also the issuer of its tokens."""
+"""A broker with the rules of TopicPolicy.java, a listener for OAUTHBEARER, and an issuer of tokens."""
 
 import base64
 import contextlib
