@@ -76,6 +76,11 @@ static bool accept_stops(Invocation *call, Error **error)
     if (checkpoints == NULL)
         return false;
     bool force = invocation_flag(call, "force");
+    if (force && to.config->record_format == RECORD_FORMAT_1) {
+        error_raise(error, ERROR_REFUSED, "upgrade_unfinished",
+                    "--force cannot reach a lane while a node runs the earlier release");
+        return error_hint(error, "upgrade or stop that node first");
+    }
     if (!force && !check_needs_no_force(checkpoints, error))
         return false;
     g_autoptr(json_t) accepted = json_array();

@@ -170,11 +170,6 @@ bool lane_command_erase(KafkaWriter *writer, Journal in, const char *key, Error 
     return kafka_writer_append(writer, &tombstone, NULL, error);
 }
 
-bool lane_command_is_erasure(const Message *message)
-{
-    return message->value.size == 0 && lane_command_key_is_unique(message->key);
-}
-
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error)
 {
     for (size_t kind = 0; kind < G_N_ELEMENTS(lane_command_types); kind++) {

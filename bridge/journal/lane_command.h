@@ -59,7 +59,6 @@ bool lane_command_send(KafkaWriter *writer, Journal to, RecordFormat format, int
 bool lane_command_key_is_unique(Slice key);
 /* Lets compaction take the command with this key. */
 bool lane_command_erase(KafkaWriter *writer, Journal in, const char *key, Error **error);
-bool lane_command_is_erasure(const Message *message);
 /* Into a command of all zeroes. */
 bool lane_command_decode(Slice bytes, LaneCommand *command, Error **error);
 /* The same with the help of the key. The error's message goes on from "the message ...". */

@@ -7,8 +7,8 @@
 typedef struct {
     int64_t offset;
     Witness witness;
-    bool erasure;      /* of an earlier command; it is none itself */
-    Error *unreadable; /* or why it is none */
+    bool empty;        /* such as the tombstone of a command; nothing is lost by passing it */
+    Error *unreadable; /* or why it is no command */
     char *unique_key;  /* NULL unless the command is to be erased */
     LaneCommand command;
 } Letter;
@@ -35,8 +35,14 @@ static bool is_replaced_by(Tenure *tenure, const TopicInfo *info, bool *replaced
         *replaced = topic_ids_differ(known, info->id);
         return true;
     }
+    const Witness *witness = &checkpoint->command_witness;
     Recognition recognition;
-    if (!recognition_glance(tenure, commands_of(tenure), &checkpoint->command_witness, &recognition, error))
+    bool asked;
+    if (tenure->commands == NULL)
+        asked = recognition_read(tenure, commands_of(tenure), witness, &recognition, error);
+    else
+        asked = recognition_glance(tenure, commands_of(tenure), witness, &recognition, error);
+    if (!asked)
         return false;
     *replaced = recognition != PARTITION_SAME;
     return true;
@@ -112,10 +118,10 @@ static void receive(Tenure *tenure, const Message *message)
     *letter = (Letter){
         .offset = message->offset,
         .witness = tenure->last_letter,
-        .erasure = lane_command_is_erasure(message),
+        .empty = message->value.size == 0,
     };
     g_queue_push_tail(&tenure->inbox, letter);
-    if (letter->erasure)
+    if (letter->empty)
         return;
     g_autoptr(Error) cause = NULL;
     if (!lane_command_read(message, &letter->command, &cause))
@@ -148,7 +154,7 @@ static void move_past(Tenure *tenure, Letter *letter)
     tenure->checkpoint->command_witness = letter->witness;
     if (letter->unique_key != NULL)
         g_queue_push_tail(&tenure->spent_keys, g_steal_pointer(&letter->unique_key));
-    tenure->changed |= !letter->erasure;
+    tenure->changed |= !letter->empty;
 }
 
 /* Looks behind the unreadable letter for an operator's word. What else it finds there it drops, so that the
@@ -179,7 +185,7 @@ static bool is_void(const Tenure *tenure, const Letter *letter)
 {
     if (letter->unreadable != NULL)
         return unreadable_is_waived(tenure, letter->offset, letter->unreadable);
-    return letter->erasure || (letter->offset > 0 && letter->offset == tenure->history->waived_until);
+    return letter->empty || (letter->offset > 0 && letter->offset == tenure->history->waived_until);
 }
 
 /* Work that takes steps of its own, while the command stays in the inbox. */

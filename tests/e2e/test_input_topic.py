@@ -90,8 +90,6 @@ def test_a_topic_that_is_made_again_and_written_past_the_old_offset_stops_the_la
     bridge = site.serve()
     site.post([note(0)])
     site.run()
-    if "topic ids" in bridge.log:
-        pytest.skip("this librdkafka has no topic ids")
     site.post([note(1)])
     site.wait_for_staged(1)
     if bridge_is == "down":
