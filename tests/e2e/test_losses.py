@@ -1,5 +1,6 @@
 """No reader passes over what is trimmed, lost or of another meaning, and each refusal's way on works."""
 
+import functools
 import json
 import re
 import shlex
@@ -186,7 +187,13 @@ def test_a_group_whose_offsets_are_gone_keeps_its_pointer(site, kafka):
 # Topics
 
 
-def test_every_reader_notices_a_delta_topic_that_was_made_again(site, kafka):
+@pytest.mark.parametrize("faults", [None, ["no_topic_ids"]], ids=["ids", "no ids"])
+def test_every_reader_notices_a_delta_topic_that_was_made_again(deploy, kafka, faults):
+    site = deploy(notes())
+    site.start = functools.partial(site.start, faults=faults)
+    bridge = site.serve(faults)
+    for number in (1, 2, 3):
+        publish(site, [note(number)])
     warehouse, follower = Destination(site, "notes").init(), Destination(site, "notes").init()
     topic, sink, group = site.topic("delta.notes"), site.name + "-sink", site.topic("search")
     kafka.commit_offsets(group, topic, {0: site.luws("notes")[0].packages[-1].offset + 1})
@@ -194,7 +201,7 @@ def test_every_reader_notices_a_delta_topic_that_was_made_again(site, kafka):
     kafka.create_topic(sink)
     following = follower.start("--follow", "--topic", sink)
     wait_until(lambda: len(kafka.read(sink)) == 3, "the follower's rows")
-    site.bridge.stop()
+    bridge.stop()
     readers = [
         ["request", "notes", "--destination", warehouse.name, "--out", "-"],
         ["request", "notes", "--destination", "new", "--mode", "init", "--out", "-"],
@@ -213,7 +220,7 @@ def test_every_reader_notices_a_delta_topic_that_was_made_again(site, kafka):
     assert [call for call in readers if site.start(*call).wait() != 4] == []
     assert "made again" in warehouse.entry()["problem"]
 
-    site.serve()
+    site.serve(faults)
     site.wait_for_state("stopped")
     site.call("lanes", "accept", "memos")
     for number in (4, 5):
