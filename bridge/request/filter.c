@@ -54,7 +54,8 @@ static bool pass_pair(Filter *filter, const Slice *after, bool after_selected, E
 
 static bool refuse_lone_before(Error **error)
 {
-    return error_set(error, ERROR_INCONSISTENT, "a BEFORE row is not followed by its AFTER row");
+    return error_raise(error, ERROR_INCONSISTENT, "before_row_alone",
+                       "a BEFORE row is not followed by its AFTER row");
 }
 
 static bool put_row(RowSink *sink, const Slice *values, Error **error)
