@@ -211,17 +211,18 @@ static bool check_whole(Exam *exam, const Viewpoint *viewpoint, Error **error)
     int32_t lane;
     if (!delta_queue_judge(exam->queue, subscription->gottid, &fault, &lane, error))
         return false;
-    g_autofree char *remedy = NULL;
     if (fault == POINTER_BEFORE_BARRIER) {
         Finding finding = about(viewpoint, FINDING_POINTER_BEFORE_BARRIER, NO_LANE);
-        finding.remedy = remedy = remedy_without_repair(exam, viewpoint, false);
+        g_autofree char *remedy = remedy_without_repair(exam, viewpoint, false);
+        finding.remedy = remedy;
         findings_add(&exam->findings, finding,
                      "its pointer is from before an incompatible change of structure");
     } else if (fault == POINTER_SOUND && group != NULL && subscription->status == STATUS_RED) {
         Finding finding = about(viewpoint, FINDING_OFFSETS_LOST, NO_LANE);
-        finding.remedy = remedy = remedy_by_rewind(
+        g_autofree char *remedy = remedy_by_rewind(
             exam, "stop the group, undo what it has booked after its GOTTID, if anything, then",
             subscription->gottid, "");
+        finding.remedy = remedy;
         findings_add(&exam->findings, finding, "the offsets of the group %s have expired, or were deleted",
                      group);
     }
