@@ -83,11 +83,6 @@ static void put_cause(Buffer *chunk, const Error *reason)
     binary_put_bytes(chunk, buffer_slice(&encoded));
 }
 
-void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const Error *reason)
-{
-    staged_put_rejection(chunk, RECORD_FORMAT_1, message, headers, reason);
-}
-
 void staged_put_rejection(Buffer *chunk, RecordFormat format, const Message *message, const GArray *headers,
                           const Error *reason)
 {

@@ -35,7 +35,6 @@ Staged staged_of(const Message *message, StagedKind kind);
 void staged_put(Buffer *chunk, const Staged *head, const Posting *posting);
 void staged_put_end(Buffer *chunk, const Message *message, const TransactionEnd *end);
 /* `headers` is an array of MessageHeader. */
-void staged_put_rejected(Buffer *chunk, const Message *message, const GArray *headers, const Error *reason);
 void staged_put_rejection(Buffer *chunk, RecordFormat format, const Message *message, const GArray *headers,
                           const Error *reason);
 

@@ -4,8 +4,10 @@
 #include "journal/checkpoint.h"
 #include "journal/image.h"
 #include "journal/lane_command.h"
+#include "journal/losses.h"
 #include "journal/transaction.h"
 #include "luw/floor.h"
+#include "luw/floor_time.h"
 #include "request/destination.h"
 #include "setup/generation.h"
 #include "source/booked_files.h"
@@ -26,6 +28,22 @@ static void floor_free(void *floor)
 {
     pointer_free(*(Pointer **)floor);
     g_free(floor);
+}
+
+static void list_free(void *list)
+{
+    g_clear_pointer((GPtrArray **)list, g_ptr_array_unref);
+    g_free(list);
+}
+
+static void definition_free(void *definition)
+{
+    definition_item.free(definition);
+}
+
+static void version_free(void *version)
+{
+    version_item.free(version);
 }
 
 /* A fuzzer's input names a kind by its place, so a new one goes last. */
@@ -50,6 +68,11 @@ const RecordKind record_kinds[] = {
     {"setup", &setup_type, sizeof(Setup), (GDestroyNotify)setup_free},
     {"structures", &versions_type, sizeof(Versions), (GDestroyNotify)versions_free},
     {"transaction", &transaction_type, sizeof(TransactionRecord), g_free},
+    {"begun", &begun_type, sizeof(int64_t), g_free},
+    {"claim_keys", &lane_command_types[COMMAND_CLAIM_KEYS], sizeof(LaneCommand), command_free},
+    {"definition", &definition_type, sizeof(Definition), definition_free},
+    {"floor_time", &floor_time_type, sizeof(GPtrArray *), list_free},
+    {"version", &version_type, sizeof(Version), version_free},
 };
 
 const size_t record_kind_count = G_N_ELEMENTS(record_kinds);
