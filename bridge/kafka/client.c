@@ -14,9 +14,8 @@ const char *kafka_library_version(void)
 const char *kafka_library_shortfall(void)
 {
     if (!HAVE_TOPIC_IDS)
-        return "this librdkafka has no topic ids, so a topic that is deleted, made again and filled past the "
-               "old "
-               "offset goes unnoticed; it also reads a backlog slowly and cannot use SCRAM with Kafka 4";
+        return "this librdkafka has no topic ids, so lanes recognize their topics by the messages in them, "
+               "which takes more requests; it also reads a backlog slowly and cannot use SCRAM with Kafka 4";
     return rd_kafka_version() < 0x02060100 ? "this librdkafka cannot use SCRAM with Kafka 4" : NULL;
 }
 

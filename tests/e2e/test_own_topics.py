@@ -77,13 +77,13 @@ def test_a_command_topic_made_again_is_read_from_its_start(deploy):
     bridge.stop()
     commands = site.topic("commands.memos")
     known = site.kafka.ends(commands)[0]
+    earlier = site.kafka.read(commands)[0]
     site.kafka.delete_topic(commands)
     site.call("topics", "--create")
     site.post([note(1)])
     run = site.start_run()
     wait_until(lambda: site.kafka.ends(commands)[0] == 1, "the command")
-    site.kafka.produce(commands, [Message(b"filler", b"") for _ in range(known)])
-    if "topic ids" in bridge.log:
-        pytest.skip("this librdkafka has no topic ids")
+    # These take the topic past the offset that the lane knows. Only the first command has the caller's id.
+    site.kafka.produce(commands, [Message(earlier.key, earlier.value) for _ in range(known)])
     site.serve()
     assert run.finish(0).json["postings"] == 1
