@@ -151,10 +151,6 @@
 #define IMAGE_NAME_BYTES_MAX 1000
 /* A deleted document is remembered so long, and `setup finish` is refused so long after `begin`. */
 #define DELETION_MEMORY_US ((int64_t)30 * 24 * 3600 * 1000 * 1000)
-/* How long compaction spares a record of the catalog or the requests that a newer one has replaced. */
-#define LEDGER_COMPACTION_LAG_US ((int64_t)300 * 1000 * 1000)
-/* `setup finish` fails if reading one lane's images takes longer. */
-#define IMAGE_EXPORT_US_MAX ((int64_t)3600 * 1000 * 1000)
 /* A source transaction whose rows take more is split between documents. */
 #define TRANSACTION_BYTES_MAX POSTING_BYTES_MAX
 /* A source transaction is remembered so long, by the source's clock and by ours, to know its events if they

@@ -154,13 +154,11 @@ bool batch_hold_underived(Batch *batch, const Backlog *backlog, const Error *obs
     return holds_add(batch->tenure, &posting, error);
 }
 
-bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, const char *reason, Error **error)
+bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, Error **error)
 {
     const Staged *head = &backlog->head;
     HeldPosting posting = head_as_held(backlog);
     held_set_state(&posting, state);
-    if (reason != NULL)
-        posting.reason = slice_of_text(reason);
     held_set_staged(&posting, head, backlog->chunk.layout);
     batch->postings_left -= state != HOLD_TRANSACTION;
     return holds_add(batch->tenure, &posting, error) &&
@@ -179,7 +177,7 @@ static bool take_changes(Batch *batch, Backlog *backlog, HoldState state, Error 
     Claimant claimant = claimant_of_staged(head, backlog);
     if (passage != PASSAGE_BLOCKED && !claims_take(batch->tenure, &claimant, &obstacle))
         return batch_hold_underived(batch, backlog, obstacle, error);
-    return passage == PASSAGE_BLOCKED ? batch_hold(batch, backlog, state, NULL, error)
+    return passage == PASSAGE_BLOCKED ? batch_hold(batch, backlog, state, error)
                                       : publish(batch, head, backlog->chunk.layout, passage, error);
 }
 

@@ -22,8 +22,8 @@ typedef struct {
 void batch_note_passage(Batch *batch, Passage passage);
 /* After them. */
 bool batch_count_posting(Batch *batch, size_t bytes, Error **error);
-/* Holds the backlog's head. `reason` is for HOLD_UNDERIVED. */
-bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, const char *reason, Error **error);
+/* Holds the backlog's head. */
+bool batch_hold(Batch *batch, const Backlog *backlog, HoldState state, Error **error);
 /* Holds it for this obstacle, or passes a copy on if that is no reason to hold. */
 bool batch_hold_underived(Batch *batch, const Backlog *backlog, const Error *obstacle, Error **error);
 

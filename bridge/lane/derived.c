@@ -68,7 +68,7 @@ static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *stat
     if (!transaction_note_outsider(batch->tenure, backlog, statement->state.name, passage, error))
         return false;
     if (passage == PASSAGE_BLOCKED)
-        return batch_hold(batch, backlog, HOLD_BEHIND, NULL, error);
+        return batch_hold(batch, backlog, HOLD_BEHIND, error);
     batch_note_passage(batch, passage);
     return derived_publish(batch, error);
 }
@@ -78,7 +78,7 @@ static bool take_rows(Batch *batch, Backlog *backlog, const Statement *statement
 {
     batch->tenure->checkpoint->share.tally.postings++;
     if (state != HOLD_BEHIND)
-        return batch_hold(batch, backlog, state, NULL, error);
+        return batch_hold(batch, backlog, state, error);
     g_autoptr(Error) obstacle = NULL;
     if (try_publishing(batch, backlog, statement, &obstacle))
         return true;
@@ -127,7 +127,7 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
         return true;
     if (statement.state.kind == STATE_TRUNCATE)
         return truncate_take(batch, backlog, &statement, taken, error);
-    return transactions ? batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error)
+    return transactions ? batch_hold(batch, backlog, HOLD_TRANSACTION, error)
                         : take_rows(batch, backlog, &statement, state, error);
 }
 

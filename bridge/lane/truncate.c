@@ -149,7 +149,7 @@ bool truncate_take(Batch *batch, const Backlog *backlog, const Statement *statem
                (!in_transaction || transactions_pass(tenure->transactions, id, &statement->state, error));
     }
     if (in_transaction)
-        return batch_hold(batch, backlog, HOLD_TRANSACTION, NULL, error);
+        return batch_hold(batch, backlog, HOLD_TRANSACTION, error);
     if (!truncate_alone(batch, topic, INT64_MAX, statement, taken, error))
         return false;
     /* If it has come before, so will the transactions that filled the table again. */

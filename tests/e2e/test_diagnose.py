@@ -424,14 +424,14 @@ def test_unsafe_settings_are_repaired_and_the_others_stay(deploy):
     site.kafka.create_topic(topic, 1, {"cleanup.policy": "compact", "segment.bytes": 5 << 20})
     for name in ["state.memos", "requests", "catalog"]:
         site.kafka.create_topic(site.topic(name))
-    assert codes(diagnose(site, status=4)) == ["unsafe_setting"] * 5
+    assert codes(diagnose(site, status=4)) == ["unsafe_setting"] * 4
 
     repair = site.start("diagnose", "notes", "--repair", "--json")
     repair.wait()
     if "too old" in repair.log:
         assert all("kafka-configs.sh" in finding["remedy"] for finding in repair.finish(4).json["findings"])
         return
-    assert [finding["repaired"] for finding in repair.finish().json["findings"]] == [True] * 5
+    assert [finding["repaired"] for finding in repair.finish().json["findings"]] == [True] * 4
     settings = site.kafka.settings(topic)
     assert (settings["cleanup.policy"], settings["retention.ms"]) == ("delete", "-1")
     assert settings["segment.bytes"] == str(5 << 20)

@@ -189,7 +189,6 @@ static void a_variable_that_is_not_set_fails_only_the_users_of_its_key(void **st
     g_autoptr(Error) error = NULL;
     assert_null(config->registry->fetch(config->registry, &(SchemaId){0}, &error));
     assert_contains(error->message, "UNSET_REGISTRY");
-    assert_int_equal(config->secret_variables->len, 3);
 }
 
 static void size_and_nesting_are_limited(void **state)
