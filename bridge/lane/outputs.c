@@ -65,7 +65,8 @@ void outputs_free(Outputs *outputs)
 
 static bool fail_damaged(Error **error)
 {
-    error_set(error, ERROR_INCONSISTENT, "a posting in the store does not match its chunk's layout");
+    error_raise(error, ERROR_INCONSISTENT, "chunk_damaged",
+                "a posting in the store does not match its chunk's layout");
     return error_hint(error, "move the store away and start again, to stage anew from the posting topic");
 }
 
@@ -89,8 +90,9 @@ static bool check_topic(const Outputs *outputs, Slice datasource, Error **error)
         return false;
     if (info.partitions > 0)
         return true;
-    error_set(error, ERROR_INCONSISTENT, "rows for %s are staged, but the topic %s does not exist", name,
-              topic);
+    error_raise(error, ERROR_INCONSISTENT, "staged_rows_without_topic",
+                "rows for {datasource} are staged, but the topic {topic} does not exist",
+                fact_text("datasource", name), fact_text("topic", topic));
     return error_hint(
         error, "put the datasource back in the configuration and restart; remove it after the next run");
 }

@@ -21,7 +21,8 @@ enum {
 
 bool store_damaged(const Store *store, const char *what, Error **error)
 {
-    error_set(error, ERROR_INCONSISTENT, "the store %s cannot be read: %s", store->path, what);
+    error_raise(error, ERROR_INCONSISTENT, "store_damaged", "the store {store} cannot be read: {cause}",
+                fact_text("store", store->path), fact_text("cause", what));
     return error_hint(error,
                       "it may hold the only copy of expired postings, so it is left as it is; move the "
                       "folder away and start again to stage anew from the posting topic");
@@ -189,8 +190,10 @@ static bool check_format(Store *store, Error **error)
     if (!store_get_number(store, key_of('v'), &format, error))
         return false;
     if (format > STORE_FORMAT) {
-        error_set(error, ERROR_REFUSED, "the store %s has format %" PRIu64 ", and this deltaq reads up to %d",
-                  store->path, format, STORE_FORMAT);
+        error_raise(error, ERROR_REFUSED, "store_newer",
+                    "the store {store} has format {format}, and this deltaq reads up to {known}",
+                    fact_text("store", store->path), fact_number("format", (int64_t)format),
+                    fact_number("known", STORE_FORMAT));
         return error_hint(error, "run the newer deltaq that wrote it");
     }
     Key value = key_of_number(STORE_FORMAT);

@@ -69,6 +69,7 @@ static _Thread_local enum {
 } progress;
 
 static atomic_bool unsynced;
+static _Thread_local bool drives_lane;
 
 static bool is_listed(const char *fault)
 {
@@ -131,6 +132,7 @@ static const char *topic_of(const rd_kafka_vu_t *parts, size_t count)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
 __typeof__(rd_kafka_consume_stop) __real_rd_kafka_consume_stop, __wrap_rd_kafka_consume_stop;
+__typeof__(rd_kafka_init_transactions) __real_rd_kafka_init_transactions, __wrap_rd_kafka_init_transactions;
 __typeof__(rd_kafka_begin_transaction) __real_rd_kafka_begin_transaction, __wrap_rd_kafka_begin_transaction;
 __typeof__(rd_kafka_produceva) __real_rd_kafka_produceva, __wrap_rd_kafka_produceva;
 __typeof__(rd_kafka_commit_transaction) __real_rd_kafka_commit_transaction,
@@ -141,13 +143,22 @@ __typeof__(rocksdb_flush_wal) __real_rocksdb_flush_wal, __wrap_rocksdb_flush_wal
 __typeof__(statvfs) __real_statvfs, __wrap_statvfs;
 __typeof__(g_get_real_time) __real_g_get_real_time, __wrap_g_get_real_time;
 
+rd_kafka_error_t *__wrap_rd_kafka_init_transactions(rd_kafka_t *producer, int timeout_ms)
+{
+    char id[256] = "";
+    size_t size = sizeof id;
+    rd_kafka_conf_get(rd_kafka_conf(producer), "transactional.id", id, &size);
+    drives_lane |= strstr(id, ".lane.") != NULL;
+    return __real_rd_kafka_init_transactions(producer, timeout_ms);
+}
+
 int __wrap_rd_kafka_consume_stop(rd_kafka_topic_t *topic, int32_t partition)
 {
-    /* The thread that trims reads checkpoints too, but only after the catalog. */
+    /* The thread that trims reads checkpoints too, but only after the catalog. A lane may read that too. */
     static _Thread_local bool read_catalog;
     read_catalog |= g_str_has_suffix(rd_kafka_topic_name(topic), ".catalog");
     int result = __real_rd_kafka_consume_stop(topic, partition);
-    if (!read_catalog && strstr(rd_kafka_topic_name(topic), ".state.") != NULL)
+    if ((drives_lane || !read_catalog) && strstr(rd_kafka_topic_name(topic), ".state.") != NULL)
         pass_point(&journal_read);
     return result;
 }
