@@ -43,25 +43,6 @@ bool error_is(const Error *error, const char *code)
     return error != NULL && g_str_equal(error->code, code);
 }
 
-bool error_set(Error **error, ErrorKind kind, const char *format, ...)
-{
-    static const char *const codes[] = {
-        [ERROR_FAILED] = "failed",           [ERROR_USAGE] = "usage",
-        [ERROR_REFUSED] = "refused",         [ERROR_INCONSISTENT] = "inconsistent",
-        [ERROR_UNAVAILABLE] = "unavailable", [ERROR_FENCED] = "fenced",
-        [ERROR_DENIED] = "denied",
-    };
-    if (error == NULL)
-        return false;
-    g_assert(*error == NULL);
-    va_list arguments;
-    va_start(arguments, format);
-    *error = error_new(kind, codes[kind]);
-    (*error)->message = format_text(format, arguments);
-    va_end(arguments);
-    return false;
-}
-
 bool error_hint(Error **error, const char *format, ...)
 {
     if (error == NULL || *error == NULL)

@@ -40,8 +40,6 @@ bool error_raise_listed(Error **error, ErrorKind kind, const char *code, const c
 bool error_add_fact(Error **error, Fact fact);
 /* False for NULL. */
 bool error_is(const Error *error, const char *code);
-/* For a failure that no program tells apart from others of its kind, which therefore gives the code. */
-bool error_set(Error **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool error_hint(Error **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts "CONTEXT: " before the message. */
 bool error_prefix(Error **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

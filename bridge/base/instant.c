@@ -52,11 +52,13 @@ bool duration_parse(const char *text, int64_t *duration_us, Error **error)
         uint64_t count = g_ascii_strtoull(at, &end, 10);
         int64_t unit_us = g_ascii_isdigit(*at) ? take_unit_us(&end) : 0;
         if (unit_us == 0) {
-            error_set(error, ERROR_USAGE, "'%s' is not a duration", text);
+            error_raise(error, ERROR_USAGE, "invalid_duration", "'{value}' is not a duration",
+                        fact_text("value", text));
             return error_hint(error, "write whole numbers with units, such as 500ms, 30s, 10m, 1h30m or 14d");
         }
         if (count > (uint64_t)((DURATION_US_MAX - sum_us) / unit_us)) {
-            error_set(error, ERROR_USAGE, "the duration '%s' is too long", text);
+            error_raise(error, ERROR_USAGE, "invalid_duration", "the duration '{value}' is too long",
+                        fact_text("value", text));
             return error_hint(error, "the longest is %" PRId64 "d", DURATION_US_MAX / DAY_US);
         }
         sum_us += (int64_t)count * unit_us;

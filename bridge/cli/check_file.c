@@ -98,8 +98,9 @@ static bool check_postings(Invocation *call, const Application *application, con
         print_trial(application, trial);
     if (trial->rejected == 0)
         return true;
-    error_set(error, ERROR_FAILED, "%" PRId64 " of the %" PRId64 " postings would be rejected",
-              trial->rejected, trial->postings);
+    error_raise(error, ERROR_FAILED, "postings_rejected",
+                "{rejected} of the {postings} postings would be rejected",
+                fact_number("rejected", trial->rejected), fact_number("postings", trial->postings));
     return error_hint(error,
                       "'deltaq schema posting %s' prints what fits; for a file of rows, name a datasource",
                       application->name);
@@ -114,7 +115,8 @@ static bool refuse_target(const Config *config, const char *target, Error **erro
         for (guint k = 0; k < application->datasources->len; k++)
             g_ptr_array_add(names, ((const Datasource *)application->datasources->pdata[k])->name);
     }
-    error_set(error, ERROR_USAGE, "there is no datasource or application '%s'", target);
+    error_raise(error, ERROR_USAGE, "unknown_name", "there is no datasource or application '{name}'",
+                fact_text("name", target));
     return error_suggest(error, target, names);
 }
 

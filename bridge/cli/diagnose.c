@@ -110,7 +110,9 @@ static bool run(Invocation *call, Error **error)
         print_report(report, consistent);
     if (consistent)
         return true;
-    error_set(error, ERROR_INCONSISTENT, "the delta queue of %s is not consistent", options.datasource);
+    error_raise(error, ERROR_INCONSISTENT, "queue_inconsistent",
+                "the delta queue of {datasource} is not consistent",
+                fact_text("datasource", options.datasource));
     return error_hint(error, "each finding names its remedy");
 }
 

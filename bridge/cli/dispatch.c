@@ -54,8 +54,11 @@ static bool execute(Invocation *call, Error **error)
 static bool flush_output(Error **error)
 {
     if (fflush(stdout) != 0)
-        return error_set(error, ERROR_FAILED, "cannot write to standard output: %s", g_strerror(errno));
-    return !ferror(stdout) || error_set(error, ERROR_FAILED, "cannot write to standard output");
+        return error_raise(error, ERROR_FAILED, "output_unwritable",
+                           "cannot write to standard output: {reason}",
+                           fact_text("reason", g_strerror(errno)));
+    return !ferror(stdout) ||
+           error_raise(error, ERROR_FAILED, "output_unwritable", "cannot write to standard output");
 }
 
 static json_t *facts_without_secrets(json_t *facts)

@@ -26,13 +26,14 @@ bool invocation_choice(const Invocation *call, const char *name, const char *con
             return true;
     }
     g_autofree char *all = g_strjoinv(", ", (char **)choices);
-    error_set(error, ERROR_USAGE, "--%s cannot be \"%s\"", name, text);
+    error_raise(error, ERROR_USAGE, "invalid_option", "--{option} cannot be \"{value}\"",
+                fact_text("option", name), fact_text("value", text));
     return error_hint(error, "it is one of: %s", all);
 }
 
 bool invocation_misused(const Invocation *call, const char *problem, Error **error)
 {
-    error_set(error, ERROR_USAGE, "%s", problem);
+    error_raise(error, ERROR_USAGE, "command_misused", "{problem}", fact_text("problem", problem));
     return error_hint(error, "see `%s --help`", call->path);
 }
 

@@ -42,7 +42,8 @@ static bool parse_level(Invocation *call, char **words, Error **error)
     g_auto(GStrv) unparsed = g_strdupv(words);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &unparsed, &cause)) {
-        error_set(error, ERROR_USAGE, "%c%s", g_ascii_tolower(cause->message[0]), cause->message + 1);
+        cause->message[0] = g_ascii_tolower(cause->message[0]);
+        error_raise(error, ERROR_USAGE, "invalid_option", "{problem}", fact_text("problem", cause->message));
         return hint_help(call, error);
     }
     if (config_path != NULL) {
@@ -68,7 +69,8 @@ static bool enter_subcommand(Invocation *call, const char *name, Error **error)
         call->help = true;
         return true;
     }
-    error_set(error, ERROR_USAGE, "%s has no command '%s'", call->path, name);
+    error_raise(error, ERROR_USAGE, "unknown_subcommand", "{command} has no command '{name}'",
+                fact_text("command", call->path), fact_text("name", name));
     return error_suggest(error, name, names);
 }
 
@@ -82,10 +84,12 @@ static bool check_arguments(const Invocation *call, Error **error)
     if (given == wanted || (given < wanted && command->arguments[given].name[0] == '['))
         return true;
     if (given < wanted)
-        error_set(error, ERROR_USAGE, "%s needs %s: %s", call->path, command->arguments[given].name,
-                  command->arguments[given].help);
+        error_raise(error, ERROR_USAGE, "argument_missing", "{command} needs {argument}: {help}",
+                    fact_text("command", call->path), fact_text("argument", command->arguments[given].name),
+                    fact_text("help", command->arguments[given].help));
     else
-        error_set(error, ERROR_USAGE, "%s does not expect '%s'", call->path, call->arguments[wanted]);
+        error_raise(error, ERROR_USAGE, "argument_unexpected", "{command} does not expect '{value}'",
+                    fact_text("command", call->path), fact_text("value", call->arguments[wanted]));
     return error_hint(error, "for example: %s", command->example);
 }
 
@@ -95,7 +99,8 @@ static bool check_options(Invocation *call, Error **error)
         const CommandOption *option = &call->command->options[i];
         char **texts = call->values[i].texts;
         if (option->kind != OPTION_TEXTS && texts != NULL && texts[1] != NULL) {
-            error_set(error, ERROR_USAGE, "--%s is given twice", option->name);
+            error_raise(error, ERROR_USAGE, "option_repeated", "--{option} is given twice",
+                        fact_text("option", option->name));
             return hint_help(call, error);
         }
         const char *text = texts ? texts[0] : option->otherwise;
@@ -130,7 +135,8 @@ bool invocation_parse(Invocation *call, const Command *root, char **argv, Error 
     if (call->help || call->version)
         return true;
     if (call->command->run == NULL) {
-        error_set(error, ERROR_USAGE, "%s needs a command", call->path);
+        error_raise(error, ERROR_USAGE, "subcommand_missing", "{command} needs a command",
+                    fact_text("command", call->path));
         return hint_help(call, error);
     }
     return check_arguments(call, error) && check_options(call, error);

@@ -80,7 +80,8 @@ static const Datasource *choose_datasource(const Invocation *call, const Applica
     const Datasource *datasource = config_datasource(invocation_config(call), name, &owner, error);
     if (datasource == NULL || owner == application)
         return datasource;
-    error_set(error, ERROR_USAGE, "%s is no datasource of %s", name, application->name);
+    error_raise(error, ERROR_USAGE, "unknown_datasource", "{datasource} is no datasource of {application}",
+                fact_text("datasource", name), fact_text("application", application->name));
     error_hint(error, "it belongs to %s", owner->name);
     return NULL;
 }

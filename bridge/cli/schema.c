@@ -23,8 +23,9 @@ static bool print_posting_schema(Invocation *call, Error **error)
     if (application == NULL)
         return false;
     if (application->input == INPUT_DEBEZIUM) {
-        error_set(error, ERROR_USAGE, "%s has no posting schema: Debezium writes with its own",
-                  application->name);
+        error_raise(error, ERROR_USAGE, "written_by_debezium",
+                    "{application} has no posting schema: Debezium writes with its own",
+                    fact_text("application", application->name));
         return error_hint(error, "`deltaq schema rows DATASOURCE` prints that of a request's rows");
     }
     g_autofree char *text = posting_schema_text(application);

@@ -123,7 +123,8 @@ static bool check_export(const Invocation *call, const Application *application,
         return false;
     if (export->database != NULL)
         return true;
-    error_set(error, ERROR_USAGE, "%s has no database", application->name);
+    error_raise(error, ERROR_USAGE, "no_database", "{application} has no database",
+                fact_text("application", application->name));
     return error_hint(error, "add `database`, at the top of the configuration or to the application");
 }
 

@@ -54,8 +54,8 @@ bool container_parse(Slice file, Container *container, Error **error)
             compressed = true;
     }
     if (!cursor.broken && format.data != NULL && !slice_equal(format, slice_of_text(FORMAT))) {
-        error_set(error, ERROR_REFUSED, "it has format %.*s, and this deltaq reads " FORMAT,
-                  SLICE_ARGS(format));
+        error_raise(error, ERROR_REFUSED, "container_newer",
+                    "it has format {format}, and this deltaq reads " FORMAT, fact_slice("format", format));
         return error_hint(error, "run the newer deltaq that wrote it");
     }
     expect(&cursor, slice_of("", 1));
@@ -65,6 +65,7 @@ bool container_parse(Slice file, Container *container, Error **error)
     expect(&cursor, slice_of(sync_marker, sizeof sync_marker));
     if (cursor.broken || cursor_left(&cursor) > 0 || !format.data || !container->schema.data ||
         container->rows < 0 || compressed)
-        return error_set(error, ERROR_INCONSISTENT, "its value is not a container file that deltaq wrote");
+        return error_raise(error, ERROR_INCONSISTENT, "container_damaged",
+                           "its value is not a container file that deltaq wrote");
     return true;
 }

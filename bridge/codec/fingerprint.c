@@ -115,7 +115,7 @@ bool fingerprint_of_schema(const char *schema, uint64_t *fingerprint, Error **er
     json_auto_t *json = json_loads(schema, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     g_auto(Buffer) canonical = {0};
     if (!put_canonical(json, "", &canonical))
-        return error_set(error, ERROR_USAGE, "the text is not an Avro schema");
+        return error_raise(error, ERROR_USAGE, "invalid_schema", "the text is not an Avro schema");
     *fingerprint = fingerprint_of_bytes(buffer_slice(&canonical));
     return true;
 }

@@ -18,9 +18,13 @@ static bool check_shape(Slice text, int64_t *values_left, Error **error)
         bool opens = byte == '[' || byte == '{';
         depth += opens - (byte == ']' || byte == '}');
         if (depth > NESTING_MAX)
-            return error_set(error, ERROR_USAGE, "the schema nests deeper than %d levels", NESTING_MAX);
+            return error_raise(error, ERROR_USAGE, "schema_too_large",
+                               "the schema nests deeper than {limit} levels",
+                               fact_number("limit", NESTING_MAX));
         if ((opens || byte == ',') && --*values_left < 0)
-            return error_set(error, ERROR_USAGE, "the schema has more than %d values", SCHEMA_VALUES_MAX);
+            return error_raise(error, ERROR_USAGE, "schema_too_large",
+                               "the schema has more than {limit} values",
+                               fact_number("limit", SCHEMA_VALUES_MAX));
     }
     return true;
 }
@@ -28,8 +32,8 @@ static bool check_shape(Slice text, int64_t *values_left, Error **error)
 json_t *schema_load_part(Slice text, int64_t *values_left, Error **error)
 {
     if (text.size > SCHEMA_SOURCE_BYTES_MAX) {
-        error_set(error, ERROR_USAGE, "the schema is larger than %" G_GINT64_FORMAT " bytes",
-                  SCHEMA_SOURCE_BYTES_MAX);
+        error_raise(error, ERROR_USAGE, "schema_too_large", "the schema is larger than {limit} bytes",
+                    fact_number("limit", SCHEMA_SOURCE_BYTES_MAX));
         return NULL;
     }
     text = text_without_bom(text);
@@ -39,7 +43,9 @@ json_t *schema_load_part(Slice text, int64_t *values_left, Error **error)
     json_t *schema = json_loadb(text.size > 0 ? (const char *)text.data : "", text.size,
                                 JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
     if (schema == NULL)
-        error_set(error, ERROR_USAGE, "the schema is not valid JSON: line %d: %s", fault.line, fault.text);
+        error_raise(error, ERROR_USAGE, "invalid_schema",
+                    "the schema is not valid JSON: line {line}: {problem}", fact_number("line", fault.line),
+                    fact_text("problem", fault.text));
     return schema;
 }
 

@@ -36,8 +36,9 @@ static bool encode_default(const Field *field, const json_t *json, Buffer *out, 
     Slice text = kind == TOKEN_STRING ? slice_of(json_string_value(json), json_string_length(json))
                                       : slice_of_text(dumped);
     if (field->type.meaning == MEANING_DECIMAL && (kind != TOKEN_STRING || reads_as_number(text))) {
-        error_set(error, ERROR_USAGE, "Avro takes a decimal's default as bytes, not as a number like %s",
-                  dumped);
+        error_raise(error, ERROR_USAGE, "invalid_default",
+                    "Avro takes a decimal's default as bytes, not as a number like {value}",
+                    fact_text("value", dumped));
         return error_hint(error, "write the unscaled value in two's complement: zero is \"\\u0000\"");
     }
     Field underlying = *field;
@@ -63,7 +64,8 @@ static bool compile_default(Structure *structure, Field *field, const json_t *js
     Slice value;
     g_autoptr(Error) fault = NULL;
     if (!scan_shortest(&named, 1, &cursor, &value, &scratch, &fault))
-        return error_set(error, ERROR_USAGE, "%s", fault->message);
+        return error_raise(error, ERROR_USAGE, "invalid_default", "{reason}",
+                           fact_text("reason", fault->message));
     /* One byte more, so that the empty encoding of a null is not an absent one. */
     uint8_t *kept = memcpy(g_malloc(value.size + 1), value.data, value.size);
     g_ptr_array_add(structure->owned, kept);
@@ -77,7 +79,8 @@ static bool check_aliases(const json_t *owner, Error **error)
     bool valid = aliases == NULL || json_is_array(aliases);
     for (size_t i = 0; i < json_array_size(aliases); i++)
         valid = valid && schema_string(json_array_get(aliases, i)) != NULL;
-    return valid || error_set(error, ERROR_USAGE, "\"aliases\" must be an array of names");
+    return valid ||
+           error_raise(error, ERROR_USAGE, "invalid_schema", "\"aliases\" must be an array of names");
 }
 
 static bool compile_field(Structure *structure, TypeScope *scope, const json_t *json, Error **error)
@@ -85,13 +88,15 @@ static bool compile_field(Structure *structure, TypeScope *scope, const json_t *
     Field *field = &structure->fields[structure->field_count++];
     const char *name = schema_member(json, "name");
     if (!schema_name_valid(name, false)) {
-        error_set(error, ERROR_USAGE, "field %zu: \"%s\" is not an Avro name", structure->field_count,
-                  name ? name : "");
+        error_raise(error, ERROR_USAGE, "invalid_schema", "field {position}: \"{name}\" is not an Avro name",
+                    fact_number("position", (int64_t)structure->field_count),
+                    fact_text("name", name ? name : ""));
         return error_hint(error,
                           "a name has ASCII letters, digits and underscores, and starts with no digit");
     }
     if (!g_hash_table_insert(structure->by_name, (char *)name, field))
-        return error_set(error, ERROR_USAGE, "field %s: is defined twice", name);
+        return error_raise(error, ERROR_USAGE, "invalid_schema", "field {field}: is defined twice",
+                           fact_text("field", name));
     field->name = slice_of_text(name);
     const json_t *fallback = json_object_get(json, "default");
     if (!check_aliases(json, error) || !type_compile(scope, json_object_get(json, "type"), field, error) ||
@@ -104,12 +109,13 @@ static bool compile_record(Structure *structure, Error **error)
 {
     const json_t *fields = json_object_get(structure->schema, "fields");
     if (g_strcmp0(schema_member(structure->schema, "type"), "record") != 0 || json_array_size(fields) == 0) {
-        error_set(error, ERROR_USAGE, "the schema is not a record with fields");
+        error_raise(error, ERROR_USAGE, "invalid_schema", "the schema is not a record with fields");
         return error_hint(error, "write {\"type\": \"record\", \"name\": \"Row\", \"fields\": [...]}");
     }
     g_autofree char *name = schema_definition_name(structure->schema, "");
     if (name == NULL)
-        return error_set(error, ERROR_USAGE, "the record needs a \"name\" that is an Avro name");
+        return error_raise(error, ERROR_USAGE, "invalid_schema",
+                           "the record needs a \"name\" that is an Avro name");
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     TypeScope scope = {.record = name, .named = named, .owned = structure->owned};
     structure->fields = g_new0(Field, json_array_size(fields));
@@ -135,8 +141,8 @@ Structure *structure_parse(Slice json, Error **error)
     if (schema == NULL)
         return NULL;
     if (json_dumpb(schema, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) > SCHEMA_BYTES_MAX) {
-        error_set(error, ERROR_USAGE, "the schema is larger than %" G_GINT64_FORMAT " bytes",
-                  SCHEMA_BYTES_MAX);
+        error_raise(error, ERROR_USAGE, "schema_too_large", "the schema is larger than {limit} bytes",
+                    fact_number("limit", SCHEMA_BYTES_MAX));
         error_hint(error, "every package carries it: shorten its \"doc\" texts, or split the datasource");
         return NULL;
     }

@@ -94,8 +94,8 @@ bool sum_put(const Sum *sum, const Field *total, Buffer *out, Error **error)
 {
     const ValueType *type = &total->type;
     if (!fits(sum, type))
-        return error_set(error, ERROR_FAILED, "a sum of %.*s is too large for a %s", SLICE_ARGS(total->name),
-                         type->name);
+        return error_raise(error, ERROR_FAILED, "sum_too_large", "a sum of {field} is too large for a {type}",
+                           fact_slice("field", total->name), fact_text("type", type->name));
     if (is_real(type))
         value_put_real(type, sum->nonfinite + rounded(sum), out);
     else if (type->meaning == MEANING_DECIMAL)

@@ -43,7 +43,8 @@ static const ValueType logical_types[] = {
 
 static bool refuse_nested(const char *what, Error **error)
 {
-    error_set(error, ERROR_USAGE, "%s is not allowed in a flat record", what);
+    error_raise(error, ERROR_USAGE, "schema_not_flat", "{found} is not allowed in a flat record",
+                fact_text("found", what));
     return error_hint(error,
                       "give each value a field of its own, and repeated rows a datasource of their own");
 }
@@ -53,9 +54,9 @@ static bool read_integer(const json_t *schema, const char *member, int64_t least
 {
     const json_t *json = json_object_get(schema, member);
     if (!json_is_integer(json) || json_integer_value(json) < least || json_integer_value(json) > most)
-        return error_set(error, ERROR_USAGE,
-                         "\"%s\" must be an integer from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, member,
-                         least, most);
+        return error_raise(
+            error, ERROR_USAGE, "invalid_schema", "\"{member}\" must be an integer from {least} to {most}",
+            fact_text("member", member), fact_number("least", least), fact_number("most", most));
     *value = (int)json_integer_value(json);
     return true;
 }
@@ -64,7 +65,9 @@ static bool compile_decimal(const json_t *schema, ValueType *type, Error **error
 {
     DecimalType *decimal = &type->decimal;
     if (type->form != FORM_BYTES && type->form != FORM_FIXED)
-        return error_set(error, ERROR_USAGE, "a decimal must be of type bytes or fixed, not %s", type->name);
+        return error_raise(error, ERROR_USAGE, "invalid_schema",
+                           "a decimal must be of type bytes or fixed, not {type}",
+                           fact_text("type", type->name));
     if (!read_integer(schema, "precision", 1, DECIMAL_DIGITS_MAX, &decimal->precision, error))
         return false;
     if (json_object_get(schema, "scale") &&
@@ -75,8 +78,10 @@ static bool compile_decimal(const json_t *schema, ValueType *type, Error **error
     type->bound = decimal_bound(decimal->precision);
     size_t needed = decimal_size(type->bound - 1);
     if (type->form == FORM_FIXED && type->size < needed)
-        return error_set(error, ERROR_USAGE, "a decimal of %d digits needs a size of %zu, not %zu",
-                         decimal->precision, needed, type->size);
+        return error_raise(error, ERROR_USAGE, "invalid_schema",
+                           "a decimal of {precision} digits needs a size of {needed}, not {size}",
+                           fact_number("precision", decimal->precision),
+                           fact_number("needed", (int64_t)needed), fact_number("size", (int64_t)type->size));
     return true;
 }
 
@@ -104,23 +109,26 @@ static bool compile_enum(TypeScope *scope, const json_t *schema, ValueType *type
     const json_t *list = json_object_get(schema, "symbols");
     size_t count = json_array_size(list);
     if (count == 0)
-        return error_set(error, ERROR_USAGE, "an enum needs \"symbols\"");
+        return error_raise(error, ERROR_USAGE, "invalid_schema", "an enum needs \"symbols\"");
     Slice *symbols = g_new(Slice, count);
     g_ptr_array_add(scope->owned, symbols);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < count; i++) {
         const char *symbol = schema_string(json_array_get(list, i));
         if (!schema_name_valid(symbol, false))
-            return error_set(error, ERROR_USAGE, "symbol %zu of the enum is not an Avro name", i + 1);
+            return error_raise(error, ERROR_USAGE, "invalid_schema",
+                               "symbol {position} of the enum is not an Avro name",
+                               fact_number("position", (int64_t)(i + 1)));
         if (!g_hash_table_insert(seen, (char *)symbol, &symbols[i]))
-            return error_set(error, ERROR_USAGE, "the enum has the symbol %s twice", symbol);
+            return error_raise(error, ERROR_USAGE, "invalid_schema", "the enum has the symbol {symbol} twice",
+                               fact_text("symbol", symbol));
         symbols[i] = slice_of_text(symbol);
     }
     *type = (ValueType){.name = "enum", .form = FORM_ENUM, .most = (int64_t)count - 1, .symbols = symbols};
     const char *fallback = schema_member(schema, "default");
     type->fallback = fallback ? g_hash_table_lookup(seen, fallback) : NULL;
     return type->fallback != NULL || json_object_get(schema, "default") == NULL ||
-           error_set(error, ERROR_USAGE, "the enum's default is not one of its symbols");
+           error_raise(error, ERROR_USAGE, "invalid_default", "the enum's default is not one of its symbols");
 }
 
 static bool compile_fixed(const json_t *schema, ValueType *type, Error **error)
@@ -137,9 +145,11 @@ static bool compile_definition(TypeScope *scope, const json_t *schema, const cha
 {
     g_autofree char *name = schema_definition_name(schema, scope->record);
     if (name == NULL)
-        return error_set(error, ERROR_USAGE, "the %s needs a \"name\" that is an Avro name", kind);
+        return error_raise(error, ERROR_USAGE, "invalid_schema",
+                           "the {type} needs a \"name\" that is an Avro name", fact_text("type", kind));
     if (g_str_equal(name, scope->record) || g_hash_table_contains(scope->named, name)) {
-        error_set(error, ERROR_USAGE, "the type %s is defined twice", name);
+        error_raise(error, ERROR_USAGE, "invalid_schema", "the type {type} is defined twice",
+                    fact_text("type", name));
         return error_hint(error, "to use it again, give just its name as the type");
     }
     if (!(g_str_equal(kind, "enum") ? compile_enum(scope, schema, type, error)
@@ -156,7 +166,8 @@ static bool compile_reference(const TypeScope *scope, const char *reference, Val
         return refuse_nested("recursion", error);
     const ValueType *named = g_hash_table_lookup(scope->named, name);
     if (named == NULL) {
-        error_set(error, ERROR_USAGE, "unknown type \"%s\"", reference);
+        error_raise(error, ERROR_USAGE, "unknown_type", "unknown type \"{type}\"",
+                    fact_text("type", reference));
         return error_hint(error,
                           "a logical type is written like {\"type\": \"int\", \"logicalType\": \"date\"}, "
                           "and an enum or fixed must be defined before it is named");
@@ -169,7 +180,7 @@ static bool compile_single(TypeScope *scope, const json_t *schema, ValueType *ty
 {
     const char *kind = json_is_object(schema) ? schema_member(schema, "type") : schema_string(schema);
     if (kind == NULL)
-        return error_set(error, ERROR_USAGE, "\"type\" must name an Avro type");
+        return error_raise(error, ERROR_USAGE, "invalid_schema", "\"type\" must name an Avro type");
     for (size_t i = 0; i < G_N_ELEMENTS(primitives); i++) {
         if (g_str_equal(kind, primitives[i].name)) {
             *type = primitives[i];
@@ -187,7 +198,7 @@ static bool compile_single(TypeScope *scope, const json_t *schema, ValueType *ty
 
 static bool refuse_union(Error **error)
 {
-    error_set(error, ERROR_USAGE, "a union must be one type, or one type and null");
+    error_raise(error, ERROR_USAGE, "schema_not_flat", "a union must be one type, or one type and null");
     return error_hint(error, "give each of the types a nullable field of its own");
 }
 

@@ -38,12 +38,14 @@ static const char *define(WriterSchema *schema, Plan *plan, const char *enclosin
 {
     char *name = schema_definition_name(plan->json, enclosing);
     if (name == NULL) {
-        error_set(error, ERROR_USAGE, "a record, enum or fixed needs a \"name\" that is an Avro name");
+        error_raise(error, ERROR_USAGE, "invalid_schema",
+                    "a record, enum or fixed needs a \"name\" that is an Avro name");
         return NULL;
     }
     g_ptr_array_add(schema->owned, name);
     if (strlen(name) > TYPE_NAME_BYTES_MAX) {
-        error_set(error, ERROR_USAGE, "a type's full name is longer than %d bytes", TYPE_NAME_BYTES_MAX);
+        error_raise(error, ERROR_USAGE, "schema_too_large", "a type's full name is longer than {limit} bytes",
+                    fact_number("limit", TYPE_NAME_BYTES_MAX));
         return NULL;
     }
     g_hash_table_insert(schema->named, name, plan);
@@ -60,8 +62,10 @@ static bool compile_decimal(const json_t *json, Plan *plan, Error **error)
     json_int_t places = json_integer_value(scale);
     if ((scale != NULL && !json_is_integer(scale)) || places > WRITTEN_DIGITS_MAX ||
         places < -WRITTEN_DIGITS_MAX)
-        return error_set(error, ERROR_USAGE, "a decimal's \"scale\" must be an integer from %d to %d",
-                         -WRITTEN_DIGITS_MAX, WRITTEN_DIGITS_MAX);
+        return error_raise(error, ERROR_USAGE, "invalid_schema",
+                           "a decimal's \"scale\" must be an integer from {least} to {most}",
+                           fact_number("least", -WRITTEN_DIGITS_MAX),
+                           fact_number("most", WRITTEN_DIGITS_MAX));
     plan->kind = PLAN_DECIMAL;
     plan->type.decimal.scale = (int)places;
     return true;
@@ -100,7 +104,8 @@ static const Plan *find_named(const WriterSchema *schema, const char *reference,
     if (plan == NULL)
         plan = g_hash_table_lookup(schema->named, reference);
     if (plan == NULL)
-        error_set(error, ERROR_USAGE, "unknown type \"%s\"", reference);
+        error_raise(error, ERROR_USAGE, "unknown_type", "unknown type \"{type}\"",
+                    fact_text("type", reference));
     return plan;
 }
 
@@ -153,7 +158,8 @@ static const Plan *compile_record(WriterSchema *schema, json_t *json, const char
     }
     if (valid)
         return plan_finish(plan);
-    error_set(error, ERROR_USAGE, "the record %s needs \"fields\", each with a \"name\"", record);
+    error_raise(error, ERROR_USAGE, "invalid_schema",
+                "the record {record} needs \"fields\", each with a \"name\"", fact_text("record", record));
     return NULL;
 }
 
@@ -175,7 +181,7 @@ static const Plan *compile(WriterSchema *schema, json_t *json, const char *enclo
         return compile_union(schema, json, enclosing, error);
     const char *kind = json_is_object(json) ? schema_member(json, "type") : schema_string(json);
     if (kind == NULL) {
-        error_set(error, ERROR_USAGE, "\"type\" must name an Avro type");
+        error_raise(error, ERROR_USAGE, "invalid_schema", "\"type\" must name an Avro type");
         return NULL;
     }
     if (schema_primitive(kind) || g_str_equal(kind, "enum") || g_str_equal(kind, "fixed"))

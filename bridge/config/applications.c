@@ -26,11 +26,14 @@ static bool read_topic(const Setting *setting, Error **error)
     if (!loader_check_name(topic, "._-", TOPIC_CHARS_MAX, error))
         return false;
     if (config_is_own_topic(setting->loader->config->name, topic)) {
-        error_set(error, ERROR_USAGE, "'%s' is a name that the bridge keeps for its own topics", topic);
+        error_raise(error, ERROR_USAGE, "topic_reserved",
+                    "'{topic}' is a name that the bridge keeps for its own topics",
+                    fact_text("topic", topic));
         return error_hint(error, "name the topic that producers post to, or change the bridge's 'name'");
     }
     if (application_reads(setting->loader->application, topic)) {
-        error_set(error, ERROR_USAGE, "the application has another use for '%s'", topic);
+        error_raise(error, ERROR_USAGE, "topic_reserved", "the application has another use for '{topic}'",
+                    fact_text("topic", topic));
         return error_hint(
             error,
             "postings, confirmations, transactions and Debezium's tables each need a topic of their own");
@@ -51,7 +54,8 @@ static bool read_transaction_topic(const Setting *setting, Error **error)
 {
     if (setting->loader->application->lanes == 1)
         return read_topic(setting, error);
-    error_set(error, ERROR_USAGE, "a source transaction cannot be kept whole over several lanes");
+    error_raise(error, ERROR_USAGE, "transactions_need_one_lane",
+                "a source transaction cannot be kept whole over several lanes");
     return error_hint(error, "set `lanes: 1`");
 }
 
@@ -175,14 +179,15 @@ bool loader_read_application(Loader *loader, const YamlNode *node, Error **error
     if (!loader_check_name(node->key, "_-", NAME_CHARS_MAX, error))
         return false;
     if (g_str_equal(node->key, "nodes")) {
-        error_set(error, ERROR_USAGE,
-                  "an application named 'nodes' would share its consumer group with the nodes");
+        error_raise(error, ERROR_USAGE, "name_reserved",
+                    "an application named 'nodes' would share its consumer group with the nodes");
         return error_hint(error, "give it another name");
     }
     const Application *owner = NULL;
     if (config_datasource(loader->config, node->key, &owner, NULL) != NULL) {
-        error_set(error, ERROR_USAGE, "'%s' is also a datasource of the application '%s'", node->key,
-                  owner->name);
+        error_raise(error, ERROR_USAGE, "name_taken",
+                    "'{name}' is also a datasource of the application '{application}'",
+                    fact_text("name", node->key), fact_text("application", owner->name));
         return error_hint(error, "rename one of them, so that commands can tell them apart");
     }
     Application *application = loader->application = application_new(node->key);
@@ -206,7 +211,7 @@ bool setting_read_applications(const Setting *setting, Error **error)
 {
     const GPtrArray *nodes = setting->node->children;
     if (nodes->len == 0) {
-        error_set(error, ERROR_USAGE, "there is no application");
+        error_raise(error, ERROR_USAGE, "no_application", "there is no application");
         return error_hint(error, "add one, with its 'topic' and 'datasources'");
     }
     for (unsigned i = 0; i < nodes->len; i++) {

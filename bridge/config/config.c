@@ -34,7 +34,7 @@ static bool read_kafka(const Setting *setting, Error **error)
     if (servers != NULL && servers[0] != '\0')
         return true;
     loader->line = setting->node->line;
-    error_set(error, ERROR_USAGE, "kafka: 'bootstrap.servers' is missing or empty");
+    error_raise(error, ERROR_USAGE, "key_missing", "kafka: 'bootstrap.servers' is missing or empty");
     return error_hint(error, "name the brokers, as in 'bootstrap.servers: 127.0.0.1:9092'");
 }
 
@@ -70,8 +70,8 @@ static bool read_memory(const Setting *setting, Error **error)
     setting->loader->config->memory_bytes = size_bytes(setting->node->text);
     if (setting->loader->config->memory_bytes >= MEMORY_BYTES_MIN)
         return true;
-    error_set(error, ERROR_USAGE, "'%s' is not a size of at least %dMiB", setting->node->text,
-              (int)(MEMORY_BYTES_MIN / MIB));
+    error_raise(error, ERROR_USAGE, "invalid_size", "'{value}' is not a size of at least {least_mib}MiB",
+                fact_text("value", setting->node->text), fact_number("least_mib", MEMORY_BYTES_MIN / MIB));
     return error_hint(error, "write a whole number and a unit, such as 256MiB or 2GiB");
 }
 
@@ -86,7 +86,8 @@ static bool read_http(const Setting *setting, Error **error)
     g_autofree char *digits = g_regex_match(form, text, 0, &match) ? g_match_info_fetch(match, 2) : NULL;
     guint64 port = 0;
     if (digits == NULL || !g_ascii_string_to_unsigned(digits, 10, 1, UINT16_MAX, &port, NULL)) {
-        error_set(error, ERROR_USAGE, "'%s' is neither HOST:PORT nor 'off'", text);
+        error_raise(error, ERROR_USAGE, "invalid_address", "'{value}' is neither HOST:PORT nor 'off'",
+                    fact_text("value", text));
         return error_hint(error, "write, for example, 127.0.0.1:9480 or \"[::1]:9480\"");
     }
     setting->loader->config->http_host = g_match_info_fetch(match, 1);
@@ -100,7 +101,8 @@ static bool read_http_token(const Setting *setting, Error **error)
     g_autofree char *token = g_strstrip(g_strdup(setting->node->text));
     for (const char *at = token; *at != '\0'; at++) {
         if (!g_ascii_isgraph(*at)) {
-            error_set(error, ERROR_USAGE, "a token has only ASCII letters, digits and punctuation");
+            error_raise(error, ERROR_USAGE, "invalid_http_token",
+                        "a token has only ASCII letters, digits and punctuation");
             return error_hint(error, "`openssl rand -hex 16` makes one");
         }
     }
@@ -221,7 +223,8 @@ const Application *config_application(const Config *config, const char *name, Er
             return application;
         g_ptr_array_add(names, application->name);
     }
-    error_set(error, ERROR_USAGE, "%s has no application '%s'", config->path, name);
+    error_raise(error, ERROR_USAGE, "unknown_application", "{path} has no application '{application}'",
+                fact_text("path", config->path), fact_text("application", name));
     error_suggest(error, name, names);
     return NULL;
 }
@@ -262,7 +265,8 @@ const Datasource *config_datasource(const Config *config, const char *name, cons
         if (!check_not_removed(owner, name, error))
             return NULL;
     }
-    error_set(error, ERROR_USAGE, "%s has no datasource '%s'", config->path, name);
+    error_raise(error, ERROR_USAGE, "unknown_datasource", "{path} has no datasource '{datasource}'",
+                fact_text("path", config->path), fact_text("datasource", name));
     error_suggest(error, name, names);
     return NULL;
 }

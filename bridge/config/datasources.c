@@ -54,7 +54,8 @@ int loader_find_field(const Datasource *datasource, const char *name, Error **er
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < structure_field_count(datasource->structure); i++)
         g_ptr_array_add(names, (char *)structure_field_name(datasource->structure, i));
-    error_set(error, ERROR_USAGE, "the schema of %s has no field '%s'", datasource->name, name);
+    error_raise(error, ERROR_USAGE, "unknown_field", "the schema of {datasource} has no field '{field}'",
+                fact_text("datasource", datasource->name), fact_text("field", name));
     error_suggest(error, name, names);
     return -1;
 }
@@ -70,7 +71,8 @@ static bool read_field(const Setting *setting, const YamlNode *node, FieldFault 
         return false;
     const char *fault = find_fault ? find_fault(datasource, (size_t)field) : NULL;
     if (fault != NULL || field_list_has(list, (size_t)field)) {
-        error_set(error, ERROR_USAGE, "the field '%s' %s", node->text, fault ? fault : "is listed twice");
+        error_raise(error, ERROR_USAGE, "field_unsuitable", "the field '{field}' {problem}",
+                    fact_text("field", node->text), fact_text("problem", fault ? fault : "is listed twice"));
         return error_hint(error, "list %s", setting->key->help);
     }
     field_list_add(list, (size_t)field);
@@ -92,7 +94,7 @@ static bool read_fields(const Setting *setting, FieldFault find_fault, Error **e
 static bool read_key(const Setting *setting, Error **error)
 {
     if (setting->node->kind == NODE_LIST && setting->node->children->len == 0) {
-        error_set(error, ERROR_USAGE, "the list is empty");
+        error_raise(error, ERROR_USAGE, "value_empty", "the list is empty");
         return error_hint(error, "list %s", setting->key->help);
     }
     return read_fields(setting, NULL, error);
@@ -174,12 +176,15 @@ static bool check_name(const Loader *loader, const char *name, Error **error)
         return false;
     const Application *other = NULL;
     if (config_datasource(loader->config, name, &other, NULL) != NULL) {
-        error_set(error, ERROR_USAGE, "'%s' is also a datasource of the application '%s'", name, other->name);
+        error_raise(error, ERROR_USAGE, "name_taken",
+                    "'{name}' is also a datasource of the application '{application}'",
+                    fact_text("name", name), fact_text("application", other->name));
         return error_hint(error, "rename one of them: the name is that of its delta topic");
     }
     other = config_application(loader->config, name, NULL);
     if (other != NULL && other != loader->application) {
-        error_set(error, ERROR_USAGE, "'%s' is also the name of another application", name);
+        error_raise(error, ERROR_USAGE, "name_taken", "'{name}' is also the name of another application",
+                    fact_text("name", name));
         return error_hint(error, "rename one of them, so that commands can tell them apart");
     }
     return true;
@@ -199,7 +204,8 @@ bool setting_read_datasources(const Setting *setting, Error **error)
     Loader *loader = setting->loader;
     const GPtrArray *nodes = setting->node->children;
     if (nodes->len == 0) {
-        error_set(error, ERROR_USAGE, "%s has no datasource", loader->application->name);
+        error_raise(error, ERROR_USAGE, "no_datasource", "{application} has no datasource",
+                    fact_text("application", loader->application->name));
         return error_hint(error, "add one, with its 'schema' and 'key'");
     }
     for (unsigned i = 0; i < nodes->len; i++) {

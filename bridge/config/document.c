@@ -36,7 +36,8 @@ static bool line_has_tab(Slice yaml, size_t wanted)
 static bool fail_syntax(Parser *parser, Error **error)
 {
     const yaml_parser_t *yaml = &parser->parser;
-    error_set(error, ERROR_USAGE, "not valid YAML: %s", yaml->problem ? yaml->problem : "out of memory");
+    error_raise(error, ERROR_USAGE, "invalid_yaml", "not valid YAML: {problem}",
+                fact_text("problem", yaml->problem ? yaml->problem : "out of memory"));
     if (yaml->error == YAML_READER_ERROR) {
         parser->line = line_at(parser->yaml, yaml->problem_offset);
         return error_hint(error, "save the file as UTF-8 text");
@@ -78,11 +79,12 @@ static bool advance(Parser *parser, Error **error)
         return fail_syntax(parser, error);
     parser->line = event->start_mark.line + 1;
     if (has_anchor(event) || has_tag(event)) {
-        error_set(error, ERROR_USAGE, "YAML's anchors, aliases and tags are not supported");
+        error_raise(error, ERROR_USAGE, "yaml_unsupported",
+                    "YAML's anchors, aliases and tags are not supported");
         return error_hint(error, "write the value out, and " QUOTE_HINT);
     }
     if (event->type == YAML_SCALAR_EVENT && strlen(scalar_text(parser)) != event->data.scalar.length) {
-        error_set(error, ERROR_USAGE, "a text holds a zero byte");
+        error_raise(error, ERROR_USAGE, "yaml_unsupported", "a text holds a zero byte");
         return error_hint(error, "in single quotes, a backslash stands for itself");
     }
     return true;
@@ -115,13 +117,14 @@ static bool parse_scalar(Parser *parser, YamlNode *node, Error **error)
 static bool parse_key(Parser *parser, YamlNode *child, GHashTable *earlier, Error **error)
 {
     if (parser->event.type != YAML_SCALAR_EVENT) {
-        error_set(error, ERROR_USAGE, "a key must be plain text");
+        error_raise(error, ERROR_USAGE, "yaml_unsupported", "a key must be plain text");
         return error_hint(error, QUOTE_HINT);
     }
     child->key = g_strdup(scalar_text(parser));
     const YamlNode *first = g_hash_table_lookup(earlier, child->key);
     if (first != NULL) {
-        error_set(error, ERROR_USAGE, "the key '%s' is repeated", child->key);
+        error_raise(error, ERROR_USAGE, "key_repeated", "the key '{key}' is repeated",
+                    fact_text("key", child->key));
         return error_hint(error, "it is also on line %zu; keep one of them", first->line);
     }
     g_hash_table_insert(earlier, child->key, child);
@@ -133,7 +136,8 @@ static bool parse_value(Parser *parser, YamlNode *node, int depth, Error **error
     if (parser->event.type == YAML_SCALAR_EVENT)
         return parse_scalar(parser, node, error);
     if (depth == NESTING_MAX) {
-        error_set(error, ERROR_USAGE, "nested more than %d levels deep", NESTING_MAX);
+        error_raise(error, ERROR_USAGE, "yaml_too_deep", "nested more than {limit} levels deep",
+                    fact_number("limit", NESTING_MAX));
         return error_hint(error, "check that this is a configuration of deltaq");
     }
     node->kind = parser->event.type == YAML_MAPPING_START_EVENT ? NODE_MAPPING : NODE_LIST;
@@ -162,7 +166,7 @@ static bool parse_stream(Parser *parser, YamlNode *root, Error **error)
         if (!content)
             continue;
         if (root->kind != NODE_EMPTY) {
-            error_set(error, ERROR_USAGE, "a second YAML document starts here");
+            error_raise(error, ERROR_USAGE, "yaml_unsupported", "a second YAML document starts here");
             return error_hint(error, "remove the '---' before it");
         }
         root->line = parser->line;

@@ -14,7 +14,8 @@ static const char *expand_one(const char *start, GString *out, Error **error)
     const char *close = name_end + strcspn(name_end, "{}");
     bool has_default = g_str_has_prefix(name_end, ":-");
     if (name_end == start || *close != '}' || (close != name_end && !has_default)) {
-        error_set(error, ERROR_USAGE, "'${' starts neither ${NAME} nor ${NAME:-default}");
+        error_raise(error, ERROR_USAGE, "invalid_variable",
+                    "'${' starts neither ${NAME} nor ${NAME:-default}");
         error_hint(error, "variables do not nest; for a dollar sign, write $$");
         return NULL;
     }

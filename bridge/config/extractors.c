@@ -6,7 +6,8 @@
 
 static bool refuse_written_password(Error **error)
 {
-    error_set(error, ERROR_USAGE, "a password does not belong in the configuration");
+    error_raise(error, ERROR_USAGE, "password_in_configuration",
+                "a password does not belong in the configuration");
     return error_hint(error, "under `database`, write `password: ${VARIABLE}` or `password_file: FILE`");
 }
 
@@ -17,7 +18,7 @@ static bool read_connection(const Setting *setting, Error **error)
         return refuse_written_password(error);
     if (strchr(setting->node->text, '=') != NULL)
         return setting_read_text(setting, error);
-    error_set(error, ERROR_USAGE, "it is not an ODBC connection string");
+    error_raise(error, ERROR_USAGE, "invalid_connection_string", "it is not an ODBC connection string");
     return error_hint(error,
                       "write \"DSN=NAME\", or \"Driver=PostgreSQL Unicode;Server=HOST;Database=NAME\"");
 }
@@ -27,7 +28,8 @@ static bool read_user(const Setting *setting, Error **error)
 {
     return strchr(setting->node->text, ';') == NULL
                ? setting_read_text(setting, error)
-               : error_set(error, ERROR_USAGE, "ODBC cannot pass a name with a semicolon");
+               : error_raise(error, ERROR_USAGE, "invalid_connection_string",
+                             "ODBC cannot pass a name with a semicolon");
 }
 
 static bool read_password(const Setting *setting, Error **error)
@@ -41,7 +43,8 @@ static bool read_password_file(const Setting *setting, Error **error)
 {
     return ((const DatabaseSettings *)*setting->object)->password == NULL
                ? setting_read_file_name(setting, error)
-               : error_set(error, ERROR_USAGE, "there is a `password` too: remove one of them");
+               : error_raise(error, ERROR_USAGE, "keys_conflict",
+                             "there is a `password` too: remove one of them");
 }
 
 const Key database_keys[] = {
@@ -84,7 +87,8 @@ bool setting_read_database(const Setting *setting, Error **error)
 
 static bool refuse_for_delta(const Extractor *extractor, Error **error)
 {
-    error_set(error, ERROR_USAGE, "it has no use with `delta: %s`", delta_names[extractor->delta]);
+    error_raise(error, ERROR_USAGE, "key_unused", "it has no use with `delta: {delta}`",
+                fact_text("delta", delta_names[extractor->delta]));
     return error_hint(error, "remove this line");
 }
 
@@ -125,10 +129,13 @@ static bool read_safety(const Setting *setting, Error **error)
     const char *text = setting->node->text;
     if (extractor->delta == DELTA_COUNTER || g_str_equal(text, "0"))
         return g_ascii_string_to_signed(text, 10, 0, INT64_MAX / 2, interval, NULL) ||
-               error_set(error, ERROR_USAGE, "'%s' is not a whole number, as a counter's interval is", text);
+               error_raise(error, ERROR_USAGE, "invalid_interval",
+                           "'{value}' is not a whole number, as a counter's interval is",
+                           fact_text("value", text));
     return setting_read_duration(setting, error) &&
            (extractor->delta != DELTA_DAY || *interval % DAY_US == 0 ||
-            error_set(error, ERROR_USAGE, "'%s' is not whole days, such as 1d", text));
+            error_raise(error, ERROR_USAGE, "invalid_interval", "'{value}' is not whole days, such as 1d",
+                        fact_text("value", text)));
 }
 
 const Key extractor_keys[] = {
@@ -156,7 +163,8 @@ static bool require(bool given, const char *key, const char *hint, Error **error
 {
     if (given)
         return true;
-    error_set(error, ERROR_USAGE, "extract: the key '%s' is missing", key);
+    error_raise(error, ERROR_USAGE, "key_missing", "extract: the key '{key}' is missing",
+                fact_text("key", key));
     return error_hint(error, "add it: %s", hint);
 }
 

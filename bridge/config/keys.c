@@ -26,8 +26,9 @@ bool loader_expect(Loader *loader, const YamlNode *node, YamlKind kind, Error **
     if (node->kind == kind || (kind == NODE_LIST && node->kind == NODE_TEXT))
         return true;
     g_autofree char *subject = node->key ? g_strdup_printf("'%s'", node->key) : g_strdup("this");
-    error_set(error, ERROR_USAGE, "%s must be %s, but is %s", subject, kind_names[kind],
-              kind_names[node->kind]);
+    error_raise(error, ERROR_USAGE, "wrong_yaml_kind", "{subject} must be {expected}, but is {found}",
+                fact_text("subject", subject), fact_text("expected", kind_names[kind]),
+                fact_text("found", kind_names[node->kind]));
     return error_hint(error, "%s", kind_hints[kind]);
 }
 
@@ -45,12 +46,28 @@ static void replace_quoted(char **text, const char *secret, const char *shown)
     *text = g_string_free(result, FALSE);
 }
 
+/* A fact is the value itself, without the wording's quotes, or another's words that quote it. */
+static void conceal_facts(json_t *facts, const char *secret, const char *shown)
+{
+    for (void *at = json_object_iter(facts); at != NULL; at = json_object_iter_next(facts, at)) {
+        const char *fact = json_string_value(json_object_iter_value(at));
+        if (fact == NULL)
+            continue;
+        g_autofree char *text = g_strdup(g_str_equal(fact, secret) ? shown : fact);
+        replace_quoted(&text, secret, shown);
+        json_object_iter_set_new(facts, at, json_string(text));
+    }
+}
+
 bool loader_conceal(const YamlNode *node, const char *shown, Error **error)
 {
-    if (error != NULL && node->kind == NODE_TEXT) {
-        replace_quoted(&(*error)->message, node->text, shown);
-        replace_quoted(&(*error)->hint, node->text, shown);
-    }
+    if (error == NULL || node->kind != NODE_TEXT)
+        return false;
+    /* An error holds only valid UTF-8, whatever the environment gave. */
+    g_autofree char *secret = g_utf8_make_valid(node->text, -1);
+    replace_quoted(&(*error)->message, secret, shown);
+    replace_quoted(&(*error)->hint, secret, shown);
+    conceal_facts((*error)->facts, secret, shown);
     return false;
 }
 
@@ -60,7 +77,8 @@ bool loader_check_name(const char *name, const char *others, size_t chars_max, E
     size_t size = strlen(name);
     if (size <= chars_max && strspn(name, allowed) == size && strspn(name, ".") < size && name[0] != '-')
         return true;
-    error_set(error, ERROR_USAGE, "'%s' cannot be used as a name here", name);
+    error_raise(error, ERROR_USAGE, "invalid_name", "'{name}' cannot be used as a name here",
+                fact_text("name", name));
     return error_hint(error, "use 1 to %zu ASCII letters, digits and characters of \"%s\", but no dash first",
                       chars_max, others);
 }
@@ -69,14 +87,17 @@ bool loader_read_file(const char *path, Buffer *content, Error **error)
 {
     FILE *file = fopen(path, "rbe");
     if (file == NULL)
-        return error_set(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(errno));
+        return error_raise(error, ERROR_USAGE, "file_unreadable", "cannot read {path}: {reason}",
+                           fact_text("path", path), fact_text("reason", g_strerror(errno)));
     content->size = fread(buffer_reserve(content, CONFIG_BYTES_MAX + 1), 1, CONFIG_BYTES_MAX + 1, file);
     int cause = ferror(file) ? errno : 0;
     fclose(file);
     if (cause != 0)
-        return error_set(error, ERROR_USAGE, "cannot read %s: %s", path, g_strerror(cause));
+        return error_raise(error, ERROR_USAGE, "file_unreadable", "cannot read {path}: {reason}",
+                           fact_text("path", path), fact_text("reason", g_strerror(cause)));
     if (content->size > CONFIG_BYTES_MAX)
-        return error_set(error, ERROR_USAGE, "%s is larger than %d MiB", path, (int)(CONFIG_BYTES_MAX / MIB));
+        return error_raise(error, ERROR_USAGE, "file_too_large", "{path} is larger than {limit_mib} MiB",
+                           fact_text("path", path), fact_number("limit_mib", CONFIG_BYTES_MAX / MIB));
     Slice text = text_without_bom(buffer_slice(content));
     memmove(content->data, text.data, text.size);
     content->size = text.size;
@@ -92,7 +113,8 @@ static bool check_known(Loader *loader, const Key *keys, const YamlNode *mapping
         const YamlNode *node = mapping->children->pdata[i];
         if (!g_ptr_array_find_with_equal_func(names, node->key, g_str_equal, NULL)) {
             loader->line = node->line;
-            error_set(error, ERROR_USAGE, "unknown key '%s'", node->key);
+            error_raise(error, ERROR_USAGE, "unknown_key", "unknown key '{key}'",
+                        fact_text("key", node->key));
             return error_suggest(error, node->key, names);
         }
     }
@@ -137,8 +159,8 @@ static bool read_setting(const Setting *setting, Error **error)
 static bool refuse_for_input(Loader *loader, const Key *key, const YamlNode *given, Error **error)
 {
     loader->line = given->line;
-    error_set(error, ERROR_USAGE, "'%s' has no use here with `input: %s`", key->name,
-              input_names[loader->application->input]);
+    error_raise(error, ERROR_USAGE, "key_unused", "'{key}' has no use here with `input: {input}`",
+                fact_text("key", key->name), fact_text("input", input_names[loader->application->input]));
     return error_hint(error, "it is for `input: %s`: %s", input_names[g_bit_nth_msf(key->inputs, -1)],
                       key->help);
 }
@@ -155,7 +177,7 @@ static bool read_key(Loader *loader, const Key *key, const YamlNode *mapping, vo
     if (!key->required)
         return true;
     loader->line = mapping->line;
-    error_set(error, ERROR_USAGE, "the key '%s' is missing", key->name);
+    error_raise(error, ERROR_USAGE, "key_missing", "the key '{key}' is missing", fact_text("key", key->name));
     if (mapping->key != NULL)
         error_prefix(error, "%s", mapping->key);
     return error_hint(error, "add it: %s", key->help);
@@ -192,7 +214,7 @@ char *setting_path(const Setting *setting, Error **error)
 {
     if (setting->node->text[0] != '\0')
         return g_canonicalize_filename(setting->node->text, setting->loader->folder);
-    error_set(error, ERROR_USAGE, "the path is empty");
+    error_raise(error, ERROR_USAGE, "value_empty", "the path is empty");
     error_hint(error, "name %s", setting->key->help);
     return NULL;
 }
@@ -213,8 +235,10 @@ bool setting_read_number(const Setting *setting, Error **error)
     const Key *key = setting->key;
     gint64 number = 0;
     if (!g_ascii_string_to_signed(setting->node->text, 10, key->low, key->high, &number, NULL)) {
-        error_set(error, ERROR_USAGE, "'%s' is not a whole number from %d to %d", setting->node->text,
-                  key->low, key->high);
+        error_raise(error, ERROR_USAGE, "invalid_number",
+                    "'{value}' is not a whole number from {least} to {most}",
+                    fact_text("value", setting->node->text), fact_number("least", key->low),
+                    fact_number("most", key->high));
         return error_hint(error, "write digits only; it is %s", key->help);
     }
     *(int *)setting_target(setting) = (int)number;
@@ -231,7 +255,8 @@ bool setting_read_choice(const Setting *setting, Error **error)
         }
         g_ptr_array_add(names, (char *)setting->key->choices[i]);
     }
-    error_set(error, ERROR_USAGE, "'%s' is not one of its values", setting->node->text);
+    error_raise(error, ERROR_USAGE, "invalid_choice", "'{value}' is not one of its values",
+                fact_text("value", setting->node->text));
     return error_suggest(error, setting->node->text, names);
 }
 

@@ -64,7 +64,7 @@ bool keys_read(Loader *loader, const Key *keys, const YamlNode *mapping, void **
 json_t *keys_defining(const Key *keys, const YamlNode *mapping);
 /* Points the loader at the node, and checks its kind. */
 bool loader_expect(Loader *loader, const YamlNode *node, YamlKind kind, Error **error);
-/* Where the error quotes the node's text, puts `shown` in its place. Returns false. */
+/* Where the error quotes the node's text or has it as a fact, puts `shown` in its place. Returns false. */
 bool loader_conceal(const YamlNode *node, const char *shown, Error **error);
 /* A name has letters, digits and the characters of `others`. */
 bool loader_check_name(const char *name, const char *others, size_t chars_max, Error **error);

@@ -49,7 +49,8 @@ static bool read_product(Loader *loader, Mapping *mapping, FieldSource *source, 
     const YamlNode *factors = node->kind == NODE_MAPPING ? document_find(node, "multiply") : NULL;
     if (factors == NULL || node->children->len > 1 || factors->kind != NODE_LIST ||
         factors->children->len < 2) {
-        error_set(error, ERROR_USAGE, "'%s' is given no way to its value", node->key);
+        error_raise(error, ERROR_USAGE, "mapping_incomplete", "'{field}' is given no way to its value",
+                    fact_text("field", node->key));
         return error_hint(error,
                           "write a name, a JSON Pointer such as /customer/id, _index, or {multiply: [A, B]}");
     }
@@ -76,15 +77,17 @@ static bool read_source(Loader *loader, Datasource *datasource, const YamlNode *
     if (node->kind != NODE_TEXT)
         return read_product(loader, mapping, source, node, error) &&
                (structure_field_summable(datasource->structure, (size_t)field) ||
-                error_set(error, ERROR_USAGE, "'%s' is not a number, so it cannot hold a product",
-                          node->key));
+                error_raise(error, ERROR_USAGE, "field_unsuitable",
+                            "'{field}' is not a number, so it cannot hold a product",
+                            fact_text("field", node->key)));
     if (!g_str_equal(node->text, "_index"))
         return add_path(source, path_parse(node->text, mapping->names, error));
     source->kind = SOURCE_INDEX;
     if (mapping->rows != NULL)
         return true;
-    error_set(error, ERROR_USAGE, "'%s' is the row's position, but %s has no `rows`", node->key,
-              datasource->name);
+    error_raise(error, ERROR_USAGE, "mapping_needs_rows",
+                "'{field}' is the row's position, but {datasource} has no `rows`",
+                fact_text("field", node->key), fact_text("datasource", datasource->name));
     return error_hint(error, "name the array that gives its rows");
 }
 
@@ -96,7 +99,8 @@ bool setting_read_sources(const Setting *setting, Error **error)
 static bool read_sign(Loader *loader, Datasource *datasource, const YamlNode *node, Error **error)
 {
     if (datasource->key_figures.count == 0) {
-        error_set(error, ERROR_USAGE, "%s has nothing to negate", datasource->name);
+        error_raise(error, ERROR_USAGE, "nothing_to_negate", "{datasource} has nothing to negate",
+                    fact_text("datasource", datasource->name));
         return error_hint(error, "list its `key_figures`");
     }
     Path *path = loader_expect(loader, node, NODE_LIST, error)
@@ -129,7 +133,8 @@ static bool read_time_unit(Loader *loader, Datasource *datasource, const YamlNod
         return false;
     Meaning meaning = structure_fields(datasource->structure)[field].type.meaning;
     if (meaning != MEANING_TIME && meaning != MEANING_TIMESTAMP && meaning != MEANING_DURATION) {
-        error_set(error, ERROR_USAGE, "the field '%s' is no time, timestamp or duration", node->key);
+        error_raise(error, ERROR_USAGE, "field_unsuitable",
+                    "the field '{field}' is no time, timestamp or duration", fact_text("field", node->key));
         return error_hint(
             error, "give it such a logical type in the schema; any other field takes the number as it is");
     }
@@ -139,7 +144,8 @@ static bool read_time_unit(Loader *loader, Datasource *datasource, const YamlNod
             return true;
         }
     }
-    error_set(error, ERROR_USAGE, "'%s' is not a unit", node->text);
+    error_raise(error, ERROR_USAGE, "invalid_unit", "'{value}' is not a unit",
+                fact_text("value", node->text));
     return error_hint(error, "write ms, us or ns");
 }
 

@@ -56,7 +56,7 @@ static bool add_schema(GHashTable *schemas, const char *text, Error **error)
         return error_hint(error, "the file must hold one Avro schema, with all the types that it names");
     if (g_hash_table_insert(schemas, schema_id_text(&id), g_strdup(text)))
         return true;
-    error_set(error, ERROR_USAGE, "an earlier file has the same fingerprint");
+    error_raise(error, ERROR_USAGE, "schema_repeated", "an earlier file has the same fingerprint");
     return error_hint(error, "a fingerprint ignores logical types and scales: to change one of those, also "
                              "rename the record");
 }
@@ -77,7 +77,7 @@ static bool read_schema_file(const Setting *setting, const YamlNode *node, Error
 bool setting_read_schemas(const Setting *setting, Error **error)
 {
     if (setting->loader->application->encoding != ENCODING_AVRO) {
-        error_set(error, ERROR_USAGE, "the files have a use only with `encoding: avro`");
+        error_raise(error, ERROR_USAGE, "key_unused", "the files have a use only with `encoding: avro`");
         return error_hint(error, "with `avro-confluent`, schemas come from the registry");
     }
     if (setting->node->kind == NODE_TEXT)
@@ -96,6 +96,6 @@ bool setting_read_encoding(const Setting *setting, Error **error)
         return false;
     if (application->encoding != ENCODING_AVRO_CONFLUENT || application->registry != NULL)
         return true;
-    error_set(error, ERROR_USAGE, "avro-confluent needs a schema registry");
+    error_raise(error, ERROR_USAGE, "registry_needed", "avro-confluent needs a schema registry");
     return error_hint(error, "add 'schema_registry: URL', at the top or to the application");
 }

@@ -3,7 +3,8 @@
 
 bool database_init(Error **error)
 {
-    error_set(error, ERROR_USAGE, "this deltaq was built without ODBC, so it cannot read a database");
+    error_raise(error, ERROR_USAGE, "built_without_odbc",
+                "this deltaq was built without ODBC, so it cannot read a database");
     return error_hint(error,
                       "build it with DELTAQ_ODBC=ON; or export the rows, and use `deltaq post --contains` "
                       "or `deltaq setup load` on the file");

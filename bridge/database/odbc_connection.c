@@ -29,7 +29,8 @@ static char *read_password(const DatabaseSettings *settings, Error **error)
     if (g_file_get_contents(settings->password_file, &text, NULL, &cause))
         text[strcspn(text, "\r\n")] = '\0';
     else
-        error_set(error, ERROR_USAGE, "password_file: %s", cause->message);
+        error_raise(error, ERROR_USAGE, "file_unreadable", "password_file: {reason}",
+                    fact_text("reason", cause->message));
     return text;
 }
 
@@ -84,7 +85,8 @@ bool connection_fail(const Connection *connection, SQLSMALLINT type, SQLHANDLE h
     g_autofree char *line = g_regex_replace_literal(blanks, valid, -1, 0, " ", 0, NULL);
     /* SQL's class 08 is for connections; with 57P, PostgreSQL ends a session. */
     bool lost = connection->connected && (g_str_has_prefix(state, "08") || g_str_has_prefix(state, "57P"));
-    error_set(error, ERROR_FAILED, "%s (SQLSTATE %s)", g_strstrip(line), state);
+    error_raise(error, ERROR_FAILED, "database_failed", "{reason} (SQLSTATE {sqlstate})",
+                fact_text("reason", g_strstrip(line)), fact_text("sqlstate", state));
     return lost ? error_prefix(error, "the connection to the database was lost") : false;
 }
 
@@ -106,7 +108,7 @@ bool connection_open(Connection *connection, Error **error)
         !SQL_SUCCEEDED(
             SQLSetEnvAttr(connection->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, connection->environment, &connection->handle)))
-        return error_set(error, ERROR_FAILED, "the ODBC driver manager does not start");
+        return error_raise(error, ERROR_FAILED, "odbc_unavailable", "the ODBC driver manager does not start");
     SQLSetConnectAttr(connection->handle, SQL_ATTR_LOGIN_TIMEOUT, (SQLPOINTER)LOGIN_SECONDS, 0);
     connection->connected = SQL_SUCCEEDED(SQLDriverConnect(
         connection->handle, NULL, (SQLCHAR *)connection->text, SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT));

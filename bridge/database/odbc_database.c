@@ -121,7 +121,8 @@ static bool put_block(const Buffer *block, guint width, CellsSink sink, void *co
 static bool refuse_silence(const Database *database, Error **error)
 {
     g_autofree char *timeout = duration_text(database->settings->timeout_us);
-    error_set(error, ERROR_FAILED, "the database has given nothing for %s", timeout);
+    error_raise(error, ERROR_FAILED, "database_timed_out", "the database has given nothing for {timeout}",
+                fact_text("timeout", timeout));
     return error_hint(error, "the connection may be lost; for a slow query, raise the database's `timeout`");
 }
 

@@ -47,7 +47,9 @@ static bool add_posting(Draft *draft, guint index, Error **error)
         Sketch *sketch = is_valid_name(sampled_text(name)) ? draft_sketch(draft, sampled_text(name)) : NULL;
         if (sketch == NULL) {
             g_autofree char *shown = yaml_printable(sampled_text(name));
-            error_set(error, ERROR_FAILED, "%s: no datasource can be drafted for '%s'", sample->place, shown);
+            error_raise(error, ERROR_FAILED, "cannot_draft",
+                        "{place}: no datasource can be drafted for '{name}'",
+                        fact_text("place", sample->place), fact_text("name", shown));
             return error_hint(error,
                               "at most %d are, each named by up to %d ASCII letters, digits and underscores",
                               DRAFT_DATASOURCES_MAX, DRAFT_NAME_CHARS_MAX);
@@ -78,7 +80,8 @@ static bool choose_key(Sketch *sketch, Error **error)
     }
     first = first ? first : identity_of_document(sketch, sketch->name);
     if (first == NULL) {
-        error_set(error, ERROR_FAILED, "no field identifies the rows of %s", sketch->name);
+        error_raise(error, ERROR_FAILED, "key_not_found", "no field identifies the rows of {datasource}",
+                    fact_text("datasource", sketch->name));
         return error_hint(error, "each image needs its document's number, as text or as an integer");
     }
     identity_add_to_key(sketch, first);

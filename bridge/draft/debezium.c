@@ -79,7 +79,8 @@ static bool choose_key(Sketch *sketch, Error **error)
     Column *first = sketch_column(sketch, "id");
     first = first ? first : identity_of_document(sketch, noun);
     if (first == NULL) {
-        error_set(error, ERROR_FAILED, "no column identifies the rows of %s", sketch->name);
+        error_raise(error, ERROR_FAILED, "key_not_found", "no column identifies the rows of {datasource}",
+                    fact_text("datasource", sketch->name));
         return error_hint(error, "sample inserts or updates from the topic, whose keys name the primary key");
     }
     g_ptr_array_add(sketch->key, first);

@@ -83,10 +83,12 @@ static Column *choose_document(const Draft *draft, const Sketch *header, const c
     if (chosen != NULL && (wanted != NULL || identity_is_likely(header, chosen, noun)))
         return chosen;
     if (wanted != NULL)
-        error_set(error, ERROR_USAGE, "the samples have no value at '%s' that can identify a document",
-                  wanted);
+        error_raise(error, ERROR_USAGE, "document_not_found",
+                    "the samples have no value at '{path}' that can identify a document",
+                    fact_text("path", wanted));
     else
-        error_set(error, ERROR_FAILED, "no field of the samples is clearly a document's number");
+        error_raise(error, ERROR_FAILED, "document_not_found",
+                    "no field of the samples is clearly a document's number");
     error_hint(error,
                "give its name or JSON Pointer with --document; each sample must have it, as text throughout "
                "or as an integer throughout");

@@ -21,7 +21,8 @@ static bool refuse_unreadable(const Samples *samples, Error **error)
     const Sample *first = sample_at(samples, 0);
     bool json = samples->application->encoding == ENCODING_JSON;
     if (!json || samples_refuse_avro(first->message.value, error)) {
-        error_set(error, ERROR_FAILED, "%s", samples->first_fault->message);
+        error_raise(error, ERROR_FAILED, "sample_unreadable", "{reason}",
+                    fact_text("reason", samples->first_fault->message));
         error_hint(error, "no sample can be read; check that this is the topic of your documents, and give "
                           "--registry if it is in Avro, but not if it is in JSON");
     }
@@ -37,14 +38,16 @@ static bool infer(Draft *draft, Error **error)
                    : 2 * count(draft->samples, is_posting_of_changes) > objects ? INPUT_CHANGES
                                                                                 : INPUT_DOCUMENTS;
     if (draft->input != INPUT_DEBEZIUM && draft->samples->sources > 1) {
-        error_set(error, ERROR_USAGE, "only Debezium's events may come from several topics");
+        error_raise(error, ERROR_USAGE, "too_many_topics",
+                    "only Debezium's events may come from several topics");
         return error_hint(error,
                           "draft each topic by itself, and gather the applications in one configuration");
     }
     if (draft->input == INPUT_DOCUMENTS)
         return draft_documents(draft, error);
     if (draft->options->document != NULL) {
-        error_set(error, ERROR_USAGE, "--document is for whole documents, but the samples are change events");
+        error_raise(error, ERROR_USAGE, "option_unused",
+                    "--document is for whole documents, but the samples are change events");
         return error_hint(error, "leave it out, and review each datasource's `key`");
     }
     return draft->input == INPUT_DEBEZIUM ? draft_debezium(draft, error) : draft_changes(draft, error);

@@ -74,7 +74,8 @@ static bool add_objects(Samples *samples, const char *name, Slice text, Error **
         if (!samples_add(samples, place, &(Message){.value = object}, error))
             return false;
         if (samples->first_fault != NULL) {
-            error_set(error, ERROR_FAILED, "%s: %s", place, samples->first_fault->message);
+            error_raise(error, ERROR_FAILED, "sample_unreadable", "{place}: {reason}",
+                        fact_text("place", place), fact_text("reason", samples->first_fault->message));
             return error_hint(error, FORM_HINT);
         }
     }
@@ -95,6 +96,7 @@ bool samples_read_file(Samples *samples, const char *path, Error **error)
         return false;
     if (samples->list->len > 0)
         return true;
-    error_set(error, ERROR_FAILED, "%s holds no samples", input_name(input));
+    error_raise(error, ERROR_FAILED, "no_samples", "{path} holds no samples",
+                fact_text("path", input_name(input)));
     return error_hint(error, FORM_HINT);
 }

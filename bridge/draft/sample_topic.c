@@ -106,7 +106,8 @@ bool samples_read_topic(Samples *samples, Kafka *kafka, const char *topic, Error
     if (!kafka_describe_topic(kafka, topic, &info, error))
         return false;
     if (info.partitions == 0) {
-        error_set(error, ERROR_FAILED, "there is no topic %s", topic);
+        error_raise(error, ERROR_FAILED, "topic_missing", "there is no topic {topic}",
+                    fact_text("topic", topic));
         return error_hint(error, "check --topic and --brokers, or give a file of samples");
     }
     samples->source.bytes = samples->source.count = 0;
@@ -120,6 +121,7 @@ bool samples_read_topic(Samples *samples, Kafka *kafka, const char *topic, Error
         return false;
     if (samples->source.count > 0)
         return true;
-    error_set(error, ERROR_FAILED, "%s gave no messages to sample", topic);
+    error_raise(error, ERROR_FAILED, "no_samples", "{topic} gave no messages to sample",
+                fact_text("topic", topic));
     return error_hint(error, "produce some first, or give a file of samples as well");
 }

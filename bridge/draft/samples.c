@@ -93,7 +93,8 @@ static bool is_unavailable(Error **fault, Error **error)
 {
     if (*fault == NULL || (*fault)->kind != ERROR_UNAVAILABLE)
         return false;
-    error_set(error, ERROR_UNAVAILABLE, "%s", (*fault)->message);
+    error_raise(error, ERROR_UNAVAILABLE, "registry_away", "{reason}",
+                fact_text("reason", (*fault)->message));
     error_hint(error, "check --registry");
     return true;
 }
@@ -161,7 +162,8 @@ bool samples_refuse_avro(Slice start, Error **error)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(framings); i++) {
         if (start.size > framings[i].size && memcmp(start.data, framings[i].magic, framings[i].size) == 0) {
-            error_set(error, ERROR_FAILED, "this is no JSON, but looks like %s", framings[i].name);
+            error_raise(error, ERROR_FAILED, "sample_not_json", "this is no JSON, but looks like {found}",
+                        fact_text("found", framings[i].name));
             return error_hint(error, "%s", framings[i].advice);
         }
     }

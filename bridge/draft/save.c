@@ -24,14 +24,16 @@ static bool create(const char *folder, const char *name, const char *text, GPtrA
         if (fclose(file) == 0 && written)
             return true;
     }
-    error_set(error, ERROR_FAILED, "cannot write %s: %s", path, g_strerror(errno));
+    error_raise(error, ERROR_FAILED, "file_unwritable", "cannot write {path}: {reason}",
+                fact_text("path", path), fact_text("reason", g_strerror(errno)));
     return error_hint(error, "nothing was written; name another folder with --dir");
 }
 
 static bool create_all(const Draft *draft, const char *folder, GPtrArray *made, Error **error)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0) {
-        error_set(error, ERROR_FAILED, "cannot make the folder %s: %s", folder, g_strerror(errno));
+        error_raise(error, ERROR_FAILED, "file_unwritable", "cannot make the folder {path}: {reason}",
+                    fact_text("path", folder), fact_text("reason", g_strerror(errno)));
         return error_hint(error, "name another one with --dir");
     }
     for (guint i = 0; i < draft->sketches->len; i++) {
@@ -93,7 +95,7 @@ DraftTrial *draft_try(const Draft *draft, Error **error)
             (!sample->needs_key || posting_check_key(&message, &posting, &reason))) {
             trial->fitting++;
         } else if (reason->kind == ERROR_UNAVAILABLE) {
-            error_set(error, reason->kind, "%s", reason->message);
+            error_pass(error, &reason);
             return NULL;
         } else if (trial->misfits->len < DRAFT_REMARKS_MAX) {
             g_autofree char *valid = g_utf8_make_valid(reason->message, -1);

@@ -51,7 +51,7 @@ static void end_range(Reading *reading)
 static bool read_number(const Reading *reading, Slice text, int64_t *number, Error **error)
 {
     if (text.data == NULL)
-        error_set(error, ERROR_FAILED, "is null");
+        error_raise(error, ERROR_FAILED, "null_value", "is null");
     else if (sql_read_number(text, number, error))
         return true;
     error_hint(error, "each change pointer needs a number of its own, as a sequence gives it");
@@ -149,9 +149,10 @@ static bool match_keys(const Reading *reading, GString *keys, GString *join, Err
         g_autofree char *p = relation_reference(reading->pointers, ours);
         const Column *theirs = relation_column(round->query, (const char *)field->name.data, NULL);
         if (ours->padded != theirs->padded && database_dialect(round->query->database) != DIALECT_SQLITE) {
-            error_set(error, ERROR_FAILED,
-                      "only one of the two queries pads %s with blanks, so a deletion would name no row",
-                      ours->name);
+            error_raise(
+                error, ERROR_FAILED, "padding_differs",
+                "only one of the two queries pads {field} with blanks, so a deletion would name no row",
+                fact_text("field", ours->name));
             return error_hint(error, "cast the column to one type in both");
         }
         g_autofree char *q = relation_reference(round->query, theirs);

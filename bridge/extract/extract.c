@@ -67,7 +67,7 @@ static bool keep_watch(void *context, Error **error)
 {
     const Puller *puller = context;
     if (puller->options->stop != NULL && puller->options->stop(puller->options->context))
-        return error_set(error, ERROR_UNAVAILABLE, "it was stopped");
+        return error_raise(error, ERROR_UNAVAILABLE, "interrupted", "it was stopped");
     return puller->sender == NULL || sender_tend(puller->sender, error);
 }
 
@@ -258,7 +258,8 @@ bool extract_prepare(const Application *application, Error **error)
         return false;
     if (application->extractor != NULL)
         return true;
-    error_set(error, ERROR_USAGE, "%s has no extractor", application->name);
+    error_raise(error, ERROR_USAGE, "no_extractor", "{application} has no extractor",
+                fact_text("application", application->name));
     return error_hint(error, "add `extract`, with its `query`, `delta` and `field`, to the application");
 }
 

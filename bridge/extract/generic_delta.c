@@ -55,7 +55,8 @@ static char *value_of(const Round *round, Error **error)
                                      delta == DELTA_DAY ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%f", field);
     if (column->kind == kinds[delta])
         return g_steal_pointer(&field);
-    error_set(error, ERROR_FAILED, "the delta field %s is not a %s", column->name, nouns[delta]);
+    error_raise(error, ERROR_FAILED, "delta_field_unsuitable", "the delta field {field} is not a {expected}",
+                fact_text("field", column->name), fact_text("expected", nouns[delta]));
     error_hint(error, "convert it in the query, or choose another `delta`");
     return NULL;
 }
@@ -95,8 +96,10 @@ static bool refuse_null(RowSink *sink, const Slice *values, Error **error)
     row_name_put(round->datasource, &round->datasource->key, values, &name);
     g_autofree char *excerpt = text_excerpt(buffer_slice(&name));
     bool sqlite = database_dialect(round->query->database) == DIALECT_SQLITE;
-    error_set(error, ERROR_FAILED, "the row '%s': the delta field %s is null%s", excerpt,
-              round->extractor->field, sqlite ? ", or of another type" : "");
+    error_raise(error, ERROR_FAILED, "delta_field_null",
+                sqlite ? "the row '{row}': the delta field {field} is null, or of another type"
+                       : "the row '{row}': the delta field {field} is null",
+                fact_text("row", excerpt), fact_text("field", round->extractor->field));
     return error_hint(error,
                       "no delta would find this row: give it a current value, or use COALESCE in the query");
 }
@@ -119,7 +122,8 @@ static bool read_time(Slice text, int64_t *instant_us, bool *zoned, Error **erro
     if (result != CALENDAR_MALFORMED && result != CALENDAR_OUT_OF_RANGE)
         return true;
     g_autofree char *excerpt = text_excerpt(text);
-    error_set(error, ERROR_FAILED, "\"%s\" is not a time that a pointer can hold", excerpt);
+    error_raise(error, ERROR_FAILED, "invalid_delta_value",
+                "\"{value}\" is not a time that a pointer can hold", fact_text("value", excerpt));
     return error_hint(error, "correct that row, or convert the value in the query");
 }
 

@@ -130,7 +130,9 @@ static bool put_binary(const Field *field, Slice bytes, Buffer *out, Error **err
     if (field->type.form == FORM_BYTES)
         binary_put_long(out, (int64_t)bytes.size);
     else if (bytes.size != field->type.size)
-        return error_set(error, ERROR_FAILED, "has %zu bytes, not %zu", bytes.size, field->type.size);
+        return error_raise(error, ERROR_FAILED, "not_bytes", "has {bytes} bytes, not {size}",
+                           fact_number("bytes", (int64_t)bytes.size),
+                           fact_number("size", (int64_t)field->type.size));
     buffer_append(out, bytes);
     return true;
 }
@@ -148,12 +150,13 @@ static bool put_value(QueryRows *rows, size_t index, size_t selected, Error **er
     if (text.data == NULL)
         return value_put_null(field, &rows->encoded, error);
     if (text.size + rows->encoded.size > ROW_BYTES_MAX)
-        return error_set(error, ERROR_FAILED, "makes the row larger than %" PRId64 " bytes", ROW_BYTES_MAX);
+        return error_raise(error, ERROR_FAILED, "row_too_large", "makes the row larger than {limit} bytes",
+                           fact_number("limit", ROW_BYTES_MAX));
     if (g_array_index(rows->selected, Selected, selected).binary && field->type.meaning == MEANING_PLAIN &&
         (field->type.form == FORM_BYTES || field->type.form == FORM_FIXED))
         return put_binary(field, text, &rows->encoded, error);
     if (!text_valid(text))
-        return error_set(error, ERROR_FAILED, "is not UTF-8");
+        return error_raise(error, ERROR_FAILED, "invalid_utf8", "is not UTF-8");
     return value_from_text(field, field->type.form == FORM_BOOLEAN ? plain_boolean(text) : text,
                            field_list_has(&rows->datasource->round, index), &rows->encoded, error);
 }

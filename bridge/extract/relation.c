@@ -52,8 +52,9 @@ const Column *relation_column(const Relation *relation, const char *name, Error 
     for (guint i = 0; i < relation->columns->len; i++)
         g_string_append_printf(names, "%s%s", i > 0 ? ", " : "",
                                ((Column *)relation->columns->pdata[i])->name);
-    error_set(error, ERROR_FAILED, "%s has %s column %s", relation->name, count ? "more than one" : "no",
-              name);
+    error_raise(error, ERROR_FAILED, count ? "column_repeated" : "column_not_found",
+                count ? "{relation} has more than one column {column}" : "{relation} has no column {column}",
+                fact_text("relation", relation->name), fact_text("column", name));
     error_hint(error, "it has %s; name a column or a constant with AS", names->str);
     return NULL;
 }

@@ -67,5 +67,6 @@ bool sql_read_number(Slice text, int64_t *number, Error **error)
         return true;
     }
     g_autofree char *excerpt = text_excerpt(text);
-    return error_set(error, ERROR_FAILED, "\"%s\" is not a whole number below 2^62", excerpt);
+    return error_raise(error, ERROR_FAILED, "invalid_delta_value",
+                       "\"{value}\" is not a whole number below 2^62", fact_text("value", excerpt));
 }

@@ -118,10 +118,12 @@ static bool fail_timed_out(const Exchange *exchange, Error **obstacle, Error **e
         return error_prefix(error, "gave up after %s", timeout);
     }
     if (exchange->command == NULL) {
-        error_set(error, ERROR_FAILED, "timed out: no run ended within %s", timeout);
+        error_raise(error, ERROR_FAILED, "run_timed_out", "timed out: no run ended within {timeout}",
+                    fact_text("timeout", timeout));
         return error_hint(error, "`deltaq job list` shows when the next is due");
     }
-    error_set(error, ERROR_FAILED, "timed out: no answer from the bridge within %s", timeout);
+    error_raise(error, ERROR_FAILED, "answer_timed_out",
+                "timed out: no answer from the bridge within {timeout}", fact_text("timeout", timeout));
     if (exchange->hindrance->len > 0)
         return error_hint(error, "the command stays queued; %s", exchange->hindrance->str);
     return error_hint(error,

@@ -182,8 +182,9 @@ GPtrArray *pointers_parse(const char *name, const char *text, Error **error)
     g_autoptr(GPtrArray) pointers = g_str_has_prefix(stripped, TEXT_PREFIX) ? decode(stripped, &owner) : NULL;
     g_autofree char *again = pointers ? pointers_text(owner, pointers) : NULL;
     if (owner == NULL || g_strcmp0(again, stripped) != 0) {
-        error_set(error, ERROR_USAGE,
-                  "\"%.40s\" is not a pointer of this deltaq, or it is cut short or changed", text);
+        error_raise(error, ERROR_USAGE, "invalid_pointer",
+                    "\"{value}\" is not a pointer of this deltaq, or it is cut short or changed",
+                    fact_slice("value", slice_of(text, strnlen(text, 40))));
         error_hint(error, "pass a request's `pointer` as it is; `deltaq requests --json` lists them");
         return NULL;
     }

@@ -348,14 +348,16 @@ bool topic_value_bytes_max(Kafka *kafka, const char *topic, int64_t *bytes, Erro
 
 bool topic_missing_postings(const char *topic, Error **error)
 {
-    error_set(error, ERROR_FAILED, "the posting topic %s does not exist", topic);
+    error_raise(error, ERROR_FAILED, "topic_missing", "the posting topic {topic} does not exist",
+                fact_text("topic", topic));
     return error_hint(
         error, "deltaq never creates a posting topic: create it, or correct the application's `topic`");
 }
 
 bool topic_missing_own(const char *topic, Error **error)
 {
-    error_set(error, ERROR_FAILED, "the topic %s does not exist", topic);
+    error_raise(error, ERROR_FAILED, "topic_missing", "the topic {topic} does not exist",
+                fact_text("topic", topic));
     return error_hint(error,
                       "`deltaq serve` creates it when it starts, and so does `deltaq topics --create`");
 }

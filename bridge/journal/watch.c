@@ -99,6 +99,7 @@ bool catalog_watch_check_journal(CatalogWatch *watch, Journal journal, int64_t i
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&watch->lock);
     if (watch->catalog == NULL)
-        return error_set(error, ERROR_UNAVAILABLE, "%s cannot be read at present", watch->topic);
+        return error_raise(error, ERROR_UNAVAILABLE, "topic_unavailable", "{topic} cannot be read at present",
+                           fact_text("topic", watch->topic));
     return losses_check_journal(watch->catalog, journal, id, noted, error);
 }

@@ -75,7 +75,8 @@ bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Er
     }
     rd_kafka_conf_destroy(conf);
     g_autofree char *quoted = client_quote(reason);
-    error_set(error, ERROR_USAGE, "cannot make a Kafka client: %s", quoted);
+    error_raise(error, ERROR_USAGE, "kafka_client_unusable", "cannot make a Kafka client: {reason}",
+                fact_text("reason", quoted));
     return error_hint(
         error, strstr(reason, "ssl.key") != NULL
                    ? "check that the key can be read and fits its certificate, and kafka.ssl.key.password"
@@ -85,7 +86,7 @@ bool client_open(Client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf, Er
 static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
 {
     if (kafka->interrupted)
-        return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for Kafka");
+        return error_raise(error, ERROR_UNAVAILABLE, "interrupted", "interrupted while waiting for Kafka");
     if (!token_check(error))
         return false;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&kafka->lock);
@@ -94,11 +95,14 @@ static bool fail_unreachable(Kafka *kafka, const char *detail, Error **error)
     g_autofree char *cause = secret_quote(kafka->last_failure);
     /* It is kept for the next call, since librdkafka does not repeat itself. */
     if (hint != NULL) {
-        error_set(error, ERROR_DENIED, "no secure connection to Kafka at %s: %s", servers, cause);
+        error_raise(error, ERROR_DENIED, "kafka_untrusted",
+                    "no secure connection to Kafka at {servers}: {reason}", fact_text("servers", servers),
+                    fact_text("reason", cause));
         return error_hint(error, "%s", hint);
     }
     g_clear_pointer(&kafka->last_failure, g_free);
-    error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka at %s: %s", servers, cause ? cause : detail);
+    error_raise(error, ERROR_UNAVAILABLE, "kafka_away", "cannot reach Kafka at {servers}: {reason}",
+                fact_text("servers", servers), fact_text("reason", cause ? cause : detail));
     return error_hint(error,
                       "check that the brokers run, and kafka.bootstrap.servers and the security settings");
 }
@@ -115,21 +119,23 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
     g_autofree char *quoted = detail ? client_quote(detail) : NULL;
     detail = quoted ? quoted : rd_kafka_err2str(code);
     if (denial_of_request(code) != NULL) {
-        error_set(error, ERROR_DENIED, "%s", detail);
+        error_raise(error, ERROR_DENIED, "kafka_denied", "{reason}", fact_text("reason", detail));
         return error_hint(error, "%s", denial_of_request(code));
     }
     switch (code) {
     case RD_KAFKA_RESP_ERR__FENCED:
     case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
     case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
-        return error_set(error, ERROR_FENCED, "fenced by another producer, or by a timeout: %s", detail);
+        return error_raise(error, ERROR_FENCED, "producer_fenced",
+                           "fenced by another producer, or by a timeout: {reason}",
+                           fact_text("reason", detail));
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
         error_raise(error, ERROR_FAILED, "message_too_large", "{reason}", fact_text("reason", detail));
         return error_hint(error, "send less, or raise the topic's max.message.bytes; `deltaq topics --check` "
                                  "gives the limits of the bridge's own topics");
     case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID:
-        error_set(error, ERROR_FENCED, "%s", detail);
+        error_raise(error, ERROR_FENCED, "node_fenced", "{reason}", fact_text("reason", detail));
         return error_hint(error,
                           "a node is known by its host's name and its store's path: no two may share both");
 #if HAVE_DESTROY_BROKER
@@ -152,9 +158,10 @@ bool client_fail(Client *client, rd_kafka_resp_err_t code, const char *detail, E
     case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
     case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
     case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
-        return error_set(error, ERROR_UNAVAILABLE, "%s", detail);
+        return error_raise(error, ERROR_UNAVAILABLE, "kafka_not_ready", "{reason}",
+                           fact_text("reason", detail));
     default:
-        return error_set(error, ERROR_FAILED, "%s", detail);
+        return error_raise(error, ERROR_FAILED, "kafka_failed", "{reason}", fact_text("reason", detail));
     }
 }
 

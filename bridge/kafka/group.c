@@ -189,8 +189,8 @@ static bool check_group_result(AdminCall *call, const rd_kafka_group_result_t *r
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
         return true;
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) {
-        error_set(error, ERROR_REFUSED, "the group %s has running members",
-                  rd_kafka_group_result_name(result));
+        error_raise(error, ERROR_REFUSED, "group_running", "the group {group} has running members",
+                    fact_text("group", rd_kafka_group_result_name(result)));
         return error_hint(error, "stop its consumers first");
     }
     client_fail(&call->kafka->admin, code, NULL, error);

@@ -65,7 +65,7 @@ static bool try_property(const char *name, const char *value, Error **error)
     rd_kafka_conf_destroy(conf);
     if (result == RD_KAFKA_CONF_OK)
         return true;
-    error_set(error, ERROR_USAGE, "%s", reason);
+    error_raise(error, ERROR_USAGE, "invalid_property", "{reason}", fact_text("reason", reason));
     return error_hint(error, "entries under kafka are properties of librdkafka %s: see its CONFIGURATION.md",
                       rd_kafka_version_str());
 }
@@ -80,7 +80,8 @@ bool kafka_check_property(const char *name, const char *value, Error **error)
         return try_property(name, value, error);
     for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++) {
         if (g_str_equal(plain, reserved[i].name) && g_strcmp0(value, reserved[i].value) != 0) {
-            error_set(error, ERROR_USAGE, "deltaq sets %s itself: %s", name, reserved[i].reason);
+            error_raise(error, ERROR_USAGE, "property_reserved", "deltaq sets {property} itself: {reason}",
+                        fact_text("property", name), fact_text("reason", reserved[i].reason));
             return error_hint(error, "remove this line");
         }
     }

@@ -135,7 +135,7 @@ bool kafka_reader_fetch(KafkaReader *reader, int64_t wait_us, const Fetched **fe
 {
     release_messages(reader);
     if (reader->client.kafka->interrupted)
-        return error_set(error, ERROR_UNAVAILABLE, "interrupted");
+        return error_raise(error, ERROR_UNAVAILABLE, "interrupted", "interrupted");
     if (reader->queue != NULL)
         take_messages(reader, wait_us);
     const Source *source = NULL;

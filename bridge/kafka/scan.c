@@ -65,8 +65,10 @@ static bool fetch_more(Scan *scan, Error **error)
     }
     for (int64_t silence_us = 0; scan->count == 0; silence_us += WAIT_US) {
         if (silence_us >= SILENCE_MAX_US) {
-            error_set(error, ERROR_UNAVAILABLE, "%s partition %d gives nothing after offset %" PRId64,
-                      scan->topic, scan->partition, scan->left.start);
+            error_raise(error, ERROR_UNAVAILABLE, "partition_silent",
+                        "{topic} partition {partition} gives nothing after offset {offset}",
+                        fact_text("topic", scan->topic), fact_number("partition", scan->partition),
+                        fact_number("offset", scan->left.start));
             return error_hint(error,
                               "its broker is away, or another producer has left a transaction open there");
         }

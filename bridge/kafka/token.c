@@ -26,9 +26,11 @@ bool token_is_property(const char *name)
 bool token_check_property(const char *name, const char *value, Error **error)
 {
     if (g_str_equal(name, TOKEN_COMMAND_PROPERTY))
-        return value[0] != '\0' || error_set(error, ERROR_USAGE, "%s is empty", name);
+        return value[0] != '\0' || error_raise(error, ERROR_USAGE, "value_empty", "{property} is empty",
+                                               fact_text("property", name));
     return g_ascii_string_to_signed(value, 10, 1, TIMEOUT_MS_MAX, NULL, NULL) ||
-           error_set(error, ERROR_USAGE, "%s must be a number from 1 to %d", name, TIMEOUT_MS_MAX);
+           error_raise(error, ERROR_USAGE, "invalid_number", "{property} must be a number from 1 to {most}",
+                       fact_text("property", name), fact_number("most", TIMEOUT_MS_MAX));
 }
 
 static const char *property(const Kafka *kafka, const char *name)
@@ -131,17 +133,20 @@ static bool check_companions(const Kafka *kafka, Error **error)
                   g_str_equal(property(kafka, "sasl.mechanisms"), "OAUTHBEARER");
     bool sasl = g_ascii_strncasecmp(property(kafka, "security.protocol"), "sasl_", strlen("sasl_")) == 0;
     if (!bearer || !sasl) {
-        error_set(error, ERROR_USAGE, "kafka.%s would not be used", TOKEN_COMMAND_PROPERTY);
+        error_raise(error, ERROR_USAGE, "key_unused", "kafka.{property} would not be used",
+                    fact_text("property", TOKEN_COMMAND_PROPERTY));
         return error_hint(error, "set security.protocol to SASL_SSL, and sasl.mechanism to OAUTHBEARER");
     }
     if (g_ascii_strcasecmp(property(kafka, "sasl.oauthbearer.method"), "oidc") == 0) {
-        error_set(error, ERROR_USAGE, "kafka.%s and OIDC would both give the token", TOKEN_COMMAND_PROPERTY);
+        error_raise(error, ERROR_USAGE, "keys_conflict",
+                    "kafka.{property} and OIDC would both give the token",
+                    fact_text("property", TOKEN_COMMAND_PROPERTY));
         return error_hint(error, "remove the command, or sasl.oauthbearer.method");
     }
     g_auto(GStrv) extensions = extensions_of(kafka);
     return extensions != NULL ||
-           error_set(
-               error, ERROR_USAGE,
+           error_raise(
+               error, ERROR_USAGE, "invalid_property",
                "kafka.sasl.oauthbearer.extensions must be NAME=VALUE,NAME=VALUE, with names of letters");
 }
 

@@ -97,7 +97,8 @@ static bool await_end(Child *child, int64_t timeout_ms, const atomic_bool *inter
     while (waitpid(child->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
     if (*interrupted)
-        return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for the token command");
+        return error_raise(error, ERROR_UNAVAILABLE, "interrupted",
+                           "interrupted while waiting for the token command");
     error_raise(error, ERROR_DENIED, "token_command_timed_out",
                 "the token command did not end within {timeout_ms} ms",
                 fact_number("timeout_ms", timeout_ms));

@@ -104,7 +104,8 @@ static bool wait_until_usable(Kafka *kafka, const char *topic, Error **error)
         if (info.partitions > 0)
             break;
         if (!client_patient(&kafka->admin, since_us, CALL_TIMEOUT_MS))
-            return error_set(error, ERROR_UNAVAILABLE, "topic %s was created, but does not show", topic);
+            return error_raise(error, ERROR_UNAVAILABLE, "topic_not_shown",
+                               "topic {topic} was created, but does not show", fact_text("topic", topic));
     }
     OffsetRange range;
     for (int32_t partition = 0; partition < info.partitions; partition++) {
@@ -260,7 +261,8 @@ static bool wait_until_shown(Kafka *kafka, const char *topic, GHashTable *settin
         if (shown == NULL || g_hash_table_find(settings, setting_differs, shown) == NULL)
             return shown != NULL;
         if (!client_patient(&kafka->admin, since_us, CALL_TIMEOUT_MS))
-            return error_set(error, ERROR_UNAVAILABLE, "topic %s does not show its new settings", topic);
+            return error_raise(error, ERROR_UNAVAILABLE, "settings_not_shown",
+                               "topic {topic} does not show its new settings", fact_text("topic", topic));
     }
 }
 

@@ -124,7 +124,7 @@ static bool reopen_writer(GrowthJob *job, Error **error)
         return false;
     return (first->growth == GROWTH_MOVING && first->lanes == job->lanes &&
             journals.partitions == job->options->lanes) ||
-           error_set(error, ERROR_FENCED, "another `deltaq lanes set` came between");
+           error_raise(error, ERROR_FENCED, "lanes_set_meanwhile", "another `deltaq lanes set` came between");
 }
 
 static bool announce(const GrowthJob *job, Error **error)

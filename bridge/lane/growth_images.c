@@ -165,7 +165,8 @@ static bool commit(Move *move, Error **error)
     move->uncommitted_bytes = 0;
     return kafka_writer_commit(move->job->writer, error) &&
            (kafka_writer_reusable(move->job->writer) ||
-            error_set(error, ERROR_UNAVAILABLE, "Kafka was lost for a moment during a commit"));
+            error_raise(error, ERROR_UNAVAILABLE, "commit_interrupted",
+                        "Kafka was lost for a moment during a commit"));
 }
 
 /* A document that is in two lanes has its newer image in the one that its postings now go to. */

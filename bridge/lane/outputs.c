@@ -166,7 +166,9 @@ static bool note_luws(Outputs *outputs, const Output *output, Error **error)
         return true;
     OutputMark *mark = output->mark;
     if (!written.adjacent) {
-        error_set(error, ERROR_FAILED, "the packages of %s did not land side by side", mark->datasource);
+        error_raise(error, ERROR_FAILED, "packages_apart",
+                    "the packages of {datasource} did not land side by side",
+                    fact_text("datasource", mark->datasource));
         return error_hint(error, "only the lane may write to a delta topic: look for another producer");
     }
     /* Between two surveys, nothing else would show it. */

@@ -39,7 +39,8 @@ static bool check_not_being_added(const Tenure *tenure, KafkaReader *reader, Off
         return false;
     if (first->growth != GROWTH_NONE)
         return error_raise(error, ERROR_REFUSED, "lane_parked", GROWTH_PROBLEM);
-    return range.end == own.end || error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
+    return range.end == own.end ||
+           error_raise(error, ERROR_FENCED, "journal_fenced", "fenced by another writer of its journal");
 }
 
 /* The journals are counted after fencing: `lanes set` may have added some since this node started. */

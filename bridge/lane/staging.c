@@ -127,7 +127,9 @@ static bool check_topic_ids(Tenure *tenure, Error **error)
         if (info.id[0] == '\0' && !check_witnesses(tenure, topic->name, &same, error))
             return false;
         if (!same)
-            return error_set(error, ERROR_FAILED, "%s was deleted while it was being read", topic->name);
+            return error_raise(error, ERROR_FAILED, "topic_deleted",
+                               "{topic} was deleted while it was being read",
+                               fact_text("topic", topic->name));
     }
     return true;
 }

@@ -161,7 +161,7 @@ bool survey_again(Tenure *tenure, Error **error)
     if (!kafka_offsets(tenure->lane.kafka, tenure->state_topic, tenure->lane.number, &journal, error))
         return false;
     if (journal.end > tenure->landing.last_offset + 2)
-        return error_set(error, ERROR_FENCED, "fenced by another writer of its journal");
+        return error_raise(error, ERROR_FENCED, "journal_fenced", "fenced by another writer of its journal");
     if (journal.end <= tenure->landing.last_offset)
         return tenure_fail_journal_replaced(tenure, error);
     tenure->surveyed_at_us = 0;

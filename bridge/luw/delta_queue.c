@@ -246,7 +246,8 @@ bool delta_queue_time_before(const DeltaQueue *queue, int32_t lane, Edge edge, i
     if (!scan_next(&scan, &fetched, error))
         return false;
     if (fetched == NULL)
-        return error_set(error, ERROR_FAILED, "%s has no package before that edge", queue->topic);
+        return error_raise(error, ERROR_FAILED, "package_missing", "{topic} has no package before that edge",
+                           fact_text("topic", queue->topic));
     if (!package_parse(fetched, &package, error))
         return false;
     *instant_us = package.published_at_us;
@@ -256,7 +257,9 @@ bool delta_queue_time_before(const DeltaQueue *queue, int32_t lane, Edge edge, i
 static bool fail_unknown(const DeltaQueue *queue, Tid tid, const char *why, Error **error)
 {
     const char *name = queue->datasource->name;
-    error_set(error, ERROR_USAGE, "%s has no LUW with the TID " TID_FORMAT "%s", name, TID_ARGS(tid), why);
+    error_raise(error, ERROR_USAGE, "unknown_luw",
+                "{datasource} has no LUW with the TID {lane}:{offset}{detail}", fact_text("datasource", name),
+                fact_number("lane", tid.lane), fact_number("offset", tid.offset), fact_text("detail", why));
     return error_hint(error, "`deltaq show %s` lists its LUWs", name);
 }
 

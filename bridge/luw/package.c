@@ -84,7 +84,7 @@ bool tid_parse(const char *text, Tid *tid, Error **error)
     int64_t lane = colon ? number_of(slice_of(text, (size_t)(colon - text))) : -1;
     int64_t offset = colon ? number_of(slice_of_text(colon + 1)) : -1;
     if (lane < 0 || lane >= LANES_MAX || offset < 0) {
-        error_set(error, ERROR_USAGE, "\"%s\" is not a TID", text);
+        error_raise(error, ERROR_USAGE, "invalid_tid", "\"{value}\" is not a TID", fact_text("value", text));
         return error_hint(error, "a TID is LANE:OFFSET, such as 0:40; `deltaq show DATASOURCE` lists them");
     }
     *tid = (Tid){(int32_t)lane, offset};

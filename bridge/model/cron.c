@@ -71,7 +71,8 @@ static bool parse_field(const FieldRule *rule, const char *text, uint64_t *set, 
     g_auto(GStrv) items = g_strsplit(text, ",", -1);
     for (char **item = items; *item != NULL; item++) {
         if (!parse_item(rule, *item, set)) {
-            error_set(error, ERROR_USAGE, "'%s' is not valid as the %s", text, rule->what);
+            error_raise(error, ERROR_USAGE, "invalid_schedule", "'{value}' is not valid as the {part}",
+                        fact_text("value", text), fact_text("part", rule->what));
             return error_hint(error,
                               "write *, a value from %u to %u, a rising range A-B, a step such as */2, "
                               "or several with commas",
@@ -93,7 +94,9 @@ bool cron_parse(Cron *cron, char *const *fields, Error **error)
         return false;
     cron->weekdays |= cron->weekdays >> 7;
     if (cron_next(cron, 0) == INSTANT_NEVER) {
-        error_set(error, ERROR_USAGE, "it would never be due: month %s has no day %s", fields[3], fields[2]);
+        error_raise(error, ERROR_USAGE, "schedule_never_due",
+                    "it would never be due: month {month} has no day {day}", fact_text("month", fields[3]),
+                    fact_text("day", fields[2]));
         return error_hint(error, "for runs on demand only, write 'manual'");
     }
     return true;

@@ -22,7 +22,9 @@ static bool check_unused(const Structure *structure, const char *const *names, s
 {
     for (size_t i = 0; i < count; i++) {
         if (structure_find(structure, names[i]) >= 0) {
-            error_set(error, ERROR_USAGE, "field '%s' has the name of a field that deltaq adds", names[i]);
+            error_raise(error, ERROR_USAGE, "name_reserved",
+                        "field '{field}' has the name of a field that deltaq adds",
+                        fact_text("field", names[i]));
             return error_hint(error, "give it another name");
         }
     }

@@ -27,7 +27,8 @@ Path *path_parse(const char *text, GPtrArray *names, Error **error)
     for (char **step = steps; valid && *step != NULL; step++)
         valid = unescape(*step);
     if (!valid) {
-        error_set(error, ERROR_USAGE, "'%s' is neither a name nor a JSON Pointer", text);
+        error_raise(error, ERROR_USAGE, "invalid_path", "'{value}' is neither a name nor a JSON Pointer",
+                    fact_text("value", text));
         error_hint(error, "write, for example, total or /customer/id; within a name, ~0 is ~ and ~1 is /");
         return NULL;
     }

@@ -3,7 +3,9 @@
 static bool refuse(const Application *application, const char *what, const char *problem, const char *hint,
                    Error **error)
 {
-    error_set(error, ERROR_USAGE, "%s cannot take %s: %s", application->name, what, problem);
+    error_raise(error, ERROR_USAGE, "rows_not_accepted", "{application} cannot take {what}: {problem}",
+                fact_text("application", application->name), fact_text("what", what),
+                fact_text("problem", problem));
     return error_hint(error, "%s", hint);
 }
 

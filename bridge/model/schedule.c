@@ -34,7 +34,8 @@ static bool load_zone(Schedule *schedule, const char *name, Error **error)
     schedule->zone = is_iana_name(name) ? g_time_zone_new_identifier(name) : NULL;
     if (schedule->zone != NULL)
         return true;
-    error_set(error, ERROR_USAGE, "unknown time zone '%s'", name);
+    error_raise(error, ERROR_USAGE, "unknown_time_zone", "unknown time zone '{zone}'",
+                fact_text("zone", name));
     return error_hint(error, "write an IANA name such as Europe/Berlin; the tzdata package has them");
 }
 
@@ -44,7 +45,7 @@ static bool parse_period(Schedule *schedule, const char *text, Error **error)
         return false;
     if (schedule->period_us > 0)
         return true;
-    error_set(error, ERROR_USAGE, "the time between runs is zero");
+    error_raise(error, ERROR_USAGE, "invalid_schedule", "the time between runs is zero");
     return error_hint(error, "write, for example, 'every 1s'");
 }
 
@@ -67,7 +68,8 @@ static bool parse_words(Schedule *schedule, Error **error)
         schedule->kind = SCHEDULE_CRON;
         return cron_parse(&schedule->cron, words, error);
     }
-    error_set(error, ERROR_USAGE, "'%s' is not a schedule", schedule->text);
+    error_raise(error, ERROR_USAGE, "invalid_schedule", "'{value}' is not a schedule",
+                fact_text("value", schedule->text));
     return error_hint(error, "write five cron fields (minute, hour, day, month, weekday) such as "
                              "\"0 * * * *\", or 'every 30s', or 'manual'");
 }

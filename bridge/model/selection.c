@@ -114,7 +114,8 @@ static bool parse_value(Selection *selection, const Field *field, const char *te
         range->low = (Point){.rank = RANK_VALUE, .number = MAX(days * day, INT64_MIN)};
         range->high = (Point){.rank = RANK_VALUE, .number = MIN((days + 1) * day - 1, INT64_MAX)};
         return range->low.number <= range->high.number ||
-               error_set(error, ERROR_USAGE, "%s is out of range for %s", text, field->type.name);
+               error_raise(error, ERROR_USAGE, "out_of_range", "{value} is out of range for {type}",
+                           fact_text("value", text), fact_text("type", field->type.name));
     }
     Buffer value = {0};
     g_autoptr(Error) cause = NULL;
@@ -122,7 +123,8 @@ static bool parse_value(Selection *selection, const Field *field, const char *te
                 value_from_text(field, slice_of_text(text), false, &value, &cause);
     g_ptr_array_add(selection->encoded, value.data);
     if (!fits)
-        return error_set(error, ERROR_USAGE, "%s", cause->message);
+        return error_raise(error, ERROR_USAGE, "invalid_selection", "{reason}",
+                           fact_text("reason", cause->message));
     range->low = range->high = point_of(field, buffer_slice(&value));
     return true;
 }
@@ -132,7 +134,7 @@ static bool parse_range(Selection *selection, const Field *field, const char *lo
 {
     Range from = {.low.rank = RANK_OPEN_LOW}, to = {.high.rank = RANK_OPEN_HIGH};
     if (*low == '\0' && *high == '\0') {
-        error_set(error, ERROR_USAGE, "the range has neither end");
+        error_raise(error, ERROR_USAGE, "invalid_range", "the range has neither end");
         return error_hint(error, "to take all rows, leave the condition out");
     }
     if ((*low != '\0' && !parse_value(selection, field, low, &from, error)) ||
@@ -140,12 +142,14 @@ static bool parse_range(Selection *selection, const Field *field, const char *lo
         return false;
     *range = (Range){from.low, to.high};
     if (field->type.meaning == MEANING_DURATION || from.low.rank == RANK_NAN || to.high.rank == RANK_NAN) {
-        error_set(error, ERROR_USAGE, "durations and NaN have no order, so they cannot end a range");
+        error_raise(error, ERROR_USAGE, "invalid_range",
+                    "durations and NaN have no order, so they cannot end a range");
         return error_hint(error, "give each value in a condition of its own");
     }
     if (at_most(&range->low, &range->high))
         return true;
-    error_set(error, ERROR_USAGE, "'%s' is above '%s'", low, high);
+    error_raise(error, ERROR_USAGE, "invalid_range", "'{low}' is above '{high}'", fact_text("low", low),
+                fact_text("high", high));
     return error_hint(error, "write LOW..HIGH%s",
                       range->low.text.data ? "; texts and symbols compare by their bytes, so 10 is below 9"
                                            : "");
@@ -174,7 +178,7 @@ static bool add_range(Selection *selection, Axis *axis, const char *text, Error 
 {
     g_auto(GStrv) ends = split_ends(text);
     if (g_strv_length(ends) > 2) {
-        error_set(error, ERROR_USAGE, "a range has only two ends");
+        error_raise(error, ERROR_USAGE, "invalid_range", "a range has only two ends");
         return error_hint(error, "write \\.. for two dots that are part of a value");
     }
     Range range;
@@ -198,12 +202,13 @@ static bool refuse_field(const Datasource *datasource, const char *name, Error *
             g_ptr_array_add(names, (char *)structure_field_name(datasource->structure, i));
     }
     if (structure_find(datasource->structure, name) < 0)
-        error_set(error, ERROR_USAGE, "%s has no field '%s'", datasource->name, name);
+        error_raise(error, ERROR_USAGE, "unknown_field", "{datasource} has no field '{field}'",
+                    fact_text("datasource", datasource->name), fact_text("field", name));
     else
-        error_set(error, ERROR_USAGE,
-                  "%s has `images: after`, so only key fields can be selected on: no row would say that "
-                  "another has left the selection",
-                  datasource->name);
+        error_raise(error, ERROR_USAGE, "selection_needs_key",
+                    "{datasource} has `images: after`, so only key fields can be selected on: no row would "
+                    "say that another has left the selection",
+                    fact_text("datasource", datasource->name));
     return error_suggest(error, name, names);
 }
 
@@ -212,9 +217,9 @@ static bool add_condition(Selection *selection, const Datasource *datasource, co
 {
     const char *equals = strchr(condition, '=');
     if (!g_utf8_validate(condition, -1, NULL))
-        return error_set(error, ERROR_USAGE, "it is not UTF-8");
+        return error_raise(error, ERROR_USAGE, "invalid_utf8", "it is not UTF-8");
     if (equals == NULL) {
-        error_set(error, ERROR_USAGE, "it has no '='");
+        error_raise(error, ERROR_USAGE, "invalid_selection", "it has no '='");
         return error_hint(error, "write FIELD=VALUE or FIELD=LOW..HIGH");
     }
     g_autofree char *name = g_strndup(condition, (size_t)(equals - condition));

@@ -86,7 +86,8 @@ static int listen_at(const Address *address, Error **error)
     if (listener >= 0 && setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
         bind(listener, address->ai_addr, address->ai_addrlen) == 0 && listen(listener, SOMAXCONN) == 0)
         return listener;
-    error_set(error, errno == EADDRINUSE ? ERROR_UNAVAILABLE : ERROR_USAGE, "%s", g_strerror(errno));
+    error_raise(error, errno == EADDRINUSE ? ERROR_UNAVAILABLE : ERROR_USAGE, "cannot_listen", "{reason}",
+                fact_text("reason", g_strerror(errno)));
     error_hint(error, "set `http` to an address of this machine, or to off");
     if (listener >= 0)
         close(listener);
@@ -99,12 +100,13 @@ static int open_listener(const Config *config, Error **error)
     g_autoptr(Address) address = NULL;
     int failure = getaddrinfo(config->http_host, port, &(Address){.ai_socktype = SOCK_STREAM}, &address);
     if (failure != 0) {
-        error_set(error, ERROR_USAGE, "%s", gai_strerror(failure));
+        error_raise(error, ERROR_USAGE, "unknown_host", "{reason}",
+                    fact_text("reason", gai_strerror(failure)));
         error_hint(error, "set `http` to an address of this machine, or to off");
         return -1;
     }
     if (config->http_token == NULL && !access_is_loopback(address->ai_addr)) {
-        error_set(error, ERROR_USAGE, "an address beyond loopback needs a token");
+        error_raise(error, ERROR_USAGE, "http_token_needed", "an address beyond loopback needs a token");
         error_hint(error, "add `http_token: ${VARIABLE}`, or set `http` to 127.0.0.1:%s", port);
         return -1;
     }
@@ -124,7 +126,7 @@ Server *server_start(const Config *config, const Route *routes, void *context, E
             server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, MONITOR_CONNECTIONS_MAX,
             MHD_OPTION_CONNECTION_TIMEOUT, MONITOR_SILENCE_SECONDS_MAX, MHD_OPTION_END);
         if (server->daemon == NULL)
-            error_set(error, ERROR_FAILED, "its server does not start");
+            error_raise(error, ERROR_FAILED, "monitor_not_started", "its server does not start");
     }
     if (server->daemon == NULL) {
         error_prefix(error, "the monitor cannot listen on %s", address);

@@ -149,8 +149,9 @@ static bool check_read_back(DocumentEncoder *encoder, Slice key, const Posting *
                       error))
         return error_prefix(error, "in Avro");
     const char *what = difference(encoder->application, read, &again);
-    return what == NULL || error_set(error, ERROR_FAILED,
-                                     "the posting schema cannot hold all that the document has for %s", what);
+    return what == NULL || error_raise(error, ERROR_FAILED, "document_not_encodable",
+                                       "the posting schema cannot hold all that the document has for {what}",
+                                       fact_text("what", what));
 }
 
 bool document_encode(DocumentEncoder *encoder, const Message *message, const Posting *read, Buffer *out,

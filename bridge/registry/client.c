@@ -55,12 +55,15 @@ static bool fail_answer(const Client *client, const Answer *answer, Error **erro
 {
     const char *url = http_url(client->http);
     if (answer->status == HTTP_UNAUTHORIZED || answer->status == HTTP_FORBIDDEN) {
-        error_set(error, ERROR_UNAVAILABLE, "the schema registry at %s refuses access: HTTP %ld", url,
-                  answer->status);
+        error_raise(error, ERROR_UNAVAILABLE, "registry_denied",
+                    "the schema registry at {url} refuses access: HTTP {status}", fact_text("url", url),
+                    fact_number("status", answer->status));
         return error_hint(error, "check the user and password under `schema_registry`, and their rights");
     }
     g_autofree char *status = status_of(answer);
-    error_set(error, ERROR_UNAVAILABLE, "the schema registry at %s gives no usable answer: %s", url, status);
+    error_raise(error, ERROR_UNAVAILABLE, "registry_away",
+                "the schema registry at {url} gives no usable answer: {answer}", fact_text("url", url),
+                fact_text("answer", status));
     if (answer->status <= HTTP_NOT_FOUND)
         return error_hint(error,
                           "check the URL under `schema_registry`: its path must lead to Confluent's API");
@@ -175,8 +178,9 @@ static bool refuse_schema(const Client *client, const char *subject, const Answe
 {
     g_autofree char *message = refusal_of(client, answer);
     if (answer->status != HTTP_CONFLICT)
-        return error_set(error, ERROR_FAILED, "the schema registry does not take the schema for %s: %s",
-                         subject, message);
+        return error_raise(error, ERROR_FAILED, "schema_not_registered",
+                           "the schema registry does not take the schema for {subject}: {answer}",
+                           fact_text("subject", subject), fact_text("answer", message));
     error_raise(error, ERROR_REFUSED, "subject_incompatible",
                 "the schema registry finds the schema incompatible with the subject {subject}: {answer}",
                 fact_text("subject", subject), fact_text("answer", message));

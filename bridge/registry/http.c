@@ -29,8 +29,8 @@ static bool split_url(const char *given, char **url, char **user, char **passwor
     if ((!g_str_equal(scheme, "http") && !g_str_equal(scheme, "https")) || g_uri_get_host(uri) == NULL ||
         *g_uri_get_host(uri) == '\0' || g_uri_get_query(uri) != NULL || g_uri_get_fragment(uri) != NULL ||
         strpbrk(g_uri_get_path(uri), "@ ,") != NULL || strpbrk(g_uri_get_host(uri), "@ ,") != NULL) {
-        error_set(error, ERROR_USAGE,
-                  "it is not one URL like https://HOST:PORT or http://USER:PASSWORD@HOST/PATH");
+        error_raise(error, ERROR_USAGE, "invalid_url",
+                    "it is not one URL like https://HOST:PORT or http://USER:PASSWORD@HOST/PATH");
         return error_hint(error,
                           "a password with / ? # @ or %% must be percent-encoded, or go under `password`");
     }
@@ -120,10 +120,12 @@ static bool fail_call(const Http *http, CURLcode code, const char *detail, Error
 {
     bool timed = code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT;
     if (code == CURLE_ABORTED_BY_CALLBACK)
-        return error_set(error, ERROR_UNAVAILABLE, "interrupted while waiting for the schema registry");
+        return error_raise(error, ERROR_UNAVAILABLE, "interrupted",
+                           "interrupted while waiting for the schema registry");
     g_autofree char *quoted = secret_quote(detail);
-    error_set(error, ERROR_UNAVAILABLE, "cannot reach the schema registry at %s: %s", http->url,
-              timed || *detail == '\0' ? curl_easy_strerror(code) : quoted);
+    error_raise(error, ERROR_UNAVAILABLE, "registry_away",
+                "cannot reach the schema registry at {url}: {reason}", fact_text("url", http->url),
+                fact_text("reason", timed || *detail == '\0' ? curl_easy_strerror(code) : quoted));
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return error_hint(error,
                           "name the authority that signed its certificate under `schema_registry`, as `ca`");

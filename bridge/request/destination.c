@@ -92,7 +92,8 @@ bool destination_check_name(const char *name, Error **error)
     size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
     if (length > 0 && length <= DESTINATION_NAME_CHARS_MAX && name[length] == '\0' && name[0] != '-')
         return true;
-    error_set(error, ERROR_USAGE, "\"%.80s\" cannot name a destination", name);
+    error_raise(error, ERROR_USAGE, "invalid_name", "\"{name}\" cannot name a destination",
+                fact_slice("name", slice_of(name, strnlen(name, 80))));
     return error_hint(error, "use up to %d letters, digits, dots, dashes and underscores",
                       DESTINATION_NAME_CHARS_MAX);
 }
@@ -131,7 +132,8 @@ Destination *destination_require(const Ledger *ledger, const char *name, Error *
     g_autoptr(Destination) destination = destination_get(ledger, name, error);
     if (destination == NULL || destination->requests->len > 0)
         return g_steal_pointer(&destination);
-    error_set(error, ERROR_USAGE, "there is no destination %s", name);
+    error_raise(error, ERROR_USAGE, "unknown_destination", "there is no destination {destination}",
+                fact_text("destination", name));
     error_hint(error, "`deltaq destination list` shows those that exist");
     return NULL;
 }

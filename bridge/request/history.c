@@ -92,7 +92,8 @@ bool request_exists(const Ledger *ledger, const char *id)
 Request *request_get(const Ledger *ledger, const char *id, Error **error)
 {
     if (!request_exists(ledger, id)) {
-        error_set(error, ERROR_USAGE, "there is no request %s", id);
+        error_raise(error, ERROR_USAGE, "unknown_request", "there is no request {request}",
+                    fact_text("request", id));
         error_hint(error, "`deltaq requests` lists them");
         return NULL;
     }

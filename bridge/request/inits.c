@@ -73,7 +73,7 @@ bool inits_delete(const Bridge *bridge, const char *id, Error **error)
             return destination_change(ledger, bridge->config, destination->name, delete_init,
                                       &(Deletion){id, destination->name}, error);
     }
-    error_set(error, ERROR_USAGE, "there is no init %s", id);
+    error_raise(error, ERROR_USAGE, "unknown_init", "there is no init {init}", fact_text("init", id));
     return error_hint(error, "`deltaq init list` shows them");
 }
 

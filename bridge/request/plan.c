@@ -37,8 +37,9 @@ bool errand_take_cut(Errand *errand, Error **error)
 static char *balance_fields(const Datasource *datasource, Error **error)
 {
     if (datasource->balance_by.count == 0) {
-        error_set(error, ERROR_USAGE, "%s has no `balance_by`, so it has no opening balance",
-                  datasource->name);
+        error_raise(error, ERROR_USAGE, "no_balance",
+                    "{datasource} has no `balance_by`, so it has no opening balance",
+                    fact_text("datasource", datasource->name));
         error_hint(error, "name the fields that balances are kept by, in the configuration or with --by");
         return NULL;
     }

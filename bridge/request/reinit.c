@@ -66,10 +66,11 @@ static bool require_empty(const Bridge *bridge, const Application *application, 
         return false;
     if (queued.staged == 0 && queued.unstaged == 0)
         return true;
-    error_set(error, ERROR_REFUSED,
-              "the queue of %s is not empty: %" PRId64 " postings are staged, and %" PRId64
-              " offsets are unstaged",
-              application->name, queued.staged, queued.unstaged);
+    error_raise(error, ERROR_REFUSED, "queue_not_empty",
+                "the queue of {application} is not empty: {staged} postings are staged, and {unstaged} "
+                "offsets are unstaged",
+                fact_text("application", application->name), fact_number("staged", queued.staged),
+                fact_number("unstaged", queued.unstaged));
     return error_hint(
         error, "stop the producers; then, under the old configuration, `deltaq serve` and `deltaq run %s`",
         application->name);
@@ -85,8 +86,9 @@ static bool require_unserved(const Bridge *bridge, const Application *applicatio
         if (!kafka_group_owner(bridge->kafka, group, topic, lane, &owner, error))
             return false;
         if (owner != NULL) {
-            error_set(error, ERROR_REFUSED, "%s still serves %s with the old structure", owner,
-                      application->name);
+            error_raise(error, ERROR_REFUSED, "old_structure_served",
+                        "{node} still serves {application} with the old structure", fact_text("node", owner),
+                        fact_text("application", application->name));
             return error_hint(error,
                               "stop all nodes first; one that was killed counts until its session ends");
         }
@@ -102,8 +104,11 @@ static bool require_booked(const Destination *destination, Subscription *subscri
     int64_t luws = pointer_luws_between(rules_booked(subscription), queue->cut);
     if (luws == 0)
         return true;
-    error_set(error, ERROR_REFUSED, "the destination %s has not booked %" PRId64 " LUW%s of %s",
-              destination->name, luws, luws == 1 ? "" : "s", queue->datasource->name);
+    error_raise(error, ERROR_REFUSED, "luws_not_booked",
+                luws == 1 ? "the destination {destination} has not booked {luws} LUW of {datasource}"
+                          : "the destination {destination} has not booked {luws} LUWs of {datasource}",
+                fact_text("destination", destination->name), fact_number("luws", luws),
+                fact_text("datasource", queue->datasource->name));
     return error_hint(error, "request and confirm a delta under the old configuration, or add --force");
 }
 

@@ -13,7 +13,8 @@ static bool find_range(const DeltaQueue *queue, const ReplayOptions *options, Po
 {
     int32_t lane = options->from.lane;
     if (options->to != NULL && (options->to->lane != lane || options->to->offset < options->from.offset)) {
-        error_set(error, ERROR_USAGE, "--to must be in the same lane as --from, and not before it");
+        error_raise(error, ERROR_USAGE, "invalid_range",
+                    "--to must be in the same lane as --from, and not before it");
         return error_hint(error, "replay one lane at a time");
     }
     Edge before, after;

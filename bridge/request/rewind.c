@@ -47,7 +47,8 @@ static bool parse_goal(const char *bridge, const char *text, Goal *goal, Error *
     goal->is_tid = tid_parse(text, &goal->tid, NULL);
     if (goal->is_tid || calendar_parse_instant(text, &goal->instant_us))
         return true;
-    error_set(error, ERROR_USAGE, "\"%s\" is no pointer, TID or time", text);
+    error_raise(error, ERROR_USAGE, "invalid_position", "\"{value}\" is no pointer, TID or time",
+                fact_text("value", text));
     return error_hint(error,
                       "give a request's pointer, a TID such as 0:40, or a time such as 2026-03-01T10:00:00Z");
 }
@@ -121,8 +122,9 @@ static bool plan(Rewind *rewind, Error **error)
     const RewindOptions *options = rewind->options;
     const GPtrArray *subscriptions = rewind->before->subscriptions;
     if (rewind->goal.is_tid && options->datasource == NULL && subscriptions->len > 1) {
-        error_set(error, ERROR_USAGE, "%s takes several datasources, and a TID belongs to one",
-                  options->destination);
+        error_raise(error, ERROR_USAGE, "tid_ambiguous",
+                    "{destination} takes several datasources, and a TID belongs to one",
+                    fact_text("destination", options->destination));
         return error_hint(error, "add --datasource, or rewind to a pointer or a time");
     }
     for (guint i = 0; i < subscriptions->len; i++) {

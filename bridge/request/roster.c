@@ -187,7 +187,9 @@ bool roster_delete(const Bridge *bridge, const char *name, const char *datasourc
     if (destination == NULL)
         return false;
     if (datasource != NULL && destination_subscription(destination, datasource) == NULL) {
-        error_set(error, ERROR_USAGE, "the destination %s does not take %s", name, datasource);
+        error_raise(error, ERROR_USAGE, "datasource_not_taken",
+                    "the destination {destination} does not take {datasource}",
+                    fact_text("destination", name), fact_text("datasource", datasource));
         return error_hint(error, "`deltaq destination list` shows its datasources");
     }
     return destination_change(ledger, bridge->config, name, delete_destination, &(Deletion){name, datasource},

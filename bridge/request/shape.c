@@ -25,10 +25,12 @@ static bool refuse_by(const Datasource *datasource, const char *name, Error **er
             g_ptr_array_add(names, (char *)structure_field_name(datasource->structure, i));
     }
     if (structure_find(datasource->structure, name) >= 0)
-        error_set(error, ERROR_USAGE, "--by: '%s' is a key figure of %s, so it is summed", name,
-                  datasource->name);
+        error_raise(error, ERROR_USAGE, "field_unsuitable",
+                    "--by: '{field}' is a key figure of {datasource}, so it is summed",
+                    fact_text("field", name), fact_text("datasource", datasource->name));
     else
-        error_set(error, ERROR_USAGE, "--by: %s has no field '%s'", datasource->name, name);
+        error_raise(error, ERROR_USAGE, "unknown_field", "--by: {datasource} has no field '{field}'",
+                    fact_text("datasource", datasource->name), fact_text("field", name));
     return error_suggest(error, name, names);
 }
 
@@ -47,12 +49,15 @@ static bool check_by(const Datasource *datasource, char **names, Error **error)
 static bool check_summable(const Datasource *datasource, Error **error)
 {
     if (datasource->images == IMAGES_AFTER) {
-        error_set(error, ERROR_USAGE, "--as net needs before images, and %s has `images: after`",
-                  datasource->name);
+        error_raise(error, ERROR_USAGE, "net_needs_before_images",
+                    "--as net needs before images, and {datasource} has `images: after`",
+                    fact_text("datasource", datasource->name));
         return error_hint(error, "use --as latest, and overwrite by key");
     }
     if (datasource->key_figures.count == 0) {
-        error_set(error, ERROR_USAGE, "--as net has nothing to sum: %s has no key figures", datasource->name);
+        error_raise(error, ERROR_USAGE, "no_key_figures",
+                    "--as net has nothing to sum: {datasource} has no key figures",
+                    fact_text("datasource", datasource->name));
         return error_hint(error, "use --as latest, or name its `key_figures` in the configuration");
     }
     return true;

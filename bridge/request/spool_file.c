@@ -26,7 +26,8 @@ typedef struct {
 bool spool_write_failed(const char *place, Error **error)
 {
     int cause = errno;
-    error_set(error, ERROR_FAILED, "cannot write %s: %s", place, g_strerror(cause));
+    error_raise(error, ERROR_FAILED, "file_unwritable", "cannot write {path}: {reason}",
+                fact_text("path", place), fact_text("reason", g_strerror(cause)));
     if (cause == EPIPE)
         return error_hint(error, "the program that reads the rows ended before it had them all");
     if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
@@ -140,7 +141,9 @@ static bool copy(int from, int to, const char *place, Error **error)
         if (!write_all(to, slice_of(block, (size_t)size), place, error))
             return false;
     }
-    return size == 0 || error_set(error, ERROR_FAILED, "cannot read the spooled rows: %s", g_strerror(errno));
+    return size == 0 ||
+           error_raise(error, ERROR_FAILED, "file_unreadable", "cannot read the spooled rows: {reason}",
+                       fact_text("reason", g_strerror(errno)));
 }
 
 bool spool_file_copy(int descriptor, const char *place, Error **error)

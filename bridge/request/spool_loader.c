@@ -69,13 +69,16 @@ static bool await(pid_t loader, Error **error)
     int status = 0;
     while (waitpid(loader, &status, 0) < 0) {
         if (errno != EINTR)
-            return error_set(error, ERROR_FAILED, "cannot wait for the loader: %s", g_strerror(errno));
+            return error_raise(error, ERROR_FAILED, "loader_lost", "cannot wait for the loader: {reason}",
+                               fact_text("reason", g_strerror(errno)));
     }
     if (WIFSIGNALED(status))
-        error_set(error, ERROR_FAILED, "the loader was ended by signal %d (%s)", WTERMSIG(status),
-                  g_strsignal(WTERMSIG(status)));
+        error_raise(
+            error, ERROR_FAILED, "loader_killed", "the loader was ended by signal {signal} ({signal_name})",
+            fact_number("signal", WTERMSIG(status)), fact_text("signal_name", g_strsignal(WTERMSIG(status))));
     else if (WEXITSTATUS(status) != 0)
-        error_set(error, ERROR_FAILED, "the loader exited with status %d", WEXITSTATUS(status));
+        error_raise(error, ERROR_FAILED, "loader_failed", "the loader exited with status {status}",
+                    fact_number("status", WEXITSTATUS(status)));
     else
         return true;
     return error_hint(error, "what it printed may give the cause");
@@ -95,6 +98,7 @@ bool loader_run(const SinkOptions *options, const Load *load, Error **error)
     pid_t loader = 0;
     int cause = posix_spawn(&loader, "/bin/sh", &actions, &attributes, arguments, environment);
     if (cause != 0)
-        return error_set(error, ERROR_FAILED, "cannot start the loader: %s", g_strerror(cause));
+        return error_raise(error, ERROR_FAILED, "loader_not_started", "cannot start the loader: {reason}",
+                           fact_text("reason", g_strerror(cause)));
     return await(loader, error) && reading_check(reading, error);
 }

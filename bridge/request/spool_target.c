@@ -13,7 +13,8 @@
 
 static bool refuse(const char *path, const char *problem, const char *hint, Error **error)
 {
-    error_set(error, ERROR_USAGE, "cannot write %s: %s", path, problem);
+    error_raise(error, ERROR_USAGE, "file_unwritable", "cannot write {path}: {reason}",
+                fact_text("path", path), fact_text("reason", problem));
     return error_hint(error, "%s", hint);
 }
 

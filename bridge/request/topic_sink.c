@@ -6,7 +6,8 @@
 static bool check_topic(const Bridge *bridge, const char *topic, Error **error)
 {
     if (topic_is_in_use(bridge->config, topic)) {
-        error_set(error, ERROR_USAGE, "the bridge itself uses the topic %s", topic);
+        error_raise(error, ERROR_USAGE, "topic_reserved", "the bridge itself uses the topic {topic}",
+                    fact_text("topic", topic));
         return error_hint(error, "give --topic one of your own");
     }
     TopicInfo info;
@@ -14,7 +15,8 @@ static bool check_topic(const Bridge *bridge, const char *topic, Error **error)
         return false;
     if (info.partitions > 0)
         return true;
-    error_set(error, ERROR_FAILED, "the topic %s does not exist", topic);
+    error_raise(error, ERROR_FAILED, "topic_missing", "the topic {topic} does not exist",
+                fact_text("topic", topic));
     return error_hint(error, "create it with the partitions and retention that its consumers need");
 }
 
@@ -40,7 +42,7 @@ bool topic_target_prepare(TopicTarget *target, const Bridge *bridge, const Datas
     config_datasource(bridge->config, datasource->name, &application, NULL);
     if (application->registry != NULL)
         return put_framings(target, shape, application->registry, error);
-    error_set(error, ERROR_USAGE, "--format avro-confluent needs a schema registry");
+    error_raise(error, ERROR_USAGE, "registry_needed", "--format avro-confluent needs a schema registry");
     return error_hint(error, "add 'schema_registry: URL' to the configuration, at the top or to %s",
                       application->name);
 }

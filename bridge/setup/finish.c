@@ -83,7 +83,8 @@ static bool publish_all(Finish *finish, Error **error)
     bool counts_seeds = job->bridge->config->record_format >= RECORD_FORMAT_2;
     if (!finish->seeded || counts_seeds || json_integer_value(json_object_get(event, "rejected")) == 0)
         return true;
-    error_set(error, ERROR_FAILED, "a lane has rejected loaded rows, or a posting that came meanwhile");
+    error_raise(error, ERROR_FAILED, "seeds_left_out",
+                "a lane has rejected loaded rows, or a posting that came meanwhile");
     return error_hint(error, "the bridge's log says why; put that right, and finish again");
 }
 

@@ -16,8 +16,9 @@ static bool open_generation(Setup *setup, void *context, Error **error)
     }
     if (setup->open.at_us == opening->at_us)
         return true;
-    error_set(error, ERROR_REFUSED, "generation %" PRId64 " of the setup is begun, and not finished",
-              setup->open.number);
+    error_raise(error, ERROR_REFUSED, "setup_open",
+                "generation {generation} of the setup is begun, and not finished",
+                fact_number("generation", setup->open.number));
     return error_hint(
         error,
         "go on with `deltaq setup load` and `finish`, or give it up with `deltaq setup delete --unfinished`");
@@ -27,7 +28,8 @@ bool setup_begin(const SetupJob *job, Error **error)
 {
     const Bridge *bridge = job->bridge;
     if (job->application->input == INPUT_DEBEZIUM && job->application->lanes > 1) {
-        error_set(error, ERROR_REFUSED, "the lane of a loaded row is unknown, since Debezium makes the keys");
+        error_raise(error, ERROR_REFUSED, "seed_lane_unknown",
+                    "the lane of a loaded row is unknown, since Debezium makes the keys");
         return error_hint(error, "let the connector take a snapshot instead, or use one lane");
     }
     g_autoptr(Ledger) requests = losses_open_requests(bridge, NULL, error);
@@ -101,8 +103,8 @@ static bool add_load(Setup *setup, void *context, Error **error)
     if (!structures_require_newest(load->job->catalog, load->job->application, error))
         return false;
     if (setup->open.number != load->generation) {
-        error_set(error, ERROR_REFUSED,
-                  "the setup was finished or deleted during this load, so its rows are not part of it");
+        error_raise(error, ERROR_REFUSED, "setup_ended",
+                    "the setup was finished or deleted during this load, so its rows are not part of it");
         return error_hint(error, "see `deltaq setup list`");
     }
     for (guint i = 0; i < parts->len; i++) {
@@ -110,7 +112,8 @@ static bool add_load(Setup *setup, void *context, Error **error)
             return true;
     }
     if (parts->len >= SETUP_LOADS_MAX) {
-        error_set(error, ERROR_REFUSED, "a setup takes at most %d loads", SETUP_LOADS_MAX);
+        error_raise(error, ERROR_REFUSED, "too_many_loads", "a setup takes at most {limit} loads",
+                    fact_number("limit", SETUP_LOADS_MAX));
         return error_hint(error, "give it up with `deltaq setup delete --unfinished`, and load larger files");
     }
     g_ptr_array_add(parts, part_copy(load->part));
@@ -124,7 +127,8 @@ bool setup_load(const SetupJob *job, const Datasource *datasource, RowSource sou
     if (setup == NULL || !structures_require_newest(job->catalog, job->application, error))
         return false;
     if (setup->open.number == 0) {
-        error_set(error, ERROR_REFUSED, "no setup is begun for %s", datasource->name);
+        error_raise(error, ERROR_REFUSED, "setup_not_begun", "no setup is begun for {datasource}",
+                    fact_text("datasource", datasource->name));
         return error_hint(error, "run `deltaq setup begin %s` first, and take the export after that",
                           job->application->name);
     }

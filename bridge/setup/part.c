@@ -91,8 +91,9 @@ static bool put_whole(RowSink *sink, Slice bytes, Slice added, Error **error)
         bytes = buffer_slice(&self->row);
     }
     if (bytes.size > ROW_BYTES_MAX)
-        return error_set(error, ERROR_FAILED, "a row takes %zu bytes, and the limit is %" PRId64, bytes.size,
-                         ROW_BYTES_MAX);
+        return error_raise(error, ERROR_FAILED, "row_too_large",
+                           "a row takes {bytes} bytes, and the limit is {limit}",
+                           fact_number("bytes", (int64_t)bytes.size), fact_number("limit", ROW_BYTES_MAX));
     RowGroup row = {.rows = 1, .bytes = bytes};
     return luw_writer_add(self->packages, structure_text(self->structure), &row, 0, 0, error);
 }

@@ -153,8 +153,10 @@ static bool take_image(Sower *sower, const Pair **next, Error **error)
         sower->rows.size = last_row;
         buffer_append(&sower->rows, (*next)->value);
         if (sower->rows.size > IMAGE_BYTES_MAX)
-            return error_set(error, ERROR_FAILED, "the loaded rows of %.*s take more than %" PRId64 " bytes",
-                             SLICE_ARGS(buffer_slice(&sower->name)), IMAGE_BYTES_MAX);
+            return error_raise(error, ERROR_FAILED, "image_too_large",
+                               "the loaded rows of {document} take more than {limit} bytes",
+                               fact_slice("document", buffer_slice(&sower->name)),
+                               fact_number("limit", IMAGE_BYTES_MAX));
         if (!sorter_next(sower->sorter, next, error))
             return false;
     }

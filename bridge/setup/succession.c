@@ -40,7 +40,8 @@ static bool succeed(Setup *setup, void *context, Error **error)
     if (!structures_require_newest(succession->job->catalog, succession->job->application, error))
         return false;
     if (has_changed(setup, succession)) {
-        error_set(error, ERROR_REFUSED, "the setup was changed meanwhile, by a load or another command");
+        error_raise(error, ERROR_REFUSED, "setup_changed_meanwhile",
+                    "the setup was changed meanwhile, by a load or another command");
         return error_hint(error, "see `deltaq setup list`, and try again");
     }
     result->number = result->refreshed ? ++setup->last_number : setup->open.number;

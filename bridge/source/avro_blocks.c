@@ -49,13 +49,14 @@ bool avro_blocks_open(AvroBlocks *blocks, Error **error)
         return false;
     Cursor cursor = cursor_of(head);
     if (!slice_equal(cursor_fixed(&cursor, strlen(MAGIC)), slice_of_text(MAGIC)))
-        return error_set(error, ERROR_FAILED, "it is not an Avro object container file");
+        return error_raise(error, ERROR_FAILED, "not_a_container", "it is not an Avro object container file");
     take_metadata(blocks, &cursor);
     Slice sync = cursor_fixed(&cursor, sizeof blocks->sync);
     if (cursor.broken || blocks->schema == NULL)
-        return error_set(error, ERROR_FAILED, "its header is damaged or cut short");
+        return error_raise(error, ERROR_FAILED, "container_damaged", "its header is damaged or cut short");
     if (blocks->codec != NULL && !g_strv_contains(codecs, blocks->codec)) {
-        error_set(error, ERROR_FAILED, "its codec, %s, is not supported", blocks->codec);
+        error_raise(error, ERROR_FAILED, "codec_unsupported", "its codec, {codec}, is not supported",
+                    fact_text("codec", blocks->codec));
         return error_hint(error, "write it with deflate, snappy or no codec");
     }
     memcpy(blocks->sync, sync.data, sync.size);
@@ -65,8 +66,8 @@ bool avro_blocks_open(AvroBlocks *blocks, Error **error)
 
 static bool refuse_size(Error **error)
 {
-    error_set(error, ERROR_FAILED, "a block is damaged, or larger than %" PRId64 " bytes",
-              AVRO_BLOCK_BYTES_MAX);
+    error_raise(error, ERROR_FAILED, "container_damaged", "a block is damaged, or larger than {limit} bytes",
+                fact_number("limit", AVRO_BLOCK_BYTES_MAX));
     return error_hint(error, "write the file with smaller blocks");
 }
 
@@ -128,7 +129,7 @@ bool avro_blocks_next(AvroBlocks *blocks, int64_t *rows, Slice *bytes, Error **e
     if (!input_peek(blocks->input, rest, &ahead, error))
         return false;
     if (ahead.size < rest || memcmp(ahead.data + size, blocks->sync, sizeof blocks->sync) != 0)
-        return error_set(error, ERROR_FAILED, "a block is damaged or cut short");
+        return error_raise(error, ERROR_FAILED, "container_damaged", "a block is damaged or cut short");
     input_skip(blocks->input, rest);
     *bytes = slice_of(ahead.data, size);
     return blocks->codec == NULL || strcmp(blocks->codec, "null") == 0 || unpack(blocks, bytes, error);

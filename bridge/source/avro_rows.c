@@ -23,7 +23,8 @@ static bool put_row(const Pass *pass, Cursor *cursor, Error **error)
     for (size_t i = 0; i < pass->field_count; i++)
         row_bytes += values[i].size;
     if (row_bytes > ROW_BYTES_MAX)
-        return error_set(error, ERROR_FAILED, "it is larger than %" PRId64 " bytes", ROW_BYTES_MAX);
+        return error_raise(error, ERROR_FAILED, "row_too_large", "it is larger than {limit} bytes",
+                           fact_number("limit", ROW_BYTES_MAX));
     pass->sink->place = pass->rows_done + 1;
     return row_sink_put(pass->sink, values, error);
 }
@@ -36,7 +37,7 @@ static bool put_block(Pass *pass, int64_t rows, Slice bytes, Error **error)
             return false;
     }
     return cursor_left(&cursor) == 0 ||
-           error_set(error, ERROR_FAILED, "a block has more bytes than its rows");
+           error_raise(error, ERROR_FAILED, "container_damaged", "a block has more bytes than its rows");
 }
 
 static bool put_blocks(Pass *pass, AvroBlocks *blocks, Error **error)

@@ -101,7 +101,8 @@ int64_t comparison_bytes(const Comparison *comparison)
 bool comparison_refuse_repeat(const Datasource *datasource, const char *source, Slice name, Error **error)
 {
     g_autofree char *excerpt = text_excerpt(name);
-    error_set(error, ERROR_FAILED, "%s gives different rows for the key '%s'", source, excerpt);
+    error_raise(error, ERROR_FAILED, "same_key", "{source} gives different rows for the key '{key}'",
+                fact_text("source", source), fact_text("key", excerpt));
     return error_hint(error, "a key has one row: leave the others out, or widen the `key` of %s",
                       datasource->name);
 }

@@ -39,7 +39,7 @@ static void locate(CsvReader *reader)
 
 static void refuse_quotes(CsvReader *reader, const char *cause)
 {
-    error_set(&reader->failure, ERROR_FAILED, "%s", cause);
+    error_raise(&reader->failure, ERROR_FAILED, "invalid_quotes", "{problem}", fact_text("problem", cause));
     error_hint(&reader->failure, QUOTE_HINT);
     locate(reader);
 }
@@ -49,8 +49,9 @@ static void check_size(CsvReader *reader, size_t pending_bytes)
     size_t delimiters = reader->cells.size / sizeof(Slice);
     if (reader->failure != NULL || reader->text.size + delimiters + pending_bytes <= ROW_BYTES_MAX)
         return;
-    error_set(&reader->failure, ERROR_FAILED,
-              "the row is larger than %" PRId64 " bytes, or a quote is never closed", ROW_BYTES_MAX);
+    error_raise(&reader->failure, ERROR_FAILED, "row_too_large",
+                "the row is larger than {limit} bytes, or a quote is never closed",
+                fact_number("limit", ROW_BYTES_MAX));
     error_hint(&reader->failure, QUOTE_HINT);
     locate(reader);
 }

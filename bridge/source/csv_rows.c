@@ -31,14 +31,16 @@ static bool check_columns(const CsvFile *csv, size_t field, GString *defaulted, 
         count += csv->fields[i] == (int)field;
     const char *name = structure_field_name(csv->structure, field);
     if (count > 1)
-        return error_set(error, ERROR_FAILED, "the header has the column %s more than once", name);
+        return error_raise(error, ERROR_FAILED, "column_repeated",
+                           "the header has the column {column} more than once", fact_text("column", name));
     if (count == 1)
         return true;
     if (structure_fields(csv->structure)[field].default_value.data != NULL) {
         g_string_append_printf(defaulted, "%s%s", defaulted->len > 0 ? ", " : "", name);
         return true;
     }
-    error_set(error, ERROR_FAILED, "the header has no column %s, and the field has no default", name);
+    error_raise(error, ERROR_FAILED, "column_not_found",
+                "the header has no column {column}, and the field has no default", fact_text("column", name));
     return error_hint(error, "add the column, or give the field a default in its schema");
 }
 
@@ -84,8 +86,9 @@ static bool check_width(CsvFile *csv, const CsvRecord *record, Error **error)
         fits &= line_trim(record->cells[i]).size == 0;
     if (fits)
         return true;
-    error_set(error, ERROR_FAILED, "the header has %zu columns, but the row has %zu", csv->columns,
-              record->count);
+    error_raise(error, ERROR_FAILED, "column_count_differs",
+                "the header has {columns} columns, but the row has {found}",
+                fact_number("columns", (int64_t)csv->columns), fact_number("found", (int64_t)record->count));
     error_hint(error, record->count > csv->columns
                           ? "a cell that holds the delimiter must be in quotes"
                           : "the file may be cut short, or have a footer that is no row");
@@ -117,7 +120,8 @@ static bool parse_delimiter(const char *option, char *delimiter, Error **error)
     if (strcmp(option, "tab") == 0 || strcmp(option, "\\t") == 0)
         option = "\t";
     if (strlen(option) != 1 || strchr("\"\r\n", option[0]) != NULL)
-        return error_set(error, ERROR_USAGE, "--delimiter takes one ASCII character, or the word tab");
+        return error_raise(error, ERROR_USAGE, "invalid_option",
+                           "--delimiter takes one ASCII character, or the word tab");
     *delimiter = option[0];
     return true;
 }
@@ -128,11 +132,12 @@ static bool refuse_record(void *context, const CsvRecord *record, Error **error)
     const CsvFile *csv = context;
     Slice first = record->cells[0];
     if (text_valid(first) && (first.size == 0 || memchr(first.data, '\0', first.size) == NULL)) {
-        error_set(error, ERROR_FAILED, "there is no header: no line names a field, such as %s",
-                  structure_field_name(csv->structure, 0));
+        error_raise(error, ERROR_FAILED, "header_missing",
+                    "there is no header: no line names a field, such as {field}",
+                    fact_text("field", structure_field_name(csv->structure, 0)));
         error_hint(error, "add a line of field names, or say what the file is with --format or --delimiter");
     } else {
-        error_set(error, ERROR_FAILED, "the file is not text in UTF-8");
+        error_raise(error, ERROR_FAILED, "invalid_utf8", "the file is not text in UTF-8");
         error_hint(error, INPUT_ENCODING_HINT "; save a spreadsheet as CSV, and unpack an archive");
     }
     return locate(csv, record, error);

@@ -106,7 +106,8 @@ static bool put_clock(Cursor *cursor, Buffer *out)
 static bool refuse(Slice text, const char *cause, Error **error)
 {
     g_autofree char *excerpt = text_excerpt(text);
-    error_set(error, ERROR_FAILED, "\"%s\" %s", excerpt, cause);
+    error_raise(error, ERROR_FAILED, "invalid_date", "\"{value}\" {problem}", fact_text("value", excerpt),
+                fact_text("problem", cause));
     return error_hint(error, "say which comes first: --date-order dmy or --date-order mdy");
 }
 

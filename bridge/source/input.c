@@ -22,7 +22,8 @@ static bool open_converter(Input *input, const char *encoding, Error **error)
 {
     GIConv converter = g_iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) {
-        error_set(error, ERROR_USAGE, "there is no encoding '%s'", encoding);
+        error_raise(error, ERROR_USAGE, "unknown_encoding", "there is no encoding '{encoding}'",
+                    fact_text("encoding", encoding));
         return error_hint(error, "`iconv --list` prints the names, such as windows-1252 and utf-16");
     }
     input->converter = converter;
@@ -35,7 +36,8 @@ Input *input_open(const char *path, const char *encoding, Error **error)
     const char *name = piped ? "standard input" : path;
     int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        error_set(error, ERROR_USAGE, "cannot read %s: %s", name, g_strerror(errno));
+        error_raise(error, ERROR_USAGE, "file_unreadable", "cannot read {path}: {reason}",
+                    fact_text("path", name), fact_text("reason", g_strerror(errno)));
         error_hint(error, "name a file, or - for standard input");
         return NULL;
     }
@@ -76,7 +78,8 @@ static bool convert(Input *input, Error **error)
         g_convert_with_iconv((const char *)input->unconverted.data, (gssize)input->unconverted.size,
                              input->converter, &taken, &size, NULL);
     if (text == NULL || (input->exhausted && taken < input->unconverted.size)) {
-        error_set(error, ERROR_FAILED, "the text is not in the encoding that --encoding names");
+        error_raise(error, ERROR_FAILED, "wrong_encoding",
+                    "the text is not in the encoding that --encoding names");
         return error_hint(error, INPUT_ENCODING_HINT);
     }
     buffer_append(&input->window, slice_of(text, size));
@@ -92,7 +95,8 @@ static bool read_more(Input *input, Error **error)
     Buffer *target = input->converter ? &input->unconverted : &input->window;
     ssize_t count = TEMP_FAILURE_RETRY(read(input->fd, buffer_reserve(target, READ_BYTES), READ_BYTES));
     if (count < 0)
-        return error_set(error, ERROR_FAILED, "cannot read: %s", g_strerror(errno));
+        return error_raise(error, ERROR_FAILED, "file_unreadable", "cannot read: {reason}",
+                           fact_text("reason", g_strerror(errno)));
     target->size += (size_t)count;
     input->exhausted = count == 0;
     return input->converter == NULL || convert(input, error);

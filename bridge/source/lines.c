@@ -43,8 +43,8 @@ bool line_reader_next(LineReader *reader, Slice *line, Error **error)
             return false;
         *line = trim_framing(*line);
         if (line->size > reader->line_bytes_max)
-            return error_set(error, ERROR_FAILED, "the line is longer than %zu bytes",
-                             reader->line_bytes_max);
+            return error_raise(error, ERROR_FAILED, "line_too_long", "the line is longer than {limit} bytes",
+                               fact_number("limit", (int64_t)reader->line_bytes_max));
     } while (line->data != NULL && line_trim(*line).size == 0);
     return true;
 }

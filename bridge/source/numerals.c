@@ -133,7 +133,8 @@ static bool put_plain(const Numeral *numeral, char decimal_mark, Buffer *out)
 static bool refuse(Slice text, const char *cause, const char *hint, Error **error)
 {
     g_autofree char *excerpt = text_excerpt(text);
-    error_set(error, ERROR_FAILED, "\"%s\" %s", excerpt, cause);
+    error_raise(error, ERROR_FAILED, "invalid_number", "\"{value}\" {problem}", fact_text("value", excerpt),
+                fact_text("problem", cause));
     return error_hint(error, "%s", hint);
 }
 

@@ -25,7 +25,8 @@ struct Outbox {
 static bool fail_file(Error **error)
 {
     const char *cause = g_strerror(errno);
-    error_set(error, ERROR_FAILED, "cannot keep the postings in %s: %s", g_get_tmp_dir(), cause);
+    error_raise(error, ERROR_FAILED, "file_unwritable", "cannot keep the postings in {path}: {reason}",
+                fact_text("path", g_get_tmp_dir()), fact_text("reason", cause));
     return error_hint(error, "nothing was posted; set TMPDIR to a folder with room for them");
 }
 

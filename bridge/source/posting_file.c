@@ -101,8 +101,9 @@ bool posting_file_check_input(const Application *application, Error **error)
 {
     if (application->input != INPUT_DEBEZIUM)
         return true;
-    error_set(error, ERROR_USAGE, "%s takes only what Debezium writes to its tables' topics",
-              application->name);
+    error_raise(error, ERROR_USAGE, "written_by_debezium",
+                "{application} takes only what Debezium writes to its tables' topics",
+                fact_text("application", application->name));
     return error_hint(error, "to try a file of a table's rows, name the datasource");
 }
 
@@ -164,7 +165,7 @@ static bool check_posting(const Application *application, Slice json, Error **er
     if (!posting_read(reader, &message, &posting, error))
         return false;
     return !application_confirms(application) || posting.id.size > 0 ||
-           error_set(error, ERROR_FAILED, "id: is missing, and confirmations need it");
+           error_raise(error, ERROR_FAILED, "value_missing", "id: is missing, and confirmations need it");
 }
 
 bool posting_file_read_one(const Application *application, const char *path, Buffer *value, Error **error)

@@ -44,7 +44,9 @@ static bool choose(const char *option, const char *value, const char *one, const
     if (value == NULL)
         return true;
     if (strcmp(value, one) != 0 && strcmp(value, two) != 0)
-        return error_set(error, ERROR_USAGE, "--%s takes %s or %s, not '%s'", option, one, two, value);
+        return error_raise(error, ERROR_USAGE, "invalid_option",
+                           "--{option} takes {one} or {other}, not '{value}'", fact_text("option", option),
+                           fact_text("one", one), fact_text("other", two), fact_text("value", value));
     *choice = strcmp(value, one) == 0 ? 1 : 2;
     return true;
 }
@@ -204,16 +206,17 @@ static bool encode_nothing(const Field *field, Slice written, Buffer *out, Error
     if (field->type.form == FORM_BOOLEAN)
         return value_from_text(field, slice_of_text("false"), false, out, error);
     if (written.size == 0)
-        return error_set(error, ERROR_FAILED, "is empty, but the field is not nullable");
+        return error_raise(error, ERROR_FAILED, "null_value", "is empty, but the field is not nullable");
     g_autofree char *excerpt = text_excerpt(written);
-    return error_set(error, ERROR_FAILED, "\"%s\" is no date, but the field is not nullable", excerpt);
+    return error_raise(error, ERROR_FAILED, "null_value",
+                       "\"{value}\" is no date, but the field is not nullable", fact_text("value", excerpt));
 }
 
 static bool encode_text(RowBuilder *builder, size_t field, Slice text, Error **error)
 {
     const Field *plan = &builder->fields[field];
     if (!text_valid(text)) {
-        error_set(error, ERROR_FAILED, "is not UTF-8");
+        error_raise(error, ERROR_FAILED, "invalid_utf8", "is not UTF-8");
         return error_hint(error, INPUT_ENCODING_HINT);
     }
     if (is_text(&plan->type) && text.data != NULL)
@@ -243,7 +246,7 @@ static bool encode_token(RowBuilder *builder, size_t field, const Token *token, 
 static bool claim(RowBuilder *builder, size_t field, size_t start, Error **error)
 {
     if (builder->starts[field] != NO_VALUE)
-        return error_set(error, ERROR_FAILED, "is given twice");
+        return error_raise(error, ERROR_FAILED, "given_twice", "is given twice");
     builder->starts[field] = start;
     builder->values[field].size = builder->encoded.size - start;
     return true;
@@ -272,13 +275,15 @@ bool row_builder_put(RowBuilder *builder, Error **error)
         } else if (builder->fields[i].default_value.data != NULL) {
             builder->values[i] = builder->fields[i].default_value;
         } else {
-            error_set(error, ERROR_FAILED, "is missing, and the field has no default");
+            error_raise(error, ERROR_FAILED, "value_missing", "is missing, and the field has no default");
             return locate(builder, i, error);
         }
     }
     if (row_bytes > ROW_BYTES_MAX)
-        return error_set(error, ERROR_FAILED, "%s:%" PRId64 ": the row is larger than %" PRId64 " bytes",
-                         builder->file, builder->line, ROW_BYTES_MAX);
+        return error_raise(error, ERROR_FAILED, "row_too_large",
+                           "{path}:{line}: the row is larger than {limit} bytes",
+                           fact_text("path", builder->file), fact_number("line", builder->line),
+                           fact_number("limit", ROW_BYTES_MAX));
     progress_update(&builder->progress, builder->sink->rows);
     builder->sink->place = builder->line;
     return (totals_take(&builder->totals, builder->values, error) &&

@@ -19,7 +19,9 @@ static bool choose_format(const char *path, const RowFileOptions *options, Forma
     const char *ending = dot ? dot + 1 : "";
     int found = find_format(options->format ? options->format : ending);
     if (found < 0 && options->format != NULL)
-        return error_set(error, ERROR_USAGE, "--format takes csv, jsonl or avro, not '%s'", options->format);
+        return error_raise(error, ERROR_USAGE, "invalid_option",
+                           "--format takes csv, jsonl or avro, not '{value}'",
+                           fact_text("value", options->format));
     *format = found < 0 ? FORMAT_CSV : (Format)found;
     return true;
 }

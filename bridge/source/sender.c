@@ -68,9 +68,10 @@ bool sender_check_size(const Sender *sender, Slice key, Slice value, Error **err
     int64_t bytes = (int64_t)(key.size + value.size) + FRAMING_BYTES;
     if (bytes <= sender->message_bytes_max)
         return true;
-    error_set(error, ERROR_FAILED,
-              "the posting takes %" PRId64 " bytes as a message, but the topic '%s' allows %" PRId64, bytes,
-              sender->topic, sender->message_bytes_max);
+    error_raise(error, ERROR_FAILED, "message_too_large",
+                "the posting takes {bytes} bytes as a message, but the topic '{topic}' allows {limit}",
+                fact_number("bytes", bytes), fact_text("topic", sender->topic),
+                fact_number("limit", sender->message_bytes_max));
     return error_hint(error, "raise the topic's max.message.bytes");
 }
 
@@ -92,9 +93,9 @@ bool sender_tend(Sender *sender, Error **error)
 
 bool sender_end_part(Sender *sender, Error **error)
 {
-    return sender_commit(sender, error) &&
-           (kafka_writer_reusable(sender->writer) ||
-            error_set(error, ERROR_UNAVAILABLE, "Kafka was lost for a moment during a commit"));
+    return sender_commit(sender, error) && (kafka_writer_reusable(sender->writer) ||
+                                            error_raise(error, ERROR_UNAVAILABLE, "commit_interrupted",
+                                                        "Kafka was lost for a moment during a commit"));
 }
 
 bool sender_flush(Sender *sender, Error **error)

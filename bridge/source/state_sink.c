@@ -22,10 +22,11 @@ bool row_document(const Datasource *datasource, const Slice *values, Buffer *nam
     name->size = 0;
     row_name_put(datasource, &datasource->key, values, name);
     if (key_is_blank(datasource, values)) {
-        error_set(error, ERROR_FAILED, "%s: is empty, but it is the row's key",
-                  structure_field_name(datasource->structure, datasource->key.at[0]));
+        error_raise(error, ERROR_FAILED, "no_row_key", "{field}: is empty, but it is the row's key",
+                    fact_text("field", structure_field_name(datasource->structure, datasource->key.at[0])));
         return error_hint(error, "give the row a key, or leave it out if it is a footer or a row of totals");
     }
     return name->size <= IMAGE_NAME_BYTES_MAX ||
-           error_set(error, ERROR_FAILED, "the row's key takes more than %d bytes", IMAGE_NAME_BYTES_MAX);
+           error_raise(error, ERROR_FAILED, "key_too_large", "the row's key takes more than {limit} bytes",
+                       fact_number("limit", IMAGE_NAME_BYTES_MAX));
 }

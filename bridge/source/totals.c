@@ -63,6 +63,7 @@ bool totals_take(Totals *totals, const Slice *values, Error **error)
     totals->rows++;
     if (!is_total)
         return true;
-    error_set(error, ERROR_FAILED, "the row is labelled as totals, and has the sums of the rows above it");
+    error_raise(error, ERROR_FAILED, "totals_row",
+                "the row is labelled as totals, and has the sums of the rows above it");
     return error_hint(error, "remove it; if it is a row like the others, make it the first");
 }

@@ -23,7 +23,8 @@ struct Spill {
 
 static bool fail(const char *cause, Error **error)
 {
-    error_set(error, ERROR_FAILED, "cannot sort in %s: %s", g_get_tmp_dir(), cause);
+    error_raise(error, ERROR_FAILED, "file_unwritable", "cannot sort in {path}: {reason}",
+                fact_text("path", g_get_tmp_dir()), fact_text("reason", cause));
     return error_hint(error, "free some space there, or set TMPDIR to a folder on a larger disk");
 }
 

@@ -34,7 +34,8 @@ bool store_check(Store *store, char *status, Error **error)
         return true;
     if (g_str_has_prefix(status, "IO error") && strstr(status, "No such file") == NULL) {
         store->failed = true;
-        error_set(error, ERROR_FAILED, "the store %s: %s", store->path, status);
+        error_raise(error, ERROR_FAILED, "store_failed", "the store {path}: {reason}",
+                    fact_text("path", store->path), fact_text("reason", status));
         error_hint(error, strstr(status, "/LOCK")
                               ? "another `deltaq serve` uses this store; each needs its own"
                               : "check the disk's free space and the folder's permissions");
@@ -203,7 +204,8 @@ static bool check_format(Store *store, Error **error)
 Store *store_open(const char *path, int64_t memory_bytes, Error **error)
 {
     if (g_mkdir_with_parents(path, 0700) != 0) {
-        error_set(error, ERROR_FAILED, "cannot make the store %s: %s", path, g_strerror(errno));
+        error_raise(error, ERROR_FAILED, "file_unwritable", "cannot make the store {path}: {reason}",
+                    fact_text("path", path), fact_text("reason", g_strerror(errno)));
         error_hint(error, "set `store` to a folder that this user may write");
         return NULL;
     }

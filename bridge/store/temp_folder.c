@@ -102,7 +102,8 @@ TempFolder *temp_folder_new(const char *parent, Error **error)
         if (errno != ENOENT) /* else another process swept it before it was locked */
             break;
     }
-    error_set(error, ERROR_FAILED, "cannot make a temporary folder in %s: %s", parent, g_strerror(errno));
+    error_raise(error, ERROR_FAILED, "file_unwritable", "cannot make a temporary folder in {path}: {reason}",
+                fact_text("path", parent), fact_text("reason", g_strerror(errno)));
     error_hint(error, "check that the folder exists, that this user may write it, and its disk's free space");
     return NULL;
 }

@@ -24,7 +24,7 @@ static char **fetch(G_GNUC_UNUSED Registry *registry, G_GNUC_UNUSED const Schema
 {
     if (registered[0] != '\0')
         return g_strsplit(registered, "\1", 4);
-    error_set(error, ERROR_FAILED, "there is no such schema");
+    error_raise(error, ERROR_FAILED, "unknown_schema", "there is no such schema");
     return NULL;
 }
 

@@ -9,7 +9,9 @@
 
 bool site_check_property(const char *name, const char *value, Error **error)
 {
-    return strchr(name, '.') != NULL || error_set(error, ERROR_USAGE, "%s cannot be %s", name, value);
+    return strchr(name, '.') != NULL ||
+           error_raise(error, ERROR_USAGE, "invalid_property", "{property} cannot be {value}",
+                       fact_text("property", name), fact_text("value", value));
 }
 
 const Application *site_application(const char *name)

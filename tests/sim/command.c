@@ -38,7 +38,7 @@ static void execute(void *context)
     fclose(out);
     if (process_current()->dead) {
         error_clear(&job->outcome.error);
-        error_set(&job->outcome.error, ERROR_UNAVAILABLE, "killed");
+        error_raise(&job->outcome.error, ERROR_UNAVAILABLE, "interrupted", "killed");
     } else {
         job->outcome.output = json_loads(printed, 0, NULL);
     }

@@ -310,7 +310,8 @@ static bool chunk_with_a_huge_count_of_headers(Error **error)
     g_auto(Buffer) bytes = {0};
     binary_put_long(&bytes, INT64_MAX);
     g_autoptr(GArray) headers = staged_get_headers(cursor_of(buffer_slice(&bytes)));
-    return headers->len > 1 || error_set(error, ERROR_FAILED, "the headers end with the bytes");
+    return headers->len > 1 ||
+           error_raise(error, ERROR_FAILED, "malformed_avro", "the headers end with the bytes");
 }
 
 const Hostile hostile_avro[] = {

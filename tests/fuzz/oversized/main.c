@@ -93,7 +93,7 @@ static void stays_within_the_caps(void **state)
 static bool take_twice_the_cap(Error **error)
 {
     g_autofree void *memory = g_try_malloc(2 * MEMORY_BYTES_MAX);
-    return memory != NULL || error_set(error, ERROR_FAILED, "out of memory");
+    return memory != NULL || error_raise(error, ERROR_FAILED, "out_of_memory", "out of memory");
 }
 
 static void add_tests(GArray *tests, const Hostile *hostile)

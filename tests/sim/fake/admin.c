@@ -30,7 +30,8 @@ static Partition *reach(const char *topic, int32_t number, Exposure exposure, Er
         return NULL;
     Partition *partition = cluster_partition(topic, number);
     if (partition == NULL)
-        error_set(error, ERROR_FAILED, "%s has no partition %d", topic, number);
+        error_raise(error, ERROR_FAILED, "partition_missing", "{topic} has no partition {partition}",
+                    fact_text("topic", topic), fact_number("partition", number));
     return partition;
 }
 
@@ -137,9 +138,11 @@ bool kafka_delete_before(G_GNUC_UNUSED Kafka *kafka, const char *topic, int32_t 
     if (log == NULL)
         return false;
     if (topic_compacts(log->topic))
-        return error_set(error, ERROR_FAILED, "topic %s: policy violation", topic);
+        return error_raise(error, ERROR_FAILED, "kafka_failed", "topic {topic}: policy violation",
+                           fact_text("topic", topic));
     if (offset > log->end)
-        return error_set(error, ERROR_FAILED, "topic %s: offset out of range", topic);
+        return error_raise(error, ERROR_FAILED, "kafka_failed", "topic {topic}: offset out of range",
+                           fact_text("topic", topic));
     partition_delete_before(log, offset);
     return network_answer(EXPOSURE_WRITING, error);
 }

@@ -10,7 +10,8 @@
 /* No caller tries again after a denial. */
 bool network_alive(Error **error)
 {
-    return !process_current()->dead || error_set(error, ERROR_DENIED, "the process is dead");
+    return !process_current()->dead ||
+           error_raise(error, ERROR_DENIED, "kafka_denied", "the process is dead");
 }
 
 static bool travel(Exposure exposure, const char *loss, Error **error)
@@ -28,7 +29,7 @@ static bool travel(Exposure exposure, const char *loss, Error **error)
         return network_alive(error);
     happened(loss);
     thread_sleep(away ? CALL_TIMEOUT_US : dice_skewed(MILLISECOND_US, CALL_TIMEOUT_US));
-    return error_set(error, ERROR_UNAVAILABLE, "cannot reach Kafka");
+    return error_raise(error, ERROR_UNAVAILABLE, "kafka_away", "cannot reach Kafka");
 }
 
 bool network_send(Exposure exposure, Error **error)

@@ -80,7 +80,8 @@ bool kafka_reader_add(KafkaReader *reader, const char *topic, int32_t partition,
 {
     Source source = {g_intern_string(topic), partition, NULL, offset, -1, tag};
     if (!attach(reader, &source) && dice_chance(0.5))
-        return error_set(error, ERROR_FAILED, "%s has no partition %d", topic, partition);
+        return error_raise(error, ERROR_FAILED, "partition_missing", "{topic} has no partition {partition}",
+                           fact_text("topic", topic), fact_number("partition", partition));
     g_array_append_val(reader->sources, source);
     return true;
 }
@@ -154,8 +155,9 @@ bool kafka_reader_fetch(KafkaReader *reader, int64_t wait_us, const Fetched **fe
     if (!network_send(EXPOSURE_ASKING, error))
         return false;
     if (is_out_of_range(source))
-        return error_set(error, ERROR_FAILED, "reading %s: offset %" PRId64 " is out of range",
-                         source->partition->topic->name, source->position);
+        return error_raise(
+            error, ERROR_FAILED, "kafka_failed", "reading {topic}: offset {offset} is out of range",
+            fact_text("topic", source->partition->topic->name), fact_number("offset", source->position));
     take_messages(reader, source);
     *count = reader->count;
     return true;

@@ -70,7 +70,7 @@ static bool check_epoch(const KafkaWriter *writer, Error **error)
     if (writer->producer == NULL || writer->producer->epoch == writer->epoch)
         return true;
     happened("a zombie that is fenced");
-    return error_set(error, ERROR_FENCED, "fenced by another producer, or by a timeout");
+    return error_raise(error, ERROR_FENCED, "producer_fenced", "fenced by another producer, or by a timeout");
 }
 
 static void carry_out(const EndTxn *request)
@@ -128,9 +128,12 @@ static bool land(KafkaWriter *writer, const Unsent *unsent, Error **error)
 {
     const Topic *topic = unsent->partition->topic;
     if (batch_bytes(&unsent->record) > kafka_setting_number(topic->settings, "max.message.bytes", INT64_MAX))
-        return error_set(error, ERROR_FAILED, "writing to %s: message size too large", topic->name);
+        return error_raise(error, ERROR_FAILED, "message_too_large",
+                           "writing to {topic}: message size too large", fact_text("topic", topic->name));
     if (unsent->record.key.data == NULL && topic_compacts(topic))
-        return error_set(error, ERROR_FAILED, "writing to %s: a compacted topic needs keys", topic->name);
+        return error_raise(error, ERROR_FAILED, "kafka_failed",
+                           "writing to {topic}: a compacted topic needs keys",
+                           fact_text("topic", topic->name));
     Producer *producer = writer->producer;
     if (producer != NULL && !producer_in_transaction(producer))
         producer->last = transaction_begin();
@@ -193,7 +196,8 @@ bool kafka_writer_append(KafkaWriter *writer, const Record *record, Landing *lan
         landing,
         g_get_real_time()};
     if (unsent.partition == NULL)
-        return error_set(error, ERROR_FAILED, "%s has no partition %d", record->topic, number);
+        return error_raise(error, ERROR_FAILED, "partition_missing", "{topic} has no partition {partition}",
+                           fact_text("topic", record->topic), fact_number("partition", number));
     g_array_append_val(writer->unsent, unsent);
     writer->in_transaction = writer->producer != NULL;
     return dice_chance(0.1) ? send_some(writer, error) : network_alive(error);
@@ -222,7 +226,7 @@ bool kafka_writer_commit(KafkaWriter *writer, Error **error)
     EndTxn request = {writer->producer, writer->epoch, TRANSACTION_COMMITTED};
     bool retried = is_held_up(&request);
     if (retried && dice_chance(0.3))
-        return error_set(error, ERROR_UNAVAILABLE, "committing: timed out");
+        return error_raise(error, ERROR_UNAVAILABLE, "kafka_away", "committing: timed out");
     if (!network_send(EXPOSURE_COMMITTING, error) || !check_epoch(writer, error))
         return false;
     carry_out(&request);

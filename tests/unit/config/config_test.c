@@ -23,7 +23,9 @@ static bool refuse_bad(const char *name, const char *value, Error **error)
 {
     if (!g_str_has_prefix(name, "bad."))
         return true;
-    error_set(error, ERROR_USAGE, "invalid value \"%s\" for %s", value, name);
+    g_autofree char *reason = g_strdup_printf("invalid value \"%s\"", value);
+    error_raise(error, ERROR_USAGE, "invalid_property", "{reason} for {property}",
+                fact_text("reason", reason), fact_text("property", name));
     return error_hint(error, "not '%s'", value);
 }
 
@@ -115,6 +117,25 @@ static void errors_keep_secrets(void **state)
         assert_null(load_with(state, "broker", lines[i], &error));
         assert_null(strstr(error->message, "hunter2"));
         assert_null(strstr(error->hint, "hunter2"));
+        g_autofree char *facts = json_dumps(error->facts, 0);
+        assert_null(strstr(facts, "hunter2"));
+    }
+}
+
+static void facts_name_the_variable_in_place_of_its_value(void **state)
+{
+    g_setenv("SECRET", "hunter2\xff", TRUE);
+    /* What to replace, with what, and the fact and its text. */
+    const char *cases[][4] = {
+        {"broker", "broker\nkeep: ${SECRET}", "value", "${SECRET}"},
+        {"[invoice]", "[invoice, \"${SECRET}\"]", "field", "${SECRET}"},
+        {"broker", "broker\n  bad.other: ${SECRET}", "reason", "invalid value \"${SECRET}\""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Error) error = NULL;
+        assert_null(load_with(state, cases[i][0], cases[i][1], &error));
+        assert_string_equal(facts_text(error->facts, cases[i][2]), cases[i][3]);
+        assert_null(strstr(error->message, "hunter2"));
     }
 }
 
@@ -208,6 +229,7 @@ int main(void)
         scratch_test(variables_expand_once_and_stay_text),
         scratch_test(a_variable_that_is_not_set_fails_only_the_users_of_its_key),
         scratch_test(errors_keep_secrets),
+        scratch_test(facts_name_the_variable_in_place_of_its_value),
         scratch_test(errors_give_the_line_and_a_hint),
         scratch_test(size_and_nesting_are_limited),
     };

@@ -57,7 +57,7 @@ static char **fetch(Registry *registry, G_GNUC_UNUSED const SchemaId *id, Error 
     FakeRegistry *fake = (FakeRegistry *)registry;
     fake->calls++;
     if (fake->schema == NULL) {
-        error_set(error, ERROR_UNAVAILABLE, "away");
+        error_raise(error, ERROR_UNAVAILABLE, "registry_away", "away");
         return NULL;
     }
     return g_memdup2((char *[]){quoted(fake->schema), NULL}, 2 * sizeof(char *));
