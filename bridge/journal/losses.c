@@ -52,12 +52,33 @@ static bool look_for_witness(Kafka *kafka, char *topic, char **witness, Error **
     return true;
 }
 
+/* `lanes set` writes journals too, even before any node has started, but only a lane notes its delta topics.
+ */
+static bool has_been_served(const Bridge *bridge, const Application *application, bool *served, Error **error)
+{
+    g_autoptr(KafkaReader) reader =
+        kafka_reader_new(bridge->kafka, &(ReaderOptions){.queue_bytes = MIB}, error);
+    if (reader == NULL)
+        return false;
+    Bridge reading = {.config = bridge->config, .kafka = bridge->kafka, .reader = reader};
+    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(&reading, application, error);
+    *served = false;
+    for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++)
+        *served |= ((const Checkpoint *)checkpoints->pdata[lane])->outputs->len > 0;
+    return checkpoints != NULL;
+}
+
 /* A node records the application before its lanes write, and a setup is begun before its rows are loaded. */
 static bool find_witness(const Bridge *bridge, bool catalog_is_empty, const Application *application,
                          char **witness, Error **error)
 {
     if (!look_for_witness(bridge->kafka, topic_state(bridge->config, application), witness, error))
         return false;
+    bool served = false;
+    if (*witness != NULL && !has_been_served(bridge, application, &served, error))
+        return false;
+    if (!served)
+        g_clear_pointer(witness, g_free);
     for (guint i = 0; catalog_is_empty && *witness == NULL && i < application->datasources->len; i++) {
         if (!look_for_witness(bridge->kafka, topic_setup(bridge->config, datasource_at(application, i)->name),
                               witness, error))

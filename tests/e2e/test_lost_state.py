@@ -88,3 +88,15 @@ def test_lost_requests_free_no_luw_until_an_operator_accepts_that(site):
 
     site.call("accept-loss", site.topic("requests"))
     assert state_of(site, "items", "id") == [(1,), (2,)]
+
+
+def test_lanes_that_are_set_before_the_first_start_do_not_pass_for_a_lost_catalog(deploy):
+    site = deploy(Application("stock", [], partitions=2))
+    items = datasource(site, [field("id", "int"), field("count", "int")])
+    configure(site, items)
+    site.call("topics", "--create")
+    site.call("lanes", "set", "stock", "2")
+    configure(site, items, lanes=2)
+    site.post([created(1, count=1)])
+    served(site)
+    assert state_of(site, "items", "id") == [(1,)]
