@@ -41,7 +41,8 @@ static bool is_resident(Slice key)
 /* Any lane may need these. */
 static bool is_common(Slice key)
 {
-    return slice_has_prefix(key, LAYOUT_KEY) || slice_has_prefix(key, CONFIRMATION_KEY);
+    return slice_has_prefix(key, LAYOUT_KEY) || slice_has_prefix(key, CONFIRMATION_KEY) ||
+           slice_equal(key, slice_of_text(FOREIGN_KEYS_KEY));
 }
 
 /* They stay in their lanes, but `lanes set` must see them. */
