@@ -57,6 +57,8 @@ static void observe(const GPtrArray *entries, bool transactional)
             events_check(message);
         else if (g_str_has_prefix(message->topic, "sink."))
             follower_read(message);
+        else if (slice_has_prefix(message->key, "claim/") && message->value.size > 0)
+            happened("a lane's claim on a document");
     }
 }
 

@@ -58,6 +58,10 @@ static void settle_one(const json_t *held)
     int offset = (int)json_integer_value(json_object_get(held, "offset"));
     Table table = strstr(document, "\"item\":0") != NULL ? HEAD : ITEM;
     const Sent *sent = source_sent_at(plan_topic_of(table), partition, offset);
+    if (g_strv_contains((const char *[]){"document_in_other_lane", "posting_overtaken", NULL},
+                        member_text(held, "code")))
+        violation("false alarm", "a document that keeps to one partition is held: %s",
+                  member_text(held, "reason"));
     if (g_str_equal(state, "rejected")) {
         if (sent == NULL || sent->posting->spoiled_slot < 0)
             violation("false alarm", "a good posting is rejected: %s", member_text(held, "reason"));
@@ -98,7 +102,8 @@ static void restart_with(int lanes)
 /* It is run again after any failure but a plain refusal, which leaves the lanes at work. */
 static void add_lanes(void)
 {
-    g_auto(Outcome) outcome = command("lanes set orders %d --partitioner murmur2", wanted_lanes);
+    g_auto(Outcome) outcome =
+        command("lanes set orders %d --partitioner %s", wanted_lanes, plan.crc32 ? "last" : "murmur2");
     if (outcome.error == NULL) {
         happened("more lanes");
         restart_with(wanted_lanes);

@@ -153,6 +153,8 @@ static void throw_workload(void)
      */
     plan.echoes = (plan.input == INPUT_DOCUMENTS || (plan.source_transactions && !plan.time_skips)) &&
                   !plan.lossy && !plan.spoiled && !plan.confirmations;
+    /* A setup sends its documents to the lanes that murmur2 gives. */
+    plan.crc32 = (plan.lanes > 1 || plan.grows) && !(plan.legacy && plan_derives()) && dice_chance(0.4);
 }
 
 void plan_throw(const char *folder)
@@ -160,9 +162,9 @@ void plan_throw(const char *folder)
     plan = (Plan){folder, .configs = g_ptr_array_new_with_free_func((GDestroyNotify)config_free)};
     throw_application();
     throw_workload();
-    trace("%d nodes, %d partitions;%s%s%s%s%s%s", plan.nodes, plan.partitions, plan.legacy ? " legacy" : "",
+    trace("%d nodes, %d partitions;%s%s%s%s%s%s%s", plan.nodes, plan.partitions, plan.legacy ? " legacy" : "",
           plan.spoiled ? " spoiled" : "", plan.echoes ? " echoes" : "", plan.lossy ? " lossy" : "",
-          plan.time_skips ? " time-skips" : "", plan.grows ? " grows" : "");
+          plan.time_skips ? " time-skips" : "", plan.grows ? " grows" : "", plan.crc32 ? " crc32" : "");
     plan_write("row.avsc", SCHEMA(STAMP));
     if (plan.stale_files)
         plan_write("early.avsc", SCHEMA(""));

@@ -1,6 +1,7 @@
 #include "source.h"
 
 #include "fake/cluster.h"
+#include "kafka/partitions.h"
 #include "messages.h"
 #include "world/dice.h"
 #include "world/trace.h"
@@ -95,12 +96,17 @@ static Posting *posting_new(int document)
     return posting;
 }
 
+static int32_t partition_of(Slice key, int32_t partitions)
+{
+    return plan.crc32 ? kafka_partition_by_crc32(key, partitions) : kafka_partition_of(key, partitions);
+}
+
 /* Takes the texts; `key` and `value` may be NULL. A producer's clock is seldom right. */
 static const Message *put(const char *topic, char *key, char *value, Transaction *transaction)
 {
     Record record = {.key = slice_of_text(key), .value = slice_of_text(value)};
     int32_t partitions = (int32_t)cluster_topic(topic)->partitions->len;
-    Partition *partition = cluster_partition(topic, key ? kafka_partition_of(record.key, partitions) : 0);
+    Partition *partition = cluster_partition(topic, key ? partition_of(record.key, partitions) : 0);
     trace("posts %s/%d@%d %s %s", topic, partition->number, (int)partition->end, key ? key : "-",
           value ? value : "-");
     int64_t instant_us = clock_instant() + dice_between(-CLOCK_SKEW_US, CLOCK_SKEW_US);
