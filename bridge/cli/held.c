@@ -6,6 +6,7 @@
 #include "journal/call.h"
 #include "lane/held_identity.h"
 #include "lane/held_list.h"
+#include "lane/overtaking.h"
 #include "source/posting_file.h"
 
 /* One call of a `held` command. */
@@ -144,6 +145,9 @@ static bool check_allowed(const Visit *visit, SettleAction action, int64_t chose
         return error_hint(error, "name it with --offsets; `deltaq held list %s` shows them",
                           visit->application->name);
     }
+    if (action == SETTLE_RETRY)
+        return overtaking_check_retry(visit->bridge, visit->application, visit->checkpoints, &visit->filter,
+                                      error);
     if (action == SETTLE_DISCARD && sums_images(visit->application) &&
         !invocation_flag(visit->call, "force")) {
         error_raise(error, ERROR_REFUSED, "discard_breaks_sums",

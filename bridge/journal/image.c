@@ -2,7 +2,7 @@
 
 #include "posting/change.h"
 
-extern const char image_avsc[], deletion_avsc[];
+extern const char image_1_avsc[], image_avsc[], deletion_1_avsc[], deletion_avsc[];
 
 void image_put_group(Buffer *groups, const RowGroup *group, int64_t epoch)
 {
@@ -32,6 +32,8 @@ static void route_wire(Wire *wire, Route *route)
 {
     wire_long(wire, &route->partition);
     wire_long(wire, &route->key_hash);
+    if (wire->format >= RECORD_FORMAT_2)
+        wire_long(wire, &route->timestamp_ms);
 }
 
 static void image_wire(Wire *wire, void *record)
@@ -47,7 +49,11 @@ static void image_wire(Wire *wire, void *record)
     wire_int(wire, &(int32_t){0}, 0);
 }
 
-RecordType image_type = {.name = "image", .schemas = {[RECORD_FORMAT_1] = image_avsc}, .wire = image_wire};
+RecordType image_type = {
+    .name = "image",
+    .schemas = {[RECORD_FORMAT_1] = image_1_avsc, [RECORD_FORMAT_2] = image_avsc},
+    .wire = image_wire,
+};
 
 static void deletion_wire(Wire *wire, void *record)
 {
@@ -58,7 +64,10 @@ static void deletion_wire(Wire *wire, void *record)
 }
 
 RecordType deletion_type = {
-    .name = "deletion", .schemas = {[RECORD_FORMAT_1] = deletion_avsc}, .wire = deletion_wire};
+    .name = "deletion",
+    .schemas = {[RECORD_FORMAT_1] = deletion_1_avsc, [RECORD_FORMAT_2] = deletion_avsc},
+    .wire = deletion_wire,
+};
 
 int64_t *image_epochs(const Application *application, const Versions *versions)
 {

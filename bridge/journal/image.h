@@ -18,10 +18,11 @@
 #define KEY_IS_DOCUMENT (-1)
 #define KEY_UNKNOWN (-2)
 
-/* How a document's postings came, by which `lanes set` finds its lane. */
+/* How a document's postings came, by which `lanes set` finds its lane, and the lane tells a late one. */
 typedef struct {
-    int64_t partition; /* -1 if it is only from a setup */
-    int64_t key_hash;  /* murmur2 of its Kafka key, or one of the above */
+    int64_t partition;    /* -1 if it is only from a setup */
+    int64_t key_hash;     /* murmur2 of its Kafka key, or one of the above */
+    int64_t timestamp_ms; /* not above 0 if it is unknown */
 } Route;
 
 /* The slices borrow from the record's bytes. */

@@ -47,8 +47,10 @@ bool derived_hold_back(Batch *batch, HeldPosting *posting, Error **obstacle, Err
 
 static inline Statement held_statement(const HeldPosting *posting)
 {
-    return statement_of(posting->body, (uint64_t)posting->layout, posting->partition, posting->offset,
-                        posting->key);
+    Statement statement = statement_of(posting->body, (uint64_t)posting->layout, posting->partition,
+                                       posting->offset, posting->key);
+    statement.timestamp_ms = posting->timestamp_ms;
+    return statement;
 }
 
 /* foreign_keys.c */
@@ -56,6 +58,12 @@ static inline Statement held_statement(const HeldPosting *posting)
 /* Before a document is derived. ERROR_REFUSED for a tombstone that may have been meant for a document of
  * another name. */
 bool foreign_keys_check(Tenure *tenure, const Statement *statement, Error **error);
+
+/* overtaken_images.c */
+
+/* Once the deriver has begun the posting. ERROR_REFUSED if it would put an older state over a newer one. */
+bool overtaken_images_check(Tenure *tenure, const Statement *statement, Slice topic, bool held,
+                            Error **error);
 
 /* transaction_repeats.c and transaction_release.c */
 

@@ -27,6 +27,7 @@ struct Claims {
     Buffer wanted; /* the name before which the last batch ended */
     bool wanted_at_home;
     int64_t waiting_since_us; /* 0 unless that waits for `unclaiming` */
+    bool overdue;             /* for so long that the status says so */
     int64_t looked_at_us;
     int64_t called_at_us;
 
@@ -47,7 +48,7 @@ static Claimant claimant_of_state(Slice body, Slice topic, Slice key)
     State state = staged_get_state(&cursor);
     if (!state_is_of_one_image(&state))
         return (Claimant){0};
-    Slice name = state_name_is_moving(state.name) ? state.former : state.name;
+    Slice name = state_subject(&state);
     Slice document = state_document(name);
     return (Claimant){.name = name, .key = document.data ? document : key, .topic = topic};
 }
@@ -315,18 +316,24 @@ static bool call_neighbours(Tenure *tenure, Error **error)
 static void note_wait(Tenure *tenure, bool waits)
 {
     Claims *claims = tenure->claims;
-    if (!waits) {
-        if (claims->waiting_since_us != 0)
-            g_clear_pointer(&tenure->waiting, g_free);
+    if (!waits)
         claims->waiting_since_us = 0;
-    } else if (claims->waiting_since_us == 0) {
+    else if (claims->waiting_since_us == 0)
         claims->waiting_since_us = tenure->now_us;
-    } else if (tenure->waiting == NULL && tenure_elapsed(tenure, claims->waiting_since_us, PATIENCE_US)) {
-        tenure->waiting = g_strdup_printf(
-            "it waits for lane %d to say which documents it has; see that a node runs that lane",
-            claims->unclaiming);
-        tenure->changed = true;
-    }
+    bool overdue = waits && tenure_elapsed(tenure, claims->waiting_since_us, PATIENCE_US);
+    tenure->changed |= overdue != claims->overdue;
+    claims->overdue = overdue;
+}
+
+bool claims_check_wait(const Tenure *tenure, Error **problem)
+{
+    const Claims *claims = tenure->claims;
+    if (claims == NULL || !claims->overdue)
+        return true;
+    error_raise(problem, ERROR_UNAVAILABLE, "claims_awaited",
+                "it waits for lane {lane} to say which documents it has",
+                fact_number("lane", claims->unclaiming));
+    return error_hint(problem, "see that a node runs that lane");
 }
 
 bool claims_prepare(Tenure *tenure, bool *ready, Error **error)

@@ -38,6 +38,8 @@ bool claims_start(Tenure *tenure, Error **error);
 bool claims_prepare(Tenure *tenure, bool *ready, Error **error);
 /* The same for a setup's rows, which never wait. The checkpoint must not have moved past the command yet. */
 bool claims_prepare_seeds(Tenure *tenure, const LaneCommand *seed, Error **error);
+/* Fails with what the status is to show, if the lane has waited long for another to claim. */
+bool claims_check_wait(const Tenure *tenure, Error **problem);
 /* Whether it is too soon to prepare again. */
 bool claims_rest(const Tenure *tenure);
 

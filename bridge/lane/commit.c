@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
+#include "lane/claims.h"
 #include "lane/tenure.h"
 
 /* How stale `deltaq queues` may be. */
@@ -36,6 +37,8 @@ static LaneState state_of(const Tenure *tenure, Error **problem)
                     fact_text("reason", tenure->outage));
         return LANE_WAITING;
     }
+    if (!claims_check_wait(tenure, problem))
+        return LANE_WAITING;
     if (tenure->waiting != NULL) {
         error_raise(problem, ERROR_UNAVAILABLE, "transaction_open", "{reason}",
                     fact_text("reason", tenure->waiting));

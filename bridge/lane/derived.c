@@ -28,11 +28,13 @@ bool derived_hold_back(Batch *batch, HeldPosting *posting, Error **obstacle, Err
     return holds_update(batch->tenure, posting, error);
 }
 
-static bool take_alone(Tenure *tenure, const Statement *statement, bool *stale, Error **error)
+static bool take_alone(Tenure *tenure, const Statement *statement, Slice topic, bool held, bool *stale,
+                       Error **error)
 {
     deriver_begin(tenure->deriver);
     *stale = false;
-    if (!foreign_keys_check(tenure, statement, error))
+    if (!foreign_keys_check(tenure, statement, error) ||
+        !overtaken_images_check(tenure, statement, topic, held, error))
         return false;
     bool taken =
         !state_is_of_one_image(&statement->state) || deriver_take(tenure->deriver, statement, stale, error);
@@ -55,7 +57,7 @@ static bool try_publishing(Batch *batch, Backlog *backlog, const Statement *stat
         Claimant claimant =
             batch->tenure->claims ? claimant_of_staged(&backlog->head, backlog) : (Claimant){0};
         if (!claims_take(batch->tenure, &claimant, error) ||
-            !take_alone(batch->tenure, statement, &stale, error))
+            !take_alone(batch->tenure, statement, slice_of_text(backlog->mark->topic), false, &stale, error))
             return false;
     }
     if (stale)
@@ -114,6 +116,7 @@ bool derived_take(Batch *batch, Backlog *backlog, HoldState state, bool *taken, 
     const Staged *head = &backlog->head;
     Statement statement =
         statement_of(head->body, backlog->chunk.layout, backlog->mark->partition, head->offset, head->key);
+    statement.timestamp_ms = head->timestamp_ms;
     Transactions *transactions = head->id.size > 0 ? batch->tenure->transactions : NULL;
     batch->bytes_left -= (int64_t)head->body.size;
     expect_images(batch);
@@ -139,7 +142,8 @@ bool derived_release(Batch *batch, HeldPosting *posting, Passage passage, Error 
     batch_note_passage(batch, passage);
     if (statement.state.kind == STATE_TRUNCATE)
         return truncate_release(batch, posting, error);
-    if (!take_alone(batch->tenure, &statement, &stale, &obstacle) || !derived_publish(batch, &obstacle))
+    if (!take_alone(batch->tenure, &statement, posting->topic, true, &stale, &obstacle) ||
+        !derived_publish(batch, &obstacle))
         return derived_hold_back(batch, posting, &obstacle, error);
     batch->tenure->checkpoint->share.tally.released++;
     holds_remove(batch->tenure, posting);

@@ -231,15 +231,16 @@ static bool gather_groups(Deriver *deriver, const Statement *statement, const Im
     return true;
 }
 
-static Route route_of(const Subject *subject, const Statement *statement)
+Route statement_route(const Statement *statement, Slice name)
 {
-    Slice document = state_document(subject->name);
-    if (statement->partition < 0 && subject->stored)
-        return subject->after.route;
+    Slice document = state_document(name);
+    Route route = {
+        .partition = statement->partition, .key_hash = KEY_UNKNOWN, .timestamp_ms = statement->timestamp_ms};
     if (document.data != NULL && (statement->partition < 0 || slice_equal(document, statement->key)))
-        return (Route){statement->partition, KEY_IS_DOCUMENT};
-    return (Route){statement->partition,
-                   statement->key.size > 0 ? kafka_partition_of(statement->key, INT32_MAX) : KEY_UNKNOWN};
+        route.key_hash = KEY_IS_DOCUMENT;
+    else if (statement->key.size > 0)
+        route.key_hash = kafka_partition_of(statement->key, INT32_MAX);
+    return route;
 }
 
 static void change(Deriver *deriver, Subject *subject, const Statement *statement, Slice version,
@@ -247,7 +248,8 @@ static void change(Deriver *deriver, Subject *subject, const Statement *statemen
 {
     subject->after.version = arena_keep(&deriver->memory, version);
     subject->after.groups = arena_keep(&deriver->memory, groups);
-    subject->after.route = route_of(subject, statement);
+    if (statement->partition >= 0 || !subject->stored)
+        subject->after.route = statement_route(statement, subject->name);
     subject->touched = true;
     subject->stamp = (RowStamp){state_document(subject->name), statement->state.posted_at_us,
                                 statement->partition, statement->offset};
@@ -317,6 +319,15 @@ static bool add_rows(Deriver *deriver, const Subject *subject, Error **error)
     return true;
 }
 
+/* With several lanes even a posting that changes nothing leaves its time: another lane may hold an older one.
+ */
+static bool needs_storing(const Deriver *deriver, const Image *before, const Image *after)
+{
+    return !slice_equal(before->groups, after->groups) || !slice_equal(before->version, after->version) ||
+           before->route.partition != after->route.partition ||
+           (deriver->application->lanes > 1 && before->route.timestamp_ms != after->route.timestamp_ms);
+}
+
 static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int64_t now_us)
 {
     bool deleted = subject->after.groups.size == 0;
@@ -330,9 +341,7 @@ static void store_image(Deriver *deriver, Subject *subject, uint64_t layout, int
     if (deleted) {
         if (subject->stored)
             records_delete(deriver->records, subject->name);
-    } else if (!slice_equal(subject->before.groups, subject->after.groups) ||
-               !slice_equal(subject->before.version, subject->after.version) ||
-               subject->before.route.partition != subject->after.route.partition) {
+    } else if (needs_storing(deriver, &subject->before, &subject->after)) {
         subject->after.layout = (int64_t)layout;
         records_encode(deriver->records, &image_type, &subject->after, &deriver->record);
         records_replace(deriver->records, subject->name, buffer_slice(&deriver->record));
@@ -354,6 +363,25 @@ bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *
         if (subject->touched)
             store_image(deriver, subject, layout, now_us);
     }
+    return true;
+}
+
+bool deriver_last_route(Deriver *deriver, Slice name, bool even_if_deleted, Route *route, Error **error)
+{
+    const Subject *subject = subject_of(deriver, name, error);
+    if (subject == NULL)
+        return false;
+    *route = subject->before.route;
+    if (subject->stored || !even_if_deleted)
+        return true;
+    if (!records_get(deriver->records, deletion_key(deriver, name), &deriver->record, error))
+        return false;
+    if (deriver->record.size == 0)
+        return true;
+    Deletion deletion = {0};
+    if (!record_decode(&deletion_type, buffer_slice(&deriver->record), &deletion, error))
+        return false;
+    *route = deletion.route;
     return true;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
     uint64_t layout;
     int32_t partition;
     int64_t offset;
-    Slice key; /* in Kafka */
+    Slice key;            /* in Kafka */
+    int64_t timestamp_ms; /* likewise */
 } Statement;
 
 static inline Statement statement_of(Slice body, uint64_t layout, int32_t partition, int64_t offset,
@@ -24,7 +25,12 @@ static inline Statement statement_of(Slice body, uint64_t layout, int32_t partit
 {
     Cursor groups = cursor_of(body);
     State state = staged_get_state(&groups);
-    return (Statement){state, groups, layout, partition, offset, key};
+    return (Statement){.state = state,
+                       .groups = groups,
+                       .layout = layout,
+                       .partition = partition,
+                       .offset = offset,
+                       .key = key};
 }
 
 /* It borrows all four. */
@@ -40,6 +46,10 @@ bool deriver_seed(Deriver *deriver, const Statement *statement, Error **error);
 /* Sets the posting's groups, which are good until the next one begins. `layout` is the application's. */
 bool deriver_finish(Deriver *deriver, uint64_t layout, int64_t now_us, Posting *posting, Error **error);
 
+/* How the statement came, as the image of this name would keep it. */
+Route statement_route(const Statement *statement, Slice name);
+/* How the last posting of this name came; with no timestamp if there was none. The posting must be begun. */
+bool deriver_last_route(Deriver *deriver, Slice name, bool even_if_deleted, Route *route, Error **error);
 /* Whether there is an image of this name, or one was deleted. */
 bool deriver_knows(Deriver *deriver, Slice name, bool *known, Error **error);
 /* Whether the state that was last taken differs from the stored one. */

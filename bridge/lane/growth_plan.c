@@ -3,6 +3,7 @@
 #include "journal/topic_plan.h"
 #include "lane/claims.h"
 #include "lane/growth_job.h"
+#include "lane/overtaking.h"
 #include "store/store.h"
 
 static bool refuse(const GrowthJob *job, const char *code, const char *problem, const char *command,
@@ -113,7 +114,7 @@ static bool check_hold(void *job, const Message *record, Error **error)
     if (!record_decode(&held_type, record->value, &posting, error))
         return false;
     return posting.state == HOLD_BEHIND || cause_is(&posting.cause, CODE_IN_OTHER_LANE) ||
-           refuse_holds(job, error);
+           cause_is(&posting.cause, CODE_OVERTAKEN) || refuse_holds(job, error);
 }
 
 /* With no topics and inputs yet. */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "lane/batch.h"
 #include "lane/held_identity.h"
+#include "lane/overtaking.h"
 
 enum {
     HOLDS_PER_STEP = 10000
@@ -106,11 +107,15 @@ static bool settle_one(Tenure *tenure, const LaneCommand *command, HeldPosting *
         transaction_waive(waiting_list_find(tenure->waiting_list, posting->number)->member->transaction);
         return true;
     }
-    /* It would delete the rows that have come since, so `--all` is not consent enough. */
-    if (is_truncate(posting) && command->filter.partition < 0) {
+    /* Either would undo what has come since, so `--all` is not consent enough. */
+    bool overtaken = cause_is(&posting->cause, CODE_OVERTAKEN);
+    if ((overtaken || is_truncate(posting)) && command->filter.partition < 0) {
         tenure->checkpoint->settling.still_held++;
         return true;
     }
+    /* The operator has said that its timestamp misleads. */
+    if (overtaken)
+        posting->timestamp_ms = 0;
     held_set_state(posting, state_when_free(tenure, posting));
     return holds_update(tenure, posting, error);
 }

@@ -47,6 +47,7 @@ static const struct {
     {"unknown_decimal_encoding", "is a decimal in an unknown encoding"},
     {"unknown_scale", "is a decimal of unknown scale"},
     {"document_in_other_lane", "has a document that also came to another lane"},
+    {"posting_overtaken", "was overtaken by a later posting of its document"},
     {"tombstone_names_nothing", "is a tombstone whose key names no document"},
     {CODE_VALUE_LEFT_OUT, "lacks a value that Debezium left out, and has no stored image"},
     {CODE_TRUNCATE_OUT_OF_TURN, "is a truncate whose place among the rows is unknown"},

@@ -65,5 +65,11 @@ static inline bool state_name_is_moving(Slice name)
     return slice_has_prefix(name, MOVING_KEY);
 }
 
+/* The document or row that a state of one image is about. */
+static inline Slice state_subject(const State *state)
+{
+    return state_name_is_moving(state->name) ? state->former : state->name;
+}
+
 /* The document that a name is of; absent for a row's. */
 Slice state_document(Slice name);

@@ -128,6 +128,69 @@ def test_a_change_of_partitioner_is_held_until_the_lanes_are_set(deploy, form, f
     assert {row["id"]: row["count"] for row in state} == dict.fromkeys(NUMBERS, 3)
 
 
+def test_a_retry_does_not_put_a_document_over_a_newer_one_from_another_lane(deploy):
+    site = deploy(notes(input="documents", partitions=2, lanes=2))
+    site.serve()
+    # Note 1 ends as it began, note 2 is deleted, and only note 3 has its newest state held.
+    for lane, counts in (0, {1: 1, 2: 1, 3: 1}), (1, {1: 2, 2: 2, 3: 2}), (0, {1: 1, 2: None}):
+        states = {
+            str(note).encode(): count and {"id": note, "count": count} for note, count in counts.items()
+        }
+        site.produce(
+            [Message(key, state and to_json(state), partition=lane) for key, state in states.items()]
+        )
+        site.run()
+    assert held_codes(site) == ["document_in_other_lane"] * 3
+
+    site.call("setup", "refresh", "memos")
+    site.call("lanes", "set", "memos", "--partitioner", "crc32", "--force")
+    for _ in range(2):
+        site.call("held", "retry", "memos", "--all")
+    assert held_codes(site) == ["posting_overtaken"] * 2
+    rows = site.rows("notes", same_input=False)
+    assert [sum(row["count"] for row in rows if row["id"] == note) for note in (1, 2, 3)] == [1, 0, 2]
+
+
+def test_a_retry_of_a_change_that_another_lane_has_passed_must_name_it(deploy):
+    site = deploy(notes(partitions=2, lanes=2))
+    site.serve()
+    for count, lane in enumerate([0, 1, 0], 1):
+        post(site, "changes", count, None, [7], partition=lane)
+        site.run()
+    site.call("lanes", "set", "memos")
+    assert "--offsets 1:0" in site.call("held", "retry", "memos", "--all", status=3).log
+    site.call("held", "retry", "memos", "--offsets", "1:0")
+    assert sum(row["count"] for row in site.rows("notes", same_input=False)) == 3
+
+
+def test_a_document_that_comes_late_by_another_partition_is_held(deploy):
+    site = deploy(notes(input="documents", partitions=2))
+    site.serve()
+    now_ms = int(time.time() * 1000)
+    for count, partition, age_ms in (2, 0, 0), (1, 1, 5000):
+        post(site, "documents", count, None, [7], partition=partition, timestamp_ms=now_ms - age_ms)
+        site.run()
+    site.call("held", "retry", "memos", "--all")
+    assert held_codes(site) == ["posting_overtaken"]
+    assert [row["count"] for row in site.rows("notes")] == [2]
+    site.call("held", "retry", "memos", "--offsets", "1:0")
+    assert [row["count"] for row in site.rows("notes")] == [2, -2, 1]
+
+
+def test_a_new_lane_knows_that_keys_are_not_their_documents(deploy):
+    site = deploy(notes(input="documents", document="id", partitions=2))
+    bridge = site.serve()
+    site.produce([Message(b"shop", to_json({"id": 7, "count": 5}), partition=1)])
+    site.run()
+    bridge.stop()
+    site.call("lanes", "set", "memos", "2")
+    site.change_settings(lanes=2)
+    site.serve()
+    site.produce([Message(b"shop", None, partition=1)])
+    site.run()
+    assert held_codes(site) == ["tombstone_names_nothing"]
+
+
 @pytest.mark.parametrize(("form", "mode"), [("documents", "direct"), ("changes", "queued")])
 def test_a_rule_of_the_producers_own_keeps_flowing_also_without_the_store(deploy, form, mode):
     site = deploy(notes(input=form, update_mode=mode, partitions=3, lanes=3))
@@ -139,6 +202,22 @@ def test_a_rule_of_the_producers_own_keeps_flowing_also_without_the_store(deploy
         bridge.stop()
         site.delete_store()
     assert_counts(site, 2)
+
+
+def test_a_lane_says_which_other_it_waits_for_to_claim(deploy):
+    site = deploy(notes(input="documents", update_mode="direct", partitions=2, lanes=2))
+    site.serve()
+    site.run()
+    site.kafka.produce(site.topic("commands.memos"), [Message(b"stray", b"no command", partition=1)])
+    post(site, "documents", 1, None, partition=0)
+
+    def codes():
+        return [queue["code"] for queue in site.ask("queues")["queues"]]
+
+    wait_until(lambda: codes() == ["claims_awaited", "command_foreign"], "both lanes to wait")
+    site.call("lanes", "accept", "memos")
+    site.run()
+    assert_counts(site, 1)
 
 
 def test_a_document_under_two_keys_is_held(deploy):
