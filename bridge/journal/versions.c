@@ -169,12 +169,15 @@ static GPtrArray *lineage(const Versions *versions, guint count, const char *nam
     return forms;
 }
 
-/* Against each version back to the datasource's last barrier, since images stay as they were written. */
+/* Against each version back to the datasource's last barrier, or to its first version, since images stay as
+ * they were written. */
 static void judge_settings(const Versions *versions, guint count, const char *name, const char *settings,
                            GPtrArray *differences)
 {
     for (guint number = count; number > 0 && differences_breach(differences, name) == NULL; number--) {
         const Version *version = versions->list->pdata[number - 1];
+        if (named(version->datasources, name) == NULL)
+            return;
         g_autoptr(GPtrArray) found = differences_new();
         settings_judge_application(version->settings, settings, name, found);
         if (number == count || differences_breach(found, NULL) != NULL)

@@ -74,6 +74,22 @@ def test_document_rows_and_version_count_like_the_key(site):
     assert [change["compatible"] for change in site.ask("schema", "check")["changes"]] == [True]
 
 
+def test_a_datasource_is_not_held_against_the_versions_before_it(site):
+    items, extra = datasource(site, [ID, COUNT]), datasource(site, [ID, COUNT], "extra")
+    configure(site, items, input="documents", version="v")
+    served(site).stop()
+    configure(site, items, input="documents", version="changed")
+    site.call("schema", "accept", "stock")
+    configure(site, items, extra, input="documents", version="changed")
+    site.post_documents([("1", {"id": 1, "count": 1, "changed": 1})])
+    bridge = site.serve()
+    wait_until(lambda: versions(site) == 3, "the third version")
+    assert site.ask("schema", "check")["changes"] == []
+    site.run()
+    assert state_of(site, "extra", "id") == [(1,)]
+    assert bridge.running
+
+
 def test_an_earlier_file_loses_neither_a_field_nor_a_datasource(deploy):
     monitor = Monitor()
     site = deploy(Application("stock", []), settings=monitor.settings)
