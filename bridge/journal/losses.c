@@ -34,55 +34,62 @@ static bool excuse_denial(Error **failure, Error **error)
     return (*failure)->kind == ERROR_DENIED || error_pass(error, failure);
 }
 
-/* Takes `topic`, and sets `witness` to it if it has ever had a message. */
-static bool look_for_witness(Kafka *kafka, char *topic, char **witness, Error **error)
+/* Sets `written` if the topic has ever had a message. */
+static bool is_written(Kafka *kafka, const char *topic, bool *written, Error **error)
 {
-    g_autofree char *name = topic;
-    g_autoptr(Error) failure = NULL;
     TopicInfo info;
-    if (!kafka_describe_topic(kafka, name, &info, &failure))
-        return excuse_denial(&failure, error);
-    for (int32_t partition = 0; *witness == NULL && partition < info.partitions; partition++) {
+    *written = false;
+    if (!kafka_describe_topic(kafka, topic, &info, error))
+        return false;
+    for (int32_t partition = 0; !*written && partition < info.partitions; partition++) {
         OffsetRange log;
-        if (!kafka_offsets(kafka, name, partition, &log, &failure))
-            return excuse_denial(&failure, error);
-        if (log.end > 0)
-            *witness = g_strdup(name);
+        if (!kafka_offsets(kafka, topic, partition, &log, error))
+            return false;
+        *written = log.end > 0;
     }
     return true;
 }
 
-/* `lanes set` writes journals too, even before any node has started, but only a lane notes its delta topics.
- */
-static bool has_been_served(const Bridge *bridge, const Application *application, bool *served, Error **error)
+/* A message in the state topic is not enough: `lanes set` writes checkpoints before any node has run. */
+static bool has_started(const Bridge *bridge, const Application *application, bool *started, Error **error)
 {
-    g_autoptr(KafkaReader) reader =
-        kafka_reader_new(bridge->kafka, &(ReaderOptions){.queue_bytes = MIB}, error);
-    if (reader == NULL)
+    g_autofree char *topic = topic_state(bridge->config, application);
+    bool written;
+    *started = false;
+    if (!is_written(bridge->kafka, topic, &written, error))
         return false;
+    if (!written)
+        return true;
+    /* A node has no reader yet. */
+    g_autoptr(KafkaReader) reader =
+        kafka_reader_new(bridge->kafka, &(ReaderOptions){.queue_bytes = 4 * MIB}, error);
     Bridge reading = {.config = bridge->config, .kafka = bridge->kafka, .reader = reader};
-    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(&reading, application, error);
-    *served = false;
-    for (guint lane = 0; checkpoints != NULL && lane < checkpoints->len; lane++)
-        *served |= ((const Checkpoint *)checkpoints->pdata[lane])->outputs->len > 0;
-    return checkpoints != NULL;
+    g_autoptr(GPtrArray) checkpoints = reader ? checkpoint_read_all(&reading, application, error) : NULL;
+    if (checkpoints == NULL)
+        return false;
+    for (guint lane = 0; lane < checkpoints->len; lane++)
+        *started |= ((const Checkpoint *)checkpoints->pdata[lane])->lanes > 0;
+    return true;
 }
 
-/* A node records the application before its lanes write, and a setup is begun before its rows are loaded. */
+/* A node records the application before its lanes start, and a setup is begun before its rows are loaded.
+ * Sets `witness` to a topic that shows either. */
 static bool find_witness(const Bridge *bridge, bool catalog_is_empty, const Application *application,
                          char **witness, Error **error)
 {
-    if (!look_for_witness(bridge->kafka, topic_state(bridge->config, application), witness, error))
+    g_autoptr(Error) failure = NULL;
+    bool found;
+    if (!has_started(bridge, application, &found, &failure) && !excuse_denial(&failure, error))
         return false;
-    bool served = false;
-    if (*witness != NULL && !has_been_served(bridge, application, &served, error))
-        return false;
-    if (!served)
-        g_clear_pointer(witness, g_free);
-    for (guint i = 0; catalog_is_empty && *witness == NULL && i < application->datasources->len; i++) {
-        if (!look_for_witness(bridge->kafka, topic_setup(bridge->config, datasource_at(application, i)->name),
-                              witness, error))
+    if (found)
+        *witness = topic_state(bridge->config, application);
+    for (guint i = 0; catalog_is_empty && !found && i < application->datasources->len; i++) {
+        g_autofree char *setup = topic_setup(bridge->config, datasource_at(application, i)->name);
+        error_clear(&failure);
+        if (!is_written(bridge->kafka, setup, &found, &failure) && !excuse_denial(&failure, error))
             return false;
+        if (found)
+            *witness = g_steal_pointer(&setup);
     }
     return true;
 }
