@@ -138,8 +138,9 @@ static void add_shared(Plan *plan)
 
 static void add_destinations(Plan *plan, const AclScope *scope)
 {
+    /* Trimming stores where a registered group stands. */
     allow_id(plan, "destination", NULL,
-             (Needs){.destination = scope->destinations[0] ? 0 : WRITE, .operators = WRITE});
+             (Needs){.bridge = WRITE, .destination = scope->destinations[0] ? 0 : WRITE, .operators = WRITE});
     for (const char *const *name = scope->destinations; *name != NULL; name++)
         allow_id(plan, "destination", *name, (Needs){.destination = WRITE});
     for (const char *const *name = scope->sinks; *name != NULL; name++) {

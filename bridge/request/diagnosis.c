@@ -68,7 +68,7 @@ static bool find_standing(const Exam *exam, const Destination *destination, Subs
         return true;
     if (exam->options->quick)
         return standing_refresh(destination, subscription, exam->queue, error);
-    return standing_note(exam->ledger, destination, subscription, exam->queue, error);
+    return standing_keep(exam->ledger, destination, subscription, exam->queue, error);
 }
 
 static bool add_viewpoints(Exam *exam, Error **error)

@@ -48,7 +48,7 @@ static bool judge(const Listing *listing, const Destination *destination, Subscr
 {
     if (listing->requests == NULL)
         return standing_refresh(destination, subscription, queue, error);
-    if (!standing_note(listing->requests, destination, subscription, queue, error))
+    if (!standing_keep(listing->requests, destination, subscription, queue, error))
         return false;
     if (!delta_queue_check(queue, subscription->gottid, problem))
         return true;

@@ -1,5 +1,6 @@
 #include "request/standing.h"
 
+#include "base/log.h"
 #include "kafka/group.h"
 
 /* What a group's offsets say, beside the pointer that is stored for it. */
@@ -142,8 +143,8 @@ static bool store_sighting(Ledger *requests, void *context, Error **error)
     return destination_put(requests, present, NULL, error);
 }
 
-bool standing_keep(Ledger *requests, const Destination *destination, Subscription *subscription,
-                   const DeltaQueue *queue, Error **error)
+static bool follow_and_store(Ledger *requests, const Destination *destination, Subscription *subscription,
+                             const DeltaQueue *queue, Error **error)
 {
     if (destination->group == NULL)
         return true;
@@ -160,15 +161,19 @@ bool standing_keep(Ledger *requests, const Destination *destination, Subscriptio
     return start_unseen_lanes(subscription, queue, error);
 }
 
-bool standing_note(Ledger *requests, const Destination *destination, Subscription *subscription,
+bool standing_keep(Ledger *requests, const Destination *destination, Subscription *subscription,
                    const DeltaQueue *queue, Error **error)
 {
     g_autoptr(Error) failure = NULL;
-    if (standing_keep(requests, destination, subscription, queue, &failure))
+    if (follow_and_store(requests, destination, subscription, queue, &failure))
         return true;
     if (failure->kind != ERROR_DENIED)
         return error_pass(error, &failure);
-    return standing_refresh(destination, subscription, queue, error);
+    if (!standing_refresh(destination, subscription, queue, error))
+        return false;
+    log_warning("the pointer of %s is not stored: %s; `deltaq topics` prints the ACLs that each role needs",
+                destination->name, failure->message);
+    return true;
 }
 
 bool standing_move_group(const Destination *destination, const DeltaQueue *queue, const Pointer *to,

@@ -12,11 +12,9 @@
  * group stands there and is red, until it is rewound or its offsets are back at that place. */
 bool standing_refresh(const Destination *destination, Subscription *subscription, const DeltaQueue *queue,
                       Error **error);
-/* The same, and stores what it has seen. The queue must have its barrier. */
+/* The same, and stores what it has seen. If the Kafka user may not do that, it warns and goes on: the offsets
+ * still say where the group stands. The queue must have its barrier. */
 bool standing_keep(Ledger *requests, const Destination *destination, Subscription *subscription,
-                   const DeltaQueue *queue, Error **error);
-/* The same for a command that only reports, whose user may lack the right to store. */
-bool standing_note(Ledger *requests, const Destination *destination, Subscription *subscription,
                    const DeltaQueue *queue, Error **error);
 /* Commits the pointer as the group's offsets. A group with members is ERROR_REFUSED. */
 bool standing_move_group(const Destination *destination, const DeltaQueue *queue, const Pointer *to,

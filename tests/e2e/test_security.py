@@ -185,9 +185,9 @@ def load(cast):
     cast.call("destination", "requests")
 
 
-def consume(secured, cast):
-    consumer = Consumer(secured.login("consumer") | {"group.id": cast.group, "auto.offset.reset": "earliest"})
-    consumer.subscribe([cast.site.topic("delta.notes")])
+def read_one(secured, site, group):
+    consumer = Consumer(secured.login("consumer") | {"group.id": group, "auto.offset.reset": "earliest"})
+    consumer.subscribe([site.topic("delta.notes")])
     assert consumer.poll(PATIENCE_S).error() is None
     consumer.commit(asynchronous=False)
     consumer.close()
@@ -224,10 +224,11 @@ def test_each_role_does_its_work_under_just_its_acls(secured, cast):
     produce(cast)
     operate(cast)
     load(cast)
-    consume(secured, cast)
+    read_one(secured, site, cast.group)
     mend(cast)
 
-    # A node that starts refreshes the setup and trims, if there is reason to.
+    # A node that starts refreshes the setup and trims, if there is reason to, and stores where the group is.
+    read_one(secured, site, cast.group)
     site.post_documents([("5", line("5"))], "lines")
     cast.call("operator", "run", "lines")
     bridge.stop()
@@ -236,6 +237,8 @@ def test_each_role_does_its_work_under_just_its_acls(secured, cast):
     wait_until(lambda: cast.call("operator", *aged)["datasources"][0]["refresh_frees"], "LUWs to age")
     bridge = site.serve()
     bridge.wait_for_log("of the LUWs of order_lines")
+    storing = ("bridge", "Write", "transactional-id", "destination")
+    wait_until(lambda: storing in used(secured, cast), "the group's pointer to be stored")
     bridge.stop()
 
     cast.call("operator", "destination", "delete", "search")
@@ -337,6 +340,26 @@ def test_one_missing_acl_is_named(secured, deploy, role, operation, resource):
     command = ["post", "memos", export(site, [note(1)])] if role == "producer" else ["setup", "list"]
     error = site.call(*command, "--json", status=1, environment={"ROLE": role}).json["error"]
     assert site.topic(resource) in error["message"] and "lacks an ACL on the topic" in error["hint"]
+
+
+def test_a_bridge_that_may_not_store_a_groups_pointer_trims_and_says_so(secured, deploy):
+    site = deploy(notes(), cluster=secured.kafka, properties=secured.login("${ROLE:-bridge}"))
+    for role in ("producer", "operator", "consumer"):
+        allow(secured, site, role)
+    acls = site.ask("topics", "--role", "bridge", "--principal", "User:bridge")["acls"]
+    secured.allow([acl for acl in acls if acl["name"] != site.topic("destination.")])
+    site.post([note(1)])
+    site.serve()
+    operator, group = {"ROLE": "operator"}, site.topic("consumer.search")
+    wait_until(lambda: site.kafka.partitions(site.topic("requests")), "the bridge's topics")
+    site.call("run", "memos", environment=operator)
+    site.call("destination", "register", "search", "notes", "--group", group, environment=operator)
+    read_one(secured, site, group)
+
+    trim = site.call("trim", "memos", "--keep", "0s", "--force", "--json")
+
+    assert trim.json["datasources"][0]["luws"] == 1
+    assert "the pointer of search is not stored" in trim.log
 
 
 def test_kafkas_tool_takes_the_printed_arguments(secured, deploy):
