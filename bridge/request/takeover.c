@@ -17,11 +17,22 @@ static bool find_newest_alike(const Errand *errand, Request **found, Error **err
     return true;
 }
 
+static bool takes_deltas(const Errand *errand)
+{
+    for (guint i = 0; i < errand->feeds->len; i++) {
+        const Feed *feed = errand->feeds->pdata[i];
+        if (destination_subscription(errand->planned, feed->datasource->name) != NULL)
+            return true;
+    }
+    return false;
+}
+
 /* The request that this one would follow, if any. */
 static bool find_predecessor(const Errand *errand, Request **found, Error **error)
 {
+    /* The plan refuses a full load for a destination that takes deltas, so none may go on there either. */
     if (errand->request->mode == REQUEST_FULL)
-        return find_newest_alike(errand, found, error);
+        return takes_deltas(errand) || find_newest_alike(errand, found, error);
     const Feed *first = errand->feeds->pdata[0];
     const Subscription *subscription = destination_subscription(errand->planned, first->datasource->name);
     if (subscription == NULL || subscription->status != STATUS_YELLOW)

@@ -419,6 +419,14 @@ def test_a_killed_state_to_a_topic_gives_each_row_once(bulk, mode):
     assert len(bulk.kafka.read(topic)) == 140
 
 
+def test_a_killed_full_load_does_not_go_on_once_the_destination_takes_deltas(bulk):
+    warehouse = Destination(bulk, "notes")
+    call = ["--mode", "full", "--topic", new_topic(warehouse)]
+    warehouse.start(*call, faults=["kill:change_committed:2"]).wait_for_crash()
+    warehouse.ask("--mode", "init-no-data")
+    assert "would count a full load's changes again" in warehouse.call(*call, status=3).log
+
+
 def test_a_killed_repair_does_not_go_on_with_other_rows(bulk):
     warehouse = Destination(bulk, "notes")
     low = warehouse.ask("--mode", "init-no-data", "--select", "id=..9")
