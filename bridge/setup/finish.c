@@ -110,11 +110,12 @@ static bool count_seeds(const SetupJob *job, SeedCount *count, Error **error)
 static bool check_seeds_taken(const Finish *finish, SeedCount before, Error **error)
 {
     SeedCount after;
-    if (finish->job->bridge->config->record_format == RECORD_FORMAT_1)
-        return true;
     if (!count_seeds(finish->job, &after, error))
         return false;
-    if (after.taken - before.taken != finish->seeds_sent) {
+    /* If the format rises meanwhile, the lanes count only some of the commands, but all that they leave out
+     * from then on. */
+    bool all_counted = finish->job->bridge->config->record_format >= RECORD_FORMAT_2;
+    if (all_counted && after.taken - before.taken != finish->seeds_sent) {
         error_raise(error, ERROR_INCONSISTENT, "seeds_not_taken",
                     "the loaded rows went to the lanes in {sent} commands, but they have taken {taken}",
                     fact_number("sent", finish->seeds_sent),
