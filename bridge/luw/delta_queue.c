@@ -129,7 +129,8 @@ DeltaQueue *delta_queue_open(const Bridge *bridge, const char *name, Error **err
     return checkpoints ? delta_queue_at(bridge, datasource, checkpoints, error) : NULL;
 }
 
-GPtrArray *delta_queues_open(const Bridge *bridge, const Application *application, Error **error)
+GPtrArray *delta_queues_open(const Bridge *bridge, const Ledger *catalog, const Application *application,
+                             Error **error)
 {
     g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(bridge, application, error);
     g_autoptr(GPtrArray) queues = g_ptr_array_new_with_free_func((GDestroyNotify)delta_queue_free);
@@ -138,6 +139,8 @@ GPtrArray *delta_queues_open(const Bridge *bridge, const Application *applicatio
         if (queue == NULL)
             return NULL;
         g_ptr_array_add(queues, queue);
+        if (!delta_queue_read_barrier(queue, catalog, error))
+            return NULL;
     }
     return checkpoints ? g_steal_pointer(&queues) : NULL;
 }

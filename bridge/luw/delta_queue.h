@@ -24,8 +24,9 @@ DeltaQueue *delta_queue_at(const Bridge *bridge, const Datasource *datasource, c
                            Error **error);
 /* At the newest checkpoints. */
 DeltaQueue *delta_queue_open(const Bridge *bridge, const char *name, Error **error);
-/* Those of all its datasources, at one cut. */
-GPtrArray *delta_queues_open(const Bridge *bridge, const Application *application, Error **error);
+/* Those of all its datasources, at one cut, each with its barrier. */
+GPtrArray *delta_queues_open(const Bridge *bridge, const Ledger *catalog, const Application *application,
+                             Error **error);
 void delta_queue_free(DeltaQueue *queue);
 
 /* For whoever gives out pointers or rows: from then on the cut has the epoch of the datasource's newest

@@ -138,7 +138,7 @@ static bool export_rows(void *context, G_GNUC_UNUSED int32_t lane, Slice name, c
 
 bool images_export(const SetupJob *job, const Versions *versions, Generation *export, Error **error)
 {
-    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
+    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->catalog, job->application, error);
     g_autoptr(GPtrArray) sinks = g_ptr_array_new_with_free_func((GDestroyNotify)row_sink_free);
     for (guint i = 0; queues != NULL && i < queues->len; i++) {
         const DeltaQueue *queue = queues->pdata[i];

@@ -33,7 +33,8 @@ bool setup_begin(const SetupJob *job, Error **error)
         return error_hint(error, "let the connector take a snapshot instead, or use one lane");
     }
     g_autoptr(Ledger) requests = losses_open_requests(bridge, NULL, error);
-    g_autoptr(GPtrArray) queues = requests ? delta_queues_open(bridge, job->application, error) : NULL;
+    g_autoptr(GPtrArray) queues =
+        requests ? delta_queues_open(bridge, job->catalog, job->application, error) : NULL;
     if (queues == NULL)
         return false;
     g_auto(Generation) opening;

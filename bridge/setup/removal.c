@@ -13,7 +13,7 @@ static bool forget(Setup *setup, void *only_unfinished, G_GNUC_UNUSED Error **er
 /* The setup may stand for LUWs that are trimmed away. */
 static bool check_history(const SetupJob *job, Error **error)
 {
-    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
+    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->catalog, job->application, error);
     for (guint i = 0; queues != NULL && i < queues->len; i++) {
         const DeltaQueue *queue = queues->pdata[i];
         for (int32_t lane = 0; lane < queue->lanes; lane++) {

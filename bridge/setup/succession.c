@@ -77,7 +77,7 @@ bool succession_run(const SetupJob *job, const Setup *setup, const Generation *l
 {
     if (!structures_require_newest(job->catalog, job->application, error))
         return false;
-    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->application, error);
+    g_autoptr(GPtrArray) queues = delta_queues_open(job->bridge, job->catalog, job->application, error);
     Succession succession = {.job = job, .seen = setup};
     generation_init(&succession.result);
     succession.result.refreshed = loaded == NULL;

@@ -156,6 +156,10 @@ def test_nothing_from_before_an_accepted_change_goes_on_after_it(site):
     ):
         assert "incompatible change" in refusal
     assert ids(warehouse.book("--after", new["pointer"])) == [4]
+    (setup,) = site.ask("setup", "list")["setups"]
+    late = Destination(site, "notes")
+    late.ask("--mode", "init-no-data", "--after", setup["pointer"])
+    assert ids(late.book()) == [4]
 
     site.call("destination", "register", "search", "notes", "--group", group)
     follow(site, findings(site, 4)["pointer_before_barrier"]["remedy"])
