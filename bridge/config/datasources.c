@@ -161,8 +161,8 @@ const Key datasource_keys[] = {
              "`{multiply: [A, B]}`"},
     {"negate_when", NODE_MAPPING, setting_read_signs, .defines = true, .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
      .help = "`{FIELD: VALUE}`, or a list of values: where all of these hold, the key figures are negated"},
-    {"document", NODE_LIST, read_key, offsetof(Datasource, document), .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM,
-     .help = "the field that names a row's document"},
+    {"document", NODE_LIST, read_key, offsetof(Datasource, document), .defines = true,
+     .inputs = FOR_DOCUMENTS | FOR_DEBEZIUM, .help = "the field that names a row's document"},
     {"time_units", NODE_MAPPING, setting_read_time_units, .defines = true, .inputs = FOR_DEBEZIUM,
      .help = "`{FIELD: UNIT}`, with `ms`, `us` or `ns`: what a time's number counts, where messages have no "
              "schema"},
@@ -190,15 +190,6 @@ static bool check_name(const Loader *loader, const char *name, Error **error)
     return true;
 }
 
-/* `document` is kept as it was worked out, since its default depends on the other datasources. */
-static char *settings_of(const Datasource *datasource, const YamlNode *node)
-{
-    json_t *settings = keys_defining(datasource_keys, node);
-    if (datasource->document.count > 0)
-        json_object_set_new(settings, "document", datasource_field_names(datasource, &datasource->document));
-    return settings_text(settings);
-}
-
 bool setting_read_datasources(const Setting *setting, Error **error)
 {
     Loader *loader = setting->loader;
@@ -221,7 +212,7 @@ bool setting_read_datasources(const Setting *setting, Error **error)
         loader_complete_mappings(loader);
     for (guint i = 0; i < nodes->len; i++) {
         Datasource *datasource = loader->application->datasources->pdata[i];
-        datasource->settings = settings_of(datasource, nodes->pdata[i]);
+        datasource->settings = settings_text(keys_defining(datasource_keys, nodes->pdata[i]));
     }
     return true;
 }

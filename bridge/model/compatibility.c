@@ -198,7 +198,7 @@ static void compare(const Comparison *comparison)
         note(comparison, NULL, false, "`images` changes");
     if (comparison->was->input != comparison->is->input)
         note(comparison, NULL, false, "`input` changes");
-    settings_judge_datasource(comparison->was, comparison->is, comparison->sources, comparison->found);
+    settings_judge_datasource(comparison->was, comparison->is, comparison->found);
 }
 
 /* Destinations have got the older rows as the newest version reads them, so they must go on reading so. */

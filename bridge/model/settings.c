@@ -65,39 +65,17 @@ static void note_compatible(const Change *change, const char *key)
                     "`%s` changes, for the postings from then on", key);
 }
 
-/* By field, not by name, since the field may have been renamed. */
-static bool has_same_document(const Change *change, const Datasource *was, const Datasource *is,
-                              const int *sources)
+void settings_judge_datasource(const Datasource *was, const Datasource *is, GPtrArray *differences)
 {
-    const json_t *before = json_object_get(change->was, "document"),
-                 *after = json_object_get(change->is, "document");
-    if (json_array_size(before) != json_array_size(after))
-        return false;
-    for (size_t i = 0; i < json_array_size(after); i++) {
-        const char *was_name = json_string_value(json_array_get(before, i)),
-                   *is_name = json_string_value(json_array_get(after, i));
-        int field = is_name ? structure_find(is->structure, is_name) : -1;
-        if (field < 0 || was_name == NULL || sources[field] != structure_find(was->structure, was_name))
-            return false;
-    }
-    return true;
-}
-
-void settings_judge_datasource(const Datasource *was, const Datasource *is, const int *sources,
-                               GPtrArray *differences)
-{
-    /* These say how later postings are read. They leave what identifies a row, and the rows so far, alone. */
-    static const char *const readings[] = {"round",  "balance_by",  "topic",     "table",
-                                           "fields", "negate_when", "time_units"};
+    /* `setup finish` refuses a `document` that the images contradict. The others say how later postings are
+     * read. They leave what identifies a row, and the rows so far, alone. */
+    static const char *const readings[] = {"round",  "balance_by",  "topic",      "table",
+                                           "fields", "negate_when", "time_units", "document"};
     if (settings_agree(was->settings, is->settings) || was->input != is->input)
         return;
     g_auto(Change) change = change_of(was->settings, is->settings, is->name, differences);
     if (path_changes(&change, "rows"))
         differences_add(differences, is->name, NULL, false, "`rows` changes");
-    /* Setups and files find a document's image by these fields. Debezium's images are found by the key. */
-    if (!has_same_document(&change, was, is, sources))
-        differences_add(differences, is->name, NULL, is->input == INPUT_DEBEZIUM,
-                        "the fields that name a row's document change");
     for (size_t i = 0; i < G_N_ELEMENTS(readings); i++) {
         if (value_changes(&change, readings[i]))
             note_compatible(&change, readings[i]);

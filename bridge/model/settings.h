@@ -10,9 +10,8 @@ char *settings_text(json_t *settings);
 /* NULL stands for settings that are not known, which contradict none. */
 bool settings_agree(const char *was, const char *is);
 
-/* Each adds to a list of Difference. `sources` gives, for each field of `is`, that of `was`. */
-void settings_judge_datasource(const Datasource *was, const Datasource *is, const int *sources,
-                               GPtrArray *differences);
+/* Each adds to a list of Difference. */
+void settings_judge_datasource(const Datasource *was, const Datasource *is, GPtrArray *differences);
 /* An application's settings bear on all its datasources, so this is called for each. */
 void settings_judge_application(const char *was, const char *is, const char *datasource,
                                 GPtrArray *differences);
