@@ -118,11 +118,14 @@ static const Command accept_command = {
     .run = accept_stops,
 };
 
-/* Its rows would go to the lanes of before. */
-static bool check_no_open_setup(const Bridge *bridge, const Application *application, Error **error)
+/* The rows of an open setup would go to the lanes of before. */
+static bool check_may_grow(const Bridge *bridge, const Application *application, Error **error)
 {
     g_autoptr(Ledger) catalog = catalog_open(bridge, error);
-    g_autoptr(Setup) setup = catalog ? setup_get(catalog, application, error) : NULL;
+    /* Under another version, the topics of a datasource would be left out. */
+    if (catalog == NULL || !structures_require_newest(catalog, application, error))
+        return false;
+    g_autoptr(Setup) setup = setup_get(catalog, application, error);
     if (setup == NULL || setup->open.number == 0 || !application_derives(application))
         return setup != NULL;
     error_raise(error, ERROR_REFUSED, "setup_open", "a setup of {application} is begun, and not finished",
@@ -142,7 +145,7 @@ static bool set_lanes(Invocation *call, Error **error)
     if (number != NULL && !g_ascii_string_to_signed(number, 10, 1, LANES_MAX, &lanes, NULL))
         return invocation_misused(call, "LANES is a number from 1 to " G_STRINGIFY(LANES_MAX), error);
     GrowthOptions options = {(int32_t)lanes, (Partitioner)partitioner, invocation_flag(call, "force"),
-                             check_no_open_setup};
+                             check_may_grow};
     const Bridge *bridge = invocation_bridge(call, error);
     int64_t moved = 0;
     if (bridge == NULL || !growth_run(bridge, application, &options, &moved, error))

@@ -57,9 +57,24 @@ static bool refuse_stale(const Application *application, guint number, const Ver
                       application->name, application->name);
 }
 
+/* Neither version can be taken for what was meant. */
+static bool refuse_edited_stale(const Application *application, guint number, Error **error)
+{
+    error_raise(error, ERROR_REFUSED, "configuration_stale",
+                "the configuration of {application} looks like an edit of the earlier version {configured}: "
+                "it takes back a later change of `fields`, `negate_when` or `time_units`",
+                fact_text("application", application->name), fact_number("configured", number));
+    return error_hint(error,
+                      "make the edit in the newest configuration; or, if `deltaq schema check` lists just "
+                      "what you want, `deltaq schema accept %s`",
+                      application->name);
+}
+
 static bool replace_stale(Agreement *agreement, const Application *application, guint number,
                           const Versions *versions, Error **error)
 {
+    if (!versions_have_at(versions, number, application))
+        return refuse_edited_stale(application, number, error);
     const Version *newest = versions_newest(versions);
     g_autoptr(Error) stale = NULL;
     refuse_stale(application, number, versions, &stale);
@@ -72,6 +87,34 @@ static bool replace_stale(Agreement *agreement, const Application *application, 
     return true;
 }
 
+/* A setup belongs to its application, so under another one the datasource's state would lack those rows. */
+static bool check_not_moved(const Bridge *bridge, const Ledger *catalog, const Versions *versions,
+                            const Application *application, Error **error)
+{
+    for (guint i = 0; i < application->datasources->len; i++) {
+        const char *name = datasource_at(application, i)->name;
+        g_autofree char *owner = NULL, *topic = topic_setup(bridge->config, name);
+        if (versions_newest_has(versions, name))
+            continue;
+        if (!structures_find_other_owner(catalog, application, name, &owner, error))
+            return false;
+        TopicInfo info = {0};
+        OffsetRange log = {0};
+        if ((owner != NULL && !kafka_describe_topic(bridge->kafka, topic, &info, error)) ||
+            (info.partitions > 0 && !kafka_offsets(bridge->kafka, topic, 0, &log, error)))
+            return false;
+        if (log.end == 0)
+            continue;
+        error_raise(error, ERROR_REFUSED, "datasource_moved",
+                    "the datasource {datasource} has a setup in the application {owner}, so it cannot move "
+                    "to {application}",
+                    fact_text("datasource", name), fact_text("owner", owner),
+                    fact_text("application", application->name));
+        return error_hint(error, "keep the application's name, or give the datasource a new name too");
+    }
+    return true;
+}
+
 /* Adds the file's next application to the agreement. */
 static bool agree_on(Agreement *agreement, const Bridge *bridge, Ledger **catalog,
                      const Application *application, Error **error)
@@ -80,6 +123,9 @@ static bool agree_on(Agreement *agreement, const Bridge *bridge, Ledger **catalo
     if (versions == NULL)
         return false;
     g_ptr_array_add(agreement->versions, versions);
+    if (*catalog != NULL && !versions_end_with(versions, application) &&
+        !check_not_moved(bridge, *catalog, versions, application, error))
+        return false;
     guint stale = versions_find_stale(versions, application);
     if (stale == 0)
         variant_keep(agreement->config);
@@ -212,6 +258,8 @@ bool agreement_check_producer(const Bridge *bridge, const Application *applicati
     guint stale = versions_find_stale(versions, application);
     if (stale == 0)
         return structures_check(versions, application, NULL, error);
+    if (!versions_have_at(versions, stale, application))
+        return refuse_edited_stale(application, stale, error);
     for (guint later = stale; later < versions->list->len; later++) {
         if (((const Version *)versions->list->pdata[later])->barriers->len > 0)
             return refuse_stale(application, stale, versions, error);

@@ -1,5 +1,6 @@
 #include "journal/structures.h"
 
+#include "base/log.h"
 #include "journal/topic_plan.h"
 
 Ledger *catalog_open(const Bridge *bridge, Error **error)
@@ -97,6 +98,26 @@ bool structures_count(const Ledger *catalog, const char *application, VersionCou
     if (head != NULL)
         *counts = head->stored;
     return head != NULL;
+}
+
+bool structures_find_other_owner(const Ledger *catalog, const Application *application,
+                                 const char *datasource, char **owner, Error **error)
+{
+    g_autoptr(GPtrArray) names = ledger_names(catalog, STRUCTURES_KEY);
+    for (guint i = 0; *owner == NULL && i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (g_str_equal(name, application->name))
+            continue;
+        g_autoptr(Versions) other = get_head(catalog, name, error);
+        if (other == NULL || !get_items(catalog, name, &definition_type, &definition_item,
+                                        other->stored.definitions, other->definitions, error))
+            return false;
+        for (guint k = 0; *owner == NULL && k < other->definitions->len; k++) {
+            if (g_str_equal(((const Definition *)other->definitions->pdata[k])->name, datasource))
+                *owner = g_strdup(name);
+        }
+    }
+    return true;
 }
 
 bool structures_format(const Ledger *catalog, RecordFormat *format, Error **error)
@@ -256,5 +277,10 @@ bool structures_register(Ledger *catalog, const Config *config, const Applicatio
                            .timeout_us = LEDGER_TIMEOUT_US,
                            .apply = apply_registration,
                            .context = &registering};
-    return ledger_change(catalog, &change, error) && ledger_refresh(catalog, error);
+    if (!ledger_change(catalog, &change, error))
+        return false;
+    if (versions->stored.versions > 0 && versions->list->len > (guint)versions->stored.versions)
+        log_info("%s has a new version; `deltaq schema history %s` lists the changes", application->name,
+                 application->name);
+    return ledger_refresh(catalog, error);
 }

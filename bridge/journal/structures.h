@@ -27,6 +27,9 @@ Versions *structures_read(const Bridge *bridge, const Application *application, 
 
 /* Without reading the versions themselves. All zero if the catalog has none. */
 bool structures_count(const Ledger *catalog, const char *application, VersionCounts *counts, Error **error);
+/* Sets `owner` to another application that has ever had a datasource of this name, if there is one. */
+bool structures_find_other_owner(const Ledger *catalog, const Application *application,
+                                 const char *datasource, char **owner, Error **error);
 /* The format that the nodes have agreed on, for the whole bridge. */
 bool structures_format(const Ledger *catalog, RecordFormat *format, Error **error);
 

@@ -124,6 +124,31 @@ bool versions_end_with(const Versions *versions, const Application *application)
     return versions->list->len > 0 && is_configured(versions, versions_newest(versions), application);
 }
 
+static Datasource *named(const GPtrArray *datasources, const char *name)
+{
+    for (guint i = 0; i < datasources->len; i++)
+        if (g_str_equal(((const Datasource *)datasources->pdata[i])->name, name))
+            return datasources->pdata[i];
+    return NULL;
+}
+
+bool versions_have_at(const Versions *versions, guint number, const Application *application)
+{
+    return is_configured(versions, versions->list->pdata[number - 1], application);
+}
+
+static bool reverts_to(const Version *earlier, const Version *newest, const Application *application)
+{
+    for (guint i = 0; i < application->datasources->len; i++) {
+        const Datasource *is = datasource_at(application, i);
+        const Datasource *was = named(earlier->datasources, is->name),
+                         *runs = named(newest->datasources, is->name);
+        if (was != NULL && runs != NULL && settings_revert(was->settings, runs->settings, is->settings))
+            return true;
+    }
+    return false;
+}
+
 guint versions_find_stale(const Versions *versions, const Application *application)
 {
     if (versions->list->len == 0 || versions_end_with(versions, application))
@@ -136,15 +161,11 @@ guint versions_find_stale(const Versions *versions, const Application *applicati
             is_configured(versions, version, application))
             return number;
     }
+    for (guint number = versions->list->len - 1; number > 0; number--) {
+        if (reverts_to(versions->list->pdata[number - 1], versions_newest(versions), application))
+            return number;
+    }
     return 0;
-}
-
-static Datasource *named(const GPtrArray *datasources, const char *name)
-{
-    for (guint i = 0; i < datasources->len; i++)
-        if (g_str_equal(((const Datasource *)datasources->pdata[i])->name, name))
-            return datasources->pdata[i];
-    return NULL;
 }
 
 bool versions_newest_has(const Versions *versions, const char *datasource)
@@ -199,7 +220,8 @@ GPtrArray *versions_compare(const Versions *versions, guint count, const GPtrArr
         g_autoptr(GPtrArray) earlier = lineage(versions, count, datasource->name);
         if (earlier->len == 0) {
             differences_add(differences, datasource->name, NULL, true,
-                            "is added; it has no rows of the postings that were staged without it");
+                            "is added; it has no rows of the postings that were staged without it, so it "
+                            "needs a setup if they had any");
         } else if (named(newest, datasource->name) == NULL) {
             differences_add(differences, datasource->name, NULL, false,
                             "was removed and comes back, but it has no rows of the postings in between");

@@ -43,8 +43,11 @@ const Version *versions_newest(const Versions *versions);
 bool versions_newest_has(const Versions *versions, const char *datasource);
 /* Whether the newest version is the configured one. */
 bool versions_end_with(const Versions *versions, const Application *application);
-/* If the configured one is an earlier version and not the newest, its number; else 0. */
+/* If the configured one is an earlier version and not the newest, its number; else 0. A file that
+ * was edited counts as that version too if it takes back a later change of how values are worked out. */
 guint versions_find_stale(const Versions *versions, const Application *application);
+/* Whether that version is just the configured one. */
+bool versions_have_at(const Versions *versions, guint number, const Application *application);
 /* Of Difference: between the first `count` versions and these datasources, with their application's
  * `settings`. None if `count` is 0. */
 GPtrArray *versions_compare(const Versions *versions, guint count, const GPtrArray *datasources,

@@ -207,9 +207,11 @@ static void judge_steadiness(const Comparison *older, const Comparison *newest)
     g_autofree int *between = conversion_sources(older->was->structure, newest->was->structure);
     for (size_t i = 0; i < structure_field_count(older->is->structure); i++) {
         int source = newest->sources[i];
+        const Field *field = field_at(older->is, i);
+        if (source == NO_SOURCE && older->sources[i] != NO_SOURCE)
+            note(older, field, false, "was dropped and comes back, with no values in between");
         if (source == NO_SOURCE)
             continue;
-        const Field *field = field_at(older->is, i);
         if (between[source] != older->sources[i])
             note(older, field, false, "needs the aliases by which it has been found");
         else if (between[source] == NO_SOURCE && !same_default(field_at(newest->was, (size_t)source), field))

@@ -59,6 +59,20 @@ static bool value_changes(const Change *change, const char *key)
     return (was != NULL || is != NULL) && !json_equal(was, is);
 }
 
+bool settings_revert(const char *earlier, const char *newest, const char *is)
+{
+    static const char *const keys[] = {"fields", "negate_when", "time_units"};
+    if (settings_agree(earlier, newest) || settings_agree(newest, is))
+        return false;
+    g_auto(Change) from_earlier = change_of(earlier, is, NULL, NULL);
+    g_auto(Change) from_newest = change_of(newest, is, NULL, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (value_changes(&from_newest, keys[i]) && !value_changes(&from_earlier, keys[i]))
+            return true;
+    }
+    return false;
+}
+
 static void note_compatible(const Change *change, const char *key)
 {
     differences_add(change->differences, change->datasource, NULL, true,

@@ -109,3 +109,16 @@ bool setup_change(Ledger *catalog, const Config *config, const Application *appl
         catalog, &(LedgerChange){id, LEDGER_TIMEOUT_US, apply_edit, &(Edit){application, edit, context}},
         error);
 }
+
+bool generation_require_cut(const Generation *begun, const Application *application, const char *datasource,
+                            Error **error)
+{
+    if (pointers_find(begun->cut, datasource) != NULL)
+        return true;
+    error_raise(
+        error, ERROR_REFUSED, "setup_begun_earlier",
+        "{datasource} was added after the setup was begun, so it has no rows of the changes in between",
+        fact_text("datasource", datasource));
+    return error_hint(error, "`deltaq setup delete %s --unfinished`, then begin again and take a new export",
+                      application->name);
+}

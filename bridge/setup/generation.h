@@ -41,6 +41,10 @@ void generation_init(Generation *generation);
 void generation_clear(Generation *generation);
 /* Leaves none there. */
 void generation_reset(Generation *generation);
+/* ERROR_REFUSED if the datasource was added since: its export could be older than changes that gave it no
+ * rows. */
+bool generation_require_cut(const Generation *begun, const Application *application, const char *datasource,
+                            Error **error);
 void generation_assign(Generation *generation, const Generation *from);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setup, setup_free)

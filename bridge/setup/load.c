@@ -32,6 +32,8 @@ bool setup_begin(const SetupJob *job, Error **error)
                     "the lane of a loaded row is unknown, since Debezium makes the keys");
         return error_hint(error, "let the connector take a snapshot instead, or use one lane");
     }
+    if (!structures_require_newest(job->catalog, job->application, error))
+        return false;
     g_autoptr(Ledger) requests = losses_open_requests(bridge, NULL, error);
     g_autoptr(GPtrArray) queues =
         requests ? delta_queues_open(bridge, job->catalog, job->application, error) : NULL;
@@ -133,6 +135,8 @@ bool setup_load(const SetupJob *job, const Datasource *datasource, RowSource sou
         return error_hint(error, "run `deltaq setup begin %s` first, and take the export after that",
                           job->application->name);
     }
+    if (!generation_require_cut(&setup->open, job->application, datasource->name, error))
+        return false;
     g_autoptr(Part) part = part_new(datasource);
     g_autoptr(RowSink) sink = part_sink_new(job->bridge, datasource, part, error);
     if (sink == NULL || !write_load(datasource, source, context, sink, error))

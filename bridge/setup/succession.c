@@ -60,9 +60,8 @@ static bool fold_datasource(const SetupJob *job, const Generation *loaded, const
 {
     if (loaded != NULL) {
         const Pointer *begun = pointers_find(loaded->cut, queue->datasource->name);
-        /* A datasource that was added since the begin has all its LUWs after it. */
-        g_autoptr(Pointer) start = pointer_new(queue->datasource->name, queue->cut->topic_id);
-        begun = begun ? begun : start;
+        if (!generation_require_cut(loaded, job->application, queue->datasource->name, error))
+            return false;
         return delta_queue_check(queue, begun, error) &&
                delta_queue_check_order(queue, begun, "a setup", error) &&
                fold_into(job, (Fold){.queue = queue, .loads = loaded->parts, .from = begun}, result, error);

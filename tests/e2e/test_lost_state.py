@@ -47,6 +47,7 @@ def test_a_catalog_that_is_made_again_gives_no_state_without_the_setup(site):
 
 
 def test_a_lost_state_topic_is_refused_before_and_after_a_restart(site):
+    Destination(site, "items").init().book()
     site.bridge.stop()
     make_again(site, "state.stock")
     assert init(site, 4) == "journal_lost"
@@ -55,6 +56,7 @@ def test_a_lost_state_topic_is_refused_before_and_after_a_restart(site):
     assert "the journal of lane 0 is lost" in queue["problem"]
     assert init(site, 4) == "journal_lost"
     assert refusal(site, "trim", "stock", "--keep", "0s", status=4) == "journal_lost"
+    assert refusal(site, "accept-loss", site.topic("state.stock")) == "published_before"
 
 
 def test_a_state_topic_that_is_made_again_under_a_lane_gets_no_checkpoint_of_it(site):

@@ -312,7 +312,7 @@ def test_trimming_any_datasource_trims_its_setup(site, target):
     assert 0 < len(site.kafka.read(site.topic(f"setup.{target}"))) < before
 
 
-def test_a_datasource_can_be_added_while_a_generation_is_open(deploy):
+def test_a_datasource_that_is_added_while_a_generation_is_open_needs_a_new_one(deploy):
     site, shop, both = deploy(sales()), old_shop(), sales()
     site.reconfigure(Application("sales", both.datasources[:1]))
     bridge = site.serve()
@@ -323,8 +323,10 @@ def test_a_datasource_can_be_added_while_a_generation_is_open(deploy):
     site.serve()
     site.run()
 
-    load_shop(site, shop)
-    site.call("setup", "finish", "sales")
+    refused = site.ask("setup", "load", "order_lines", export(site, []), status=3)
+    assert refused["error"]["code"] == "setup_begun_earlier"
+    site.call("setup", "delete", "sales", "--unfinished")
+    set_up(site, shop)
 
     assert_books_to(site, full(site), shop.rows("order_lines"))
 

@@ -146,7 +146,8 @@ def test_a_change_that_no_node_has_is_not_stored(site):
     served(site).stop()
     deployed = site.datasource("items")
     configure(site, datasource(site, [ID, COUNT]))
-    site.call("setup", "refresh", "stock", status=3)
+    for call in (("setup", "refresh"), ("setup", "begin"), ("lanes", "set")):
+        site.call(*call, "stock", status=3)
     configure(site, deployed)
     assert state_of(site, "items", "plant") == [("P1",)]
 
@@ -180,6 +181,34 @@ def test_a_datasource_that_was_removed_and_comes_back_needs_a_new_init(site):
     warehouse.call("--out", warehouse.path(), status=3)
     load_setup(site, heads=[{"id": 1, "count": 1}], items=[{"id": 1, "item": 1, "count": 30}])
     assert state_of(site, "items", "count") == [(30,)]
+
+
+def test_an_edit_of_an_earlier_file_takes_back_neither_a_sign_nor_a_dropped_field(site):
+    def use(*more, **settings):
+        configure(site, datasource(site, [ID, COUNT, *more], **settings), input="documents")
+
+    returns, note = {"negate_when": {"kind": "return"}}, field("note", "string", default="")
+    use(PLANT)
+    served(site).stop()
+    use(**returns)
+    served(site).stop()
+    use(note)
+    assert "takes back a later change" in site.serve().finish(3).log
+    use(PLANT, note, **returns)
+    assert "items.plant: was dropped and comes back" in site.serve().finish(3).log
+    use(note)
+    site.call("schema", "accept", "stock")
+    assert versions(site) == 3
+
+
+def test_a_renamed_application_does_not_lose_its_setup(site):
+    items = datasource(site, [ID, COUNT])
+    configure(site, items)
+    bridge = served(site)
+    load_setup(site, items=[{"id": 1, "count": 1}])
+    bridge.stop()
+    site.reconfigure(Application("stocks", [items]))
+    assert "has a setup in the application stock" in site.serve().finish(3).log
 
 
 def test_a_producer_may_be_older_than_the_nodes_back_to_the_last_accepted_change(site):

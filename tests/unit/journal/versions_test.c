@@ -76,7 +76,7 @@ static void each_kind_of_change_has_its_verdict(G_GNUC_UNUSED void **state)
         {{X(DECIMAL(9, 2)), X(DECIMAL(10, 3))}, false, "changes its scale", ENCODING_AVRO},
         {{X("'int'"), "", X("'string','default':''")},
          false,
-         "to string, for the rows of an earlier",
+         "d.x: was dropped and comes back",
          ENCODING_JSON},
         {{"", X("'int','default':1"), X("'int','default':2")}, false, "changes the default", ENCODING_JSON},
         {{X("'int'"), FIELD("y", "'int','aliases':['x']"), FIELD("y", "'int','default':0")},
