@@ -14,7 +14,7 @@ install(DIRECTORY deploy/example deploy/warehouse deploy/kubernetes schemas/inve
         DESTINATION share/deltaq USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY deploy/monitoring DESTINATION share/deltaq PATTERN *_test.yaml EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/deltaq)
-install(FILES README.md DESTINATION share/doc/deltaq)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/deltaq)
 install(FILES LICENSE DESTINATION share/doc/deltaq RENAME copyright)
 
 # Installs what a script of this folder makes from the built program. The script prints the files' paths.
