@@ -82,9 +82,6 @@ void topic_limits_add(json_t *limits, const PlannedTopic *topic, GHashTable *set
             "that much can wait for compaction, which slows a reading of the whole topic");
     if (compare(&review, "max.compaction.lag.ms") > 0)
         add(&review, "max.compaction.lag.ms", "what is erased stays until the broker chooses to compact it");
-    if (topic->carries_commands && compare(&review, "min.compaction.lag.ms") < 0)
-        add(&review, "min.compaction.lag.ms",
-            "a command that a lane has not taken by then can be compacted away, and must be given again");
     if (topic->may_expire && compare(&review, "retention.ms") < 0)
         add(&review, "retention.ms", "messages there expire sooner, though nothing is booked from them");
 }
