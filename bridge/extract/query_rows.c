@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "codec/text.h"
 #include "codec/value.h"
+#include "extract/sqlite_cell.h"
 
 #define SEPARATOR "|"
 /* A function takes at most 100 arguments. */
@@ -44,6 +45,10 @@ static bool select_field(QueryRows *rows, const Relation *relation, size_t field
     Selected selected = {relation_reference(relation, column), column->kind == COLUMN_BINARY,
                          database_dialect(relation->database) == DIALECT_POSTGRESQL &&
                              column->kind >= COLUMN_NUMBER};
+    if (database_dialect(relation->database) == DIALECT_SQLITE && !selected.binary) {
+        g_autofree char *plain = selected.reference;
+        selected.reference = sqlite_cell_expression(plain, &rows->fields[field]);
+    }
     rows->joined += selected.joined;
     g_array_append_val(rows->selected, selected);
     return true;
@@ -155,6 +160,9 @@ static bool put_value(QueryRows *rows, size_t index, size_t selected, Error **er
     if (g_array_index(rows->selected, Selected, selected).binary && field->type.meaning == MEANING_PLAIN &&
         (field->type.form == FORM_BYTES || field->type.form == FORM_FIXED))
         return put_binary(field, text, &rows->encoded, error);
+    if (slice_equal(text, slice_of_text(SQLITE_CELL_UNREADABLE)))
+        return error_raise(error, ERROR_FAILED, "unreadable_cell",
+                           "is a blob, or a text with a NUL, which SQLite's driver would alter");
     if (!text_valid(text))
         return error_raise(error, ERROR_FAILED, "invalid_utf8", "is not UTF-8");
     return value_from_text(field, field->type.form == FORM_BOOLEAN ? plain_boolean(text) : text,

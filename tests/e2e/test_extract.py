@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
-from harness import samples
+from harness import Application, samples, stock
 from harness.applications import plain_lines
 from harness.postgres import postgres
 from harness.tables import (
@@ -508,3 +508,27 @@ def test_a_wrong_extractor_is_explained(deploy, pg):
     ]:
         site.reconfigure(application)
         assert message in site.call("extract", "lines", status=status).log
+
+
+def test_sqlite_gives_every_digit_of_a_real_and_no_text_that_its_driver_would_alter(deploy, tmp_path):
+    database = Sqlite(tmp_path / "stock.db")
+    database.execute(
+        "CREATE TABLE items (id INTEGER, count INTEGER, ratio REAL, amount REAL, memo TEXT);"
+        "INSERT INTO items VALUES (1, 1, 0.1 + 0.2, 0.1 + 0.2, 'a'), (2, 1, 1.0 / 3, 12345678901234.56, NULL);"
+    )
+    site = deploy(Application("stock", []))
+    money = {"type": "bytes", "logicalType": "decimal", "precision": 18, "scale": 2}
+    types = {"id": "int", "count": "int", "ratio": "double", "amount": money, "memo": ["null", "string"]}
+    items = stock.datasource(site, [stock.field(name, type_) for name, type_ in types.items()])
+    extractor = {"query": "SELECT * FROM items", "delta": "full"}
+    stock.configure(site, items, input="documents", database=database.odbc(), extract=extractor)
+    site.serve()
+    site.call("extract", "stock")
+    site.run()
+    assert sorted(stock.values(site.rows("items"), "ratio", "amount", "memo")) == [
+        (0.1 + 0.2, Decimal("0.3"), "a"),
+        (1 / 3, Decimal("12345678901234.56"), None),
+    ]
+    for altered in "'a' || char(0) || 'b'", "x'6162'":
+        database.execute(f"UPDATE items SET memo = {altered} WHERE id = 2;")
+        assert stock.refusal(site, "extract", "stock", status=1) == "unreadable_cell"
