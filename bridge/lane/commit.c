@@ -109,7 +109,7 @@ static bool check_landing(Tenure *tenure, int64_t previous_offset, Error **error
 {
     if (!kafka_writer_flush(tenure->writer, error))
         return false;
-    return tenure->landing.last_offset > previous_offset || tenure_fail_journal_replaced(tenure, error);
+    return tenure->landing.first_offset > previous_offset || tenure_fail_journal_replaced(tenure, error);
 }
 
 bool tenure_commit(Tenure *tenure, Error **error)
@@ -124,7 +124,7 @@ bool tenure_commit(Tenure *tenure, Error **error)
     Journal journal = {tenure->state_topic, tenure->lane.number};
     int64_t previous_offset = tenure->landing.last_offset;
     tenure->landing = (Landing){0};
-    if ((records != NULL && !records_append(records, tenure->writer, error)) ||
+    if ((records != NULL && !records_append(records, tenure->writer, &tenure->landing, error)) ||
         !checkpoint_append(tenure->writer, journal, tenure->lane.config->record_format, tenure->checkpoint,
                            &tenure->landing, error) ||
         !check_landing(tenure, previous_offset, error) || !kafka_writer_commit(tenure->writer, error) ||

@@ -234,7 +234,7 @@ bool records_crowded(const Records *records)
     return records->bytes >= JOURNAL_CHANGES_BYTES_MAX;
 }
 
-bool records_append(Records *records, KafkaWriter *writer, Error **error)
+bool records_append(Records *records, KafkaWriter *writer, Landing *landing, Error **error)
 {
     size_t batch_bytes = 0;
     for (const Change *next = records->first; next != NULL; next = next->next) {
@@ -247,7 +247,7 @@ bool records_append(Records *records, KafkaWriter *writer, Error **error)
         }
         batch_bytes += next->key.size + next->value.size + KAFKA_FRAME_BYTES;
         Record record = {records->journal.topic, records->journal.partition, next->key, .value = next->value};
-        if (!kafka_writer_append(writer, &record, NULL, error))
+        if (!kafka_writer_append(writer, &record, landing, error))
             return false;
         mirror_put(records->mirror, record.key, record.value);
         records->checkpoint->has_records = true;

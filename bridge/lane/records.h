@@ -36,6 +36,6 @@ void records_delete(Records *records, Slice key);
 /* Whether so much has gathered that the caller should commit. */
 bool records_crowded(const Records *records);
 
-bool records_append(Records *records, KafkaWriter *writer, Error **error);
+bool records_append(Records *records, KafkaWriter *writer, Landing *landing, Error **error);
 /* `end` is the offset after the transaction's last record. */
 bool records_committed(Records *records, int64_t end, int64_t now_us, Error **error);
