@@ -36,8 +36,10 @@ static void input_wire(Wire *wire, void *record)
     wire_long(wire, &input->cut);
     wire_long(wire, &input->staged);
     wire_long(wire, &input->queue);
-    if (wire->format >= RECORD_FORMAT_2)
+    if (wire->format >= RECORD_FORMAT_2) {
         witness_wire(wire, &input->witness);
+        wire_long(wire, &input->caught_up_at_us);
+    }
 }
 
 static void input_free(void *record)

@@ -26,6 +26,7 @@ typedef struct {
     int64_t staged;
     int64_t queue;
     Witness witness;
+    int64_t caught_up_at_us;
 } InputMark;
 
 typedef struct {

@@ -27,6 +27,11 @@ typedef struct {
     bool at_end;      /* nothing committed was left at `position` when last seen */
     bool caught_up;   /* it has been at its end in this tenure */
 
+    /* For survey_tombstones.c. */
+    int64_t sighted_end;   /* of the partition */
+    int64_t sighted_at_us; /* 0 if no end is awaited */
+    int64_t gapless_to;
+
     /* What turns.c and claims.c have found by looking ahead in the queue. */
     int64_t scouted_to;
     unsigned misfits;        /* a bit for each partitioner that cannot have placed these postings */

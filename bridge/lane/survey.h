@@ -34,6 +34,12 @@ void survey_adopt_id(char **known, const char *seen);
 
 bool survey_inputs(Survey *survey, Error **error);
 
+/* survey_tombstones.c */
+
+/* If compaction may have dropped a deletion that the lane has not read, that joins the problem. `settings`
+ * are the topic's. */
+bool survey_tombstones(Survey *survey, const char *topic, GHashTable *settings, Error **error);
+
 /* survey_identity.c */
 
 /* Whether the topic is the one that the lane has read. With topic ids it is never called shorter. */

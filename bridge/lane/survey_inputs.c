@@ -129,7 +129,7 @@ static void check_not_compacted(Survey *survey, const char *topic, GHashTable *s
                "documents`, may be compacted");
 }
 
-static bool read_retention(Survey *survey, const char *topic, Error **error)
+static bool survey_settings(Survey *survey, const char *topic, Error **error)
 {
     g_autoptr(GHashTable) settings = kafka_topic_settings(survey->kafka, topic, error);
     if (settings == NULL)
@@ -140,7 +140,7 @@ static bool read_retention(Survey *survey, const char *topic, Error **error)
     least->age_us = lower_limit(least->age_us, age_ms > INT64_MAX / SECOND_US ? -1 : age_ms * MILLISECOND_US);
     least->partition_bytes =
         lower_limit(least->partition_bytes, kafka_setting_number(settings, "retention.bytes", -1));
-    return true;
+    return survey_tombstones(survey, topic, settings, error);
 }
 
 /* The caller frees it. */
@@ -256,7 +256,7 @@ static bool survey_topic(Survey *survey, const char *name, bool signals, Error *
             !survey_backlog(survey, backlog, info.id[0] != '\0', error))
             return false;
     }
-    return read_retention(survey, name, error);
+    return survey_settings(survey, name, error);
 }
 
 /* With several lanes, a confirmation must reach the lane of its posting. */
