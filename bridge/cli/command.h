@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "journal/bridge.h"
+#include "journal/versions.h"
 
 #define COMMAND_ARGUMENTS_MAX 4
 #define COMMAND_OPTIONS_MAX 24
@@ -56,6 +57,12 @@ const Config *invocation_config(const Invocation *call);
  * fails, and the command is run again with the catalog's version: so ask before reading standard input. */
 Kafka *invocation_kafka(Invocation *call, Error **error);
 const Bridge *invocation_bridge(Invocation *call, Error **error);
+/* After the catalog has gained a version. It frees the configuration that invocation_config gave before. */
+bool invocation_agree_again(Invocation *call, Error **error);
+/* The configuration as its file has it, which outlives every agreement. */
+const Config *invocation_file(const Invocation *call);
+/* After invocation_bridge: the catalog's versions of the application that the first argument names. */
+const Versions *invocation_versions(const Invocation *call);
 /* For a command with `as_written` that writes records, once it has its bridge. */
 bool invocation_learn_format(Invocation *call, Error **error);
 /* For a command that only writes postings of this application, as the file describes them. */

@@ -16,6 +16,16 @@ const Config *invocation_config(const Invocation *call)
     return is_stale(call) ? call->agreement->config : call->config;
 }
 
+const Config *invocation_file(const Invocation *call)
+{
+    return call->config;
+}
+
+const Versions *invocation_versions(const Invocation *call)
+{
+    return call->agreement->versions->pdata[0];
+}
+
 static bool connect_bridge(Invocation *call, Error **error)
 {
     if (call->config->unset_for_kafka != NULL)
@@ -93,6 +103,18 @@ Kafka *invocation_kafka(Invocation *call, Error **error)
 const Bridge *invocation_bridge(Invocation *call, Error **error)
 {
     return invocation_kafka(call, error) != NULL && open_reader(call, error) ? &call->bridge : NULL;
+}
+
+bool invocation_agree_again(Invocation *call, Error **error)
+{
+    g_clear_pointer(&call->agreement, agreement_free);
+    if (!connect_bridge(call, error) || !make_agreement(call, error))
+        return false;
+    call->config->record_format = call->agreement->config->record_format;
+    call->bridge.config = invocation_config(call);
+    if (is_stale(call))
+        log_warning("%s", call->agreement->stale);
+    return true;
 }
 
 bool invocation_learn_format(Invocation *call, Error **error)

@@ -107,7 +107,8 @@ static const Command rewind_command = {
     .arguments = {{"NAME", "the destination"}},
     .options = {{"to", OPTION_TEXT, "POINTER|TID|TIME", NULL, "where to go on from (required)"},
                 {"datasource", OPTION_TEXT, "NAME", NULL, "only this datasource"},
-                {"force", OPTION_FLAG, NULL, NULL, "allow a move forwards, which skips LUWs"}},
+                {"force", OPTION_FLAG, NULL, NULL,
+                 "allow skipping LUWs, or going back across a further init or, by TID, a growth"}},
     .example = "deltaq destination rewind warehouse --to 2026-03-01T00:00:00Z",
     .run = rewind_pointers,
 };

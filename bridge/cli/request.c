@@ -1,8 +1,10 @@
 /* `request`, and `confirm` and `fail`, which settle one. */
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "cli/output.h"
 #include "cli/tree.h"
+#include "journal/watch.h"
 #include "node/shutdown.h"
 #include "request/request.h"
 #include "request/settle.h"
@@ -85,6 +87,32 @@ static bool was_signalled(const void *shutdown)
     return shutdown_requested(shutdown);
 }
 
+/* Whenever the catalog gains a version, a new request goes on under it from the pointers of the one before.
+ * `request` gets the last that was recorded. */
+static bool follow(Invocation *call, const Bridge *bridge, RequestOptions options, Request **request,
+                   Error **error)
+{
+    for (;;) {
+        options.agreed = &invocation_versions(call)->stored;
+        g_autoptr(Error) failure = NULL;
+        Request *recorded = NULL;
+        bool made = request_make(bridge, &options, &recorded, &failure);
+        if (recorded != NULL) {
+            request_free(*request);
+            options.predecessor = *request = recorded;
+            options.after = NULL;
+            options.repeat = false;
+        }
+        if (made)
+            return true;
+        if (!error_is(failure, CODE_CATALOG_CHANGED))
+            return error_pass(error, &failure);
+        log_info("%s", failure->message);
+        if (!invocation_agree_again(call, error))
+            return false;
+    }
+}
+
 static bool make_request(Invocation *call, Error **error)
 {
     RequestOptions options;
@@ -92,11 +120,12 @@ static bool make_request(Invocation *call, Error **error)
     if (bridge == NULL)
         return false;
     g_autoptr(Shutdown) shutdown =
-        invocation_flag(call, "follow") ? shutdown_watch(bridge->config, bridge->kafka) : NULL;
+        invocation_flag(call, "follow") ? shutdown_watch(invocation_file(call), bridge->kafka) : NULL;
     options.stop_following = shutdown ? was_signalled : NULL;
     options.context = shutdown;
     g_autoptr(Request) request = NULL;
-    bool made = request_make(bridge, &options, &request, error);
+    bool made = shutdown ? follow(call, bridge, options, &request, error)
+                         : request_make(bridge, &options, &request, error);
     if (request != NULL)
         print_request(call, request, output_summary_stream(&options.sink));
     return made;

@@ -23,9 +23,7 @@ static Destination *resume(Errand *errand, Error **error)
     g_autoptr(Destination) destination = destination_get(errand->ledger, stored->destination, error);
     if (destination == NULL || (rules_is_newest(destination, stored) && stored->status == STATUS_GREEN))
         return g_steal_pointer(&destination);
-    error_raise(error, ERROR_REFUSED, "request_taken_over",
-                "another command has taken {destination} over from the request {request}",
-                fact_text("destination", stored->destination), fact_text("request", stored->id));
+    errand_refuse_taken_over(stored, error);
     return NULL;
 }
 

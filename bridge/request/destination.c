@@ -172,12 +172,24 @@ static bool is_newest(const Destination *destination, const char *id)
     return false;
 }
 
-/* A request that can still be failed stays, however old. */
+static bool is_further_init(const Destination *destination, const char *id)
+{
+    for (guint i = 0; i < destination->subscriptions->len; i++) {
+        const GPtrArray *inits = ((const Subscription *)destination->subscriptions->pdata[i])->inits;
+        for (guint k = 1; k < inits->len; k++) {
+            if (g_str_equal(((const Init *)inits->pdata[k])->id, id))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A request that can still be failed stays, however old. So does a further init, for its cut. */
 static bool prune_history(Ledger *ledger, Destination *destination, Error **error)
 {
     GPtrArray *ids = destination->requests;
     for (guint i = 0; ids->len > REQUEST_HISTORY_MAX && i < ids->len - 1; i++) {
-        if (!is_newest(destination, ids->pdata[i])) {
+        if (!is_newest(destination, ids->pdata[i]) && !is_further_init(destination, ids->pdata[i])) {
             g_autofree char *id = g_ptr_array_steal_index(ids, i);
             return request_delete(ledger, id, error);
         }

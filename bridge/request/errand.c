@@ -60,6 +60,13 @@ Destination *errand_destination(const Errand *errand, Error **error)
     return g_steal_pointer(&present);
 }
 
+bool errand_refuse_taken_over(const Request *request, Error **error)
+{
+    return error_raise(error, ERROR_REFUSED, "request_taken_over",
+                       "another command has taken {destination} over from the request {request}",
+                       fact_text("destination", request->destination), fact_text("request", request->id));
+}
+
 bool errand_change(Errand *errand, DestinationEdit edit, void *context, Error **error)
 {
     if (!destination_change_within(errand->ledger, errand->bridge->config, errand->options->destination,

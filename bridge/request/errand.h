@@ -29,6 +29,8 @@ int64_t errand_timeout_us(const Errand *errand);
 bool errand_change(Errand *errand, DestinationEdit edit, void *context, Error **error);
 /* Within a change: the destination, provided that nobody else has moved it since the plan. */
 Destination *errand_destination(const Errand *errand, Error **error);
+/* For a request that is no longer its destination's newest. Returns false. */
+bool errand_refuse_taken_over(const Request *request, Error **error);
 /* Commits the request as it is planned. */
 bool errand_record(Errand *errand, Error **error);
 /* Makes a recorded request green; or red if there is a `failure`, which it passes on. */

@@ -1,8 +1,10 @@
 /* Works out what a request is to give: its feeds, their selections, and its range in each delta queue. */
 #include "journal/structures.h"
+#include "journal/watch.h"
 #include "luw/floor.h"
 #include "model/selection.h"
 #include "request/errand.h"
+#include "request/further_inits.h"
 #include "request/rules.h"
 #include "setup/coverage.h"
 
@@ -23,14 +25,33 @@ static bool move_feed(const Errand *errand, Feed *feed, const GPtrArray *checkpo
     return !replaced || delta_queue_check(feed->queue, earlier->cut, error);
 }
 
+/* A version is recorded before any LUW has its rows, so this must follow the reading of the cut. */
+static bool check_version(const Errand *errand, Error **error)
+{
+    const VersionCounts *agreed = errand->options->agreed;
+    if (agreed == NULL)
+        return true;
+    VersionCounts now;
+    if (!ledger_refresh(errand->catalog, error) ||
+        !structures_count(errand->catalog, errand->application->name, &now, error))
+        return false;
+    if (now.versions == agreed->versions)
+        return true;
+    return error_raise(error, ERROR_REFUSED, CODE_CATALOG_CHANGED, "{application} has version {version} now",
+                       fact_text("application", errand->application->name),
+                       fact_number("version", now.versions));
+}
+
 bool errand_take_cut(Errand *errand, Error **error)
 {
     g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(errand->bridge, errand->application, error);
-    for (guint i = 0; checkpoints != NULL && i < errand->feeds->len; i++) {
+    if (checkpoints == NULL || !check_version(errand, error))
+        return false;
+    for (guint i = 0; i < errand->feeds->len; i++) {
         if (!move_feed(errand, errand->feeds->pdata[i], checkpoints, error))
             return false;
     }
-    return checkpoints != NULL;
+    return true;
 }
 
 /* The caller frees it. */
@@ -170,8 +191,9 @@ static bool check_range(const Errand *errand, guint index, const Pointer *after,
     if (!delta_queue_check(feed->queue, from, error) ||
         !check_floor(errand, feed, from, after != NULL, error))
         return false;
-    if (after != NULL && request->mode == REQUEST_DELTA && !check_given(errand, after, error))
-        return false;
+    if (after != NULL && request->mode == REQUEST_DELTA)
+        return check_given(errand, after, error) &&
+               further_inits_check(errand->ledger, errand->planned, after, error);
     return !request_folds(request) || find_origin(errand, feed, request->to->pdata[index], error);
 }
 
@@ -227,6 +249,18 @@ static bool open_ledgers(Errand *errand, Error **error)
     return errand->ledger != NULL && read_destination(errand, error);
 }
 
+/* Between a follower and its successor, nobody else may have moved the pointers. And a file that equals no
+ * version would pass for a change that drops what the new version has added. */
+static bool check_succession(const Errand *errand, Error **error)
+{
+    const Request *predecessor = errand->options->predecessor;
+    if (predecessor == NULL)
+        return true;
+    if (!rules_is_newest(errand->planned, predecessor))
+        return errand_refuse_taken_over(predecessor, error);
+    return structures_require_newest(errand->catalog, errand->application, error);
+}
+
 /* The ledgers are read before the cut is taken, so that no pointer in them lies beyond the cut. */
 bool errand_plan(Errand *errand, Error **error)
 {
@@ -238,6 +272,8 @@ bool errand_plan(Errand *errand, Error **error)
     if (options->after != NULL && after == NULL)
         return false;
     if (!open_ledgers(errand, error) || !take_over_killed(errand, error) || !errand_take_cut(errand, error))
+        return false;
+    if (!check_succession(errand, error))
         return false;
     for (guint i = 0; i < errand->feeds->len; i++) {
         if (!plan_feed(errand, i, after, error))

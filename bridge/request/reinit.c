@@ -6,6 +6,7 @@
 #include "journal/losses.h"
 #include "journal/topic_plan.h"
 #include "kafka/group.h"
+#include "request/lookalikes.h"
 #include "request/roster.h"
 #include "request/rules.h"
 #include "request/standing.h"
@@ -238,6 +239,8 @@ json_t *reinit_accept(const Bridge *bridge, const Application *application, bool
         return NULL;
     if (compatible)
         return go_back(bridge, catalog, application, error);
+    if (!lookalikes_check(bridge->config, application, versions, error))
+        return NULL;
     if (!require_empty(bridge, application, error) || !require_unserved(bridge, application, error))
         return NULL;
     g_autoptr(Ledger) requests = requests_open(bridge, error);

@@ -1,6 +1,7 @@
 /* Carrying out requests. They need only Kafka, not a running bridge. */
 #pragma once
 
+#include "journal/versions.h"
 #include "request/destination.h"
 #include "request/sink.h"
 
@@ -18,6 +19,9 @@ typedef struct {
     /* With a topic: if set, the request keeps going until this says to stop. */
     bool (*stop_following)(const void *context);
     const void *context;
+    /* If set, the request fails with CODE_CATALOG_CHANGED before it gives rows of a later version. */
+    const VersionCounts *agreed;
+    const Request *predecessor; /* a follower that this one goes on from, or NULL */
 } RequestOptions;
 
 /* Sets `request` once one is recorded, which may be so even on failure. The caller frees it. */

@@ -4,6 +4,7 @@
 #include "journal/structures.h"
 #include "luw/floor.h"
 #include "luw/floor_time.h"
+#include "request/further_inits.h"
 #include "request/rules.h"
 #include "request/standing.h"
 
@@ -68,6 +69,53 @@ static Pointer *pointer_at_time(const Rewind *rewind, const DeltaQueue *queue, c
     return pointer;
 }
 
+/* How many lanes there were when this one began. */
+static bool count_lanes_at_start(const DeltaQueue *queue, int32_t lane, int32_t *lanes, Error **error)
+{
+    const Application *application = NULL;
+    config_datasource(queue->bridge->config, queue->datasource->name, &application, NULL);
+    g_autoptr(GPtrArray) checkpoints = checkpoint_read_all(queue->bridge, application, error);
+    if (checkpoints == NULL)
+        return false;
+    const GPtrArray *earlier = ((const Checkpoint *)checkpoints->pdata[0])->earlier_lanes;
+    *lanes = queue->lanes;
+    for (guint i = 0; i < earlier->len; i++) {
+        int32_t count = *(const int32_t *)earlier->pdata[i];
+        if (count > lane)
+            *lanes = MIN(*lanes, count);
+    }
+    return true;
+}
+
+/* A TID moves one lane only. Documents that have gone to an added lane since would get their older rows
+ * again, but not their newer ones. Such a lane is one that had published nothing before the TID's LUW. */
+static bool check_no_growth_since(const DeltaQueue *queue, Tid tid, Edge after, const Pointer *booked,
+                                  Error **error)
+{
+    int32_t first_added;
+    if (!count_lanes_at_start(queue, tid.lane, &first_added, error))
+        return false;
+    if (first_added == queue->lanes)
+        return true;
+    int64_t published_us;
+    if (!delta_queue_time_before(queue, tid.lane, after, &published_us, error))
+        return false;
+    g_autoptr(Pointer) then = delta_queue_at_time(queue, published_us, error);
+    if (then == NULL)
+        return false;
+    for (int32_t lane = first_added; lane < queue->lanes; lane++) {
+        if (pointer_edge(then, lane).luw > 0 || pointer_edge(booked, lane).luw == 0)
+            continue;
+        error_raise(
+            error, ERROR_REFUSED, "rewind_across_growth",
+            "lane {added} has begun since that LUW of lane {lane}, and documents that moved there would "
+            "end at their older rows",
+            fact_number("added", lane), fact_number("lane", tid.lane));
+        return error_hint(error, "rewind to a pointer or a time, which moves all lanes; or add --force");
+    }
+    return true;
+}
+
 static Pointer *pointer_of_goal(const Rewind *rewind, const DeltaQueue *queue, const Pointer *booked,
                                 Error **error)
 {
@@ -78,6 +126,10 @@ static Pointer *pointer_of_goal(const Rewind *rewind, const DeltaQueue *queue, c
         return pointer_at_time(rewind, queue, booked, error);
     Edge before, after;
     if (!delta_queue_find(queue, goal->tid, &before, &after, error))
+        return NULL;
+    bool goes_back = before.luw < pointer_edge(booked, goal->tid.lane).luw;
+    if (goes_back && !rewind->options->force &&
+        !check_no_growth_since(queue, goal->tid, after, booked, error))
         return NULL;
     Pointer *pointer = pointer_copy(booked);
     pointer_set_edge(pointer, goal->tid.lane, before);
@@ -103,6 +155,8 @@ static bool plan_subscription(Rewind *rewind, Subscription *subscription, Error 
     const Pointer *booked = rules_booked(subscription);
     g_autoptr(Pointer) to = pointer_of_goal(rewind, queue, booked, error);
     if (to == NULL || !delta_queue_check(queue, to, error) || !floor_check(rewind->ledger, queue, to, error))
+        return false;
+    if (!rewind->options->force && !further_inits_check(rewind->ledger, rewind->before, to, error))
         return false;
     int64_t skipped = pointer_luws_between(booked, to);
     if (skipped > 0 && !rewind->options->force) {

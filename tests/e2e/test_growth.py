@@ -268,3 +268,23 @@ def test_a_refusal_leaves_the_lanes_at_work(deploy):
     site.post(shop.postings(20))
     site.run()
     site.assert_delivered(shop)
+
+
+def test_a_rewind_by_tid_does_not_cross_a_growth(deploy):
+    site, shop = deploy(sales(partitions=2, lanes=1)), Shop()
+    bridge = site.serve()
+    site.post(shop.postings(20))
+    site.run()
+    warehouse = Destination(site).init()
+    site.call("lanes", "set", "sales", 2)
+    restart_with(site, bridge, 2)
+    for _ in range(2):
+        site.post(shop.postings(20))
+        site.run()
+    warehouse.book()
+    luws = read_luws(site.kafka.read(site.topic("delta.order_lines")), None)
+    first, *_, last = (luw for luw in luws if luw.lane == 0)
+    assert "lane 1 has begun since" in warehouse.rewind(first.tid, status=3).log
+    warehouse.rewind(last.tid)
+    assert len(warehouse.book()) == len(last.rows)
+    warehouse.rewind(first.tid, "--force")

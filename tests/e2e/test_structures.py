@@ -153,7 +153,7 @@ def test_an_incompatible_change_is_refused_until_it_is_accepted(site):
 
 def test_a_change_of_scale_under_avro_needs_an_empty_topic_and_force_drops_a_laggard(site):
     old = datasource(site, [ID, COUNT, AMOUNT])
-    new = datasource(site, [ID, COUNT, field("amount", money(12, 3))])
+    new = datasource(site, [ID, COUNT, field("amount", money(12, 3))], record="FinerRow")
     configure(site, old, encoding="avro")
     served(site).stop()
     laggard = Destination(site, "items").init()

@@ -11,9 +11,9 @@ def field(name, type_, **more):
     return {"name": name, "type": type_, **more}
 
 
-def datasource(site, fields, /, name="items", key=("id",), key_figures=("count",), **settings):
+def datasource(site, fields, /, name="items", key=("id",), key_figures=("count",), record="Row", **settings):
     path = site.folder / f"{uuid.uuid4().hex}.avsc"
-    path.write_text(json.dumps({"type": "record", "name": "Row", "fields": fields}))
+    path.write_text(json.dumps({"type": "record", "name": record, "fields": fields}))
     return Datasource(name, key, key_figures, {"schema": str(path)} | settings)
 
 
