@@ -514,7 +514,8 @@ def test_sqlite_gives_every_digit_of_a_real_and_no_text_that_its_driver_would_al
     database = Sqlite(tmp_path / "stock.db")
     database.execute(
         "CREATE TABLE items (id INTEGER, count INTEGER, ratio REAL, amount REAL, memo TEXT);"
-        "INSERT INTO items VALUES (1, 1, 0.1 + 0.2, 0.1 + 0.2, 'a'), (2, 1, 1.0 / 3, 12345678901234.56, NULL);"
+        "INSERT INTO items VALUES (1, 1, 0.1 + 0.2, 0.1 + 0.2, 'a'),"
+        " (2, 1, 1.0 / 3, 12345678901234.56, NULL);"
     )
     site = deploy(Application("stock", []))
     money = {"type": "bytes", "logicalType": "decimal", "precision": 18, "scale": 2}
