@@ -6,6 +6,8 @@ import pytest
 from harness import Destination, Shop, sales
 from harness.requests import publish, rows_of
 
+READ_ALL = 'cat "$DELTAQ_DIR"/* >/dev/null'
+
 
 def lanes_of(site):
     luws = site.luws("order_lines")
@@ -59,12 +61,12 @@ def test_a_rewind_loses_nothing_of_a_request_that_is_not_booked(stocked):
 def test_a_rewind_to_a_pointer_moves_every_datasource(stocked):
     warehouse = Destination(stocked, "sales")
     start = warehouse.ask("--mode", "init-no-data", "--from", "earliest")["pointer"]
-    first = warehouse.ask("--exec", "cat >/dev/null")
+    first = warehouse.ask("--exec", READ_ALL)
     assert "--datasource" in warehouse.rewind("0:0", status=2).log
 
     warehouse.rewind(start)
 
-    assert warehouse.ask("--exec", "cat >/dev/null")["ranges"] == first["ranges"]
+    assert warehouse.ask("--exec", READ_ALL)["ranges"] == first["ranges"]
     assert {span["datasource"] for span in first["ranges"]} == {"orders", "order_lines"}
 
 
