@@ -10,6 +10,9 @@ build_packages=(g++ cmake ninja-build pkgconf libglib2.0-dev libjansson-dev liby
 conda_libraries=(librdkafka=2.14.1 'rocksdb=11.8.1=*default*' simdjson=4.6.11)
 distribution_libraries=(librdkafka-dev librocksdb-dev libsimdjson-dev libsnappy-dev libcurl4-openssl-dev)
 
+# So that checkouts share what ccache has.
+export CCACHE_BASEDIR=$root
+
 # need_libraries PRESET: sets $prefix to the conda prefix, or to nothing for the distribution's libraries.
 need_libraries() {
     local conda

@@ -18,17 +18,15 @@ from harness.registry import StandIn  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--last-cases", action="store_true", help="run only the last case of a test with parameters"
-    )
+    parser.addoption("--sample", type=int, metavar="N", help="run every Nth test, and only its last case")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--last-cases"):
-        last = {(item.path, item.originalname): item for item in items}
-        config.hook.pytest_deselected(items=[item for item in items if item not in last.values()])
-        items[:] = last.values()
+    if step := config.getoption("--sample"):
+        kept = list({(item.path, item.originalname): item for item in items}.values())[::step]
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = kept
 
 
 def pytest_sessionstart(session):

@@ -92,7 +92,7 @@ def test_a_wrong_call_exits_with_2_and_a_hint(deploy, arguments, culprit):
         ('        key: ["id"]', "        key: [number]", "number"),
         ("  client.id: 1", "  enable.idempotence: false", "enable.idempotence"),
         ("  client.id: 1", "  group.protocol: consumer", "classic"),
-        ("  client.id: 1", "  client.id: ${DELTAQ_TEST_UNSET}", "DELTAQ_TEST_UNSET"),
+        ("    lanes: 1", "    lanes: ${DELTAQ_TEST_UNSET}", "DELTAQ_TEST_UNSET"),
     ],
 )
 def test_a_mistake_in_the_configuration_is_given_with_file_line_and_hint(deploy, right, wrong, culprit):
@@ -232,11 +232,18 @@ def test_checkpoints_and_commands_can_be_read_by_their_published_schemas(deploy)
     assert [(mark["luw"], mark["tid"]) for mark in checkpoints[-1]["outputs"]] == [(1, 0)]
 
     codecs = [record_codec(name) for name in ("run", "publish", "report")]
-    commands = site.kafka.read(site.topic("commands.memos"))
+    commands = [message for message in site.kafka.read(site.topic("commands.memos")) if message.value]
     assert commands
     for command in commands:
         (codec,) = (codec for codec in codecs if command.value.startswith(codec.frame))
         assert codec.decode(command.value)
+
+
+def test_a_variable_that_is_not_set_fails_the_commands_that_use_its_key(deploy):
+    site = deploy(notes(partitions=0), properties={"client.id": "${DELTAQ_TEST_UNSET}"})
+    site.call("describe", "notes")
+    error = site.ask("queues", status=2)["error"]
+    assert (error["code"], error["facts"]) == ("variable_unset", {"variable": "DELTAQ_TEST_UNSET"})
 
 
 def test_run_gives_up_at_its_timeout_when_no_bridge_answers(deploy):

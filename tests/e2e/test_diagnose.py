@@ -74,8 +74,9 @@ class Forgery:
 
     def __init__(self, site, patterns):
         self.site, self.topic = site, site.topic("delta.notes")
-        self.package_pattern, self._checkpoint = patterns
+        self.package_pattern, self._checkpoint, versions = patterns
         site.call("topics", "--create")
+        site.kafka.produce(site.topic("catalog"), [Message(m.key, m.value) for m in versions])
 
     def package(self, luw, number=1, *, sources=(0,), totals=(1, 1), field=None):
         """One row for each source offset. `totals` are rows and documents; None unless it is the last."""
@@ -146,7 +147,9 @@ def patterns(open_site):
         site.serve()
         publish(site, 1)
         checkpoint = [m for m in site.kafka.read(site.topic("state.memos")) if m.key == b"checkpoint"][-1]
-        return site.luws("notes")[0].packages[0].value, record_codec("checkpoint").decode(checkpoint.value)
+        versions = [m for m in site.kafka.read(site.topic("catalog")) if not m.key.startswith(b"begun/")]
+        package = site.luws("notes")[0].packages[0].value
+        return package, record_codec("checkpoint").decode(checkpoint.value), versions
 
 
 @pytest.fixture

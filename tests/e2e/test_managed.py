@@ -4,6 +4,7 @@ import json
 import random
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -191,9 +192,11 @@ def test_all_clients_share_the_commands_token_and_renew_it(managed, broker, issu
     with managed(notes(lanes=2, partitions=2), properties=properties) as site:
         bridge = site.serve()
         site.post([note(1)])
+        began = time.monotonic()
         run = site.start_run().finish()
         assert run.json["postings"] == 1
-        assert runs.read_text().split().count(str(run.pid)) <= 2
+        # One token for all its clients, and then one for each half of a lifetime.
+        assert runs.read_text().split().count(str(run.pid)) <= 1 + (time.monotonic() - began) / 3
 
         # By the third, the first token has expired, and the broker has ended all that rests on it.
         wait_until(lambda: runs.read_text().split().count(str(bridge.pid)) >= 3, "two renewals")

@@ -99,7 +99,9 @@ def test_it_shows_what_the_commands_show_but_nothing_of_the_rows(troubled):
     lanes = [lane for application in status["overview"]["applications"] for lane in application["lanes"]]
     assert sum(lane.pop("published") for lane in lanes) == 83
     assert lanes == site.ask("queues")["queues"]
-    assert status["overview"]["destinations"] == site.ask("destination", "list")["destinations"]
+    destinations = site.ask("destination", "list")["destinations"]
+    assert [entry.pop("problem") for entry in destinations] == [None] * len(destinations)
+    assert status["overview"]["destinations"] == destinations
     assert [run["postings"] for run in status["overview"]["applications"][0]["runs"]] == [30, 50]
     assert sorted((r["reason"], r["postings"]) for r in status["inspection"]["holds"][1]["reasons"]) == [
         ("cost: has too many decimal places", 1),
