@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(deltaq VERSION 0.1.0 LANGUAGES C CXX)
+project(deltaq VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DELTAQ_WERROR "Treat warnings as errors" OFF)
 option(DELTAQ_TESTS "Build the tests and benchmarks" ON)

@@ -59,7 +59,7 @@ spec:
             matchLabels: *labels
       containers:
         - name: deltaq
-          image: registry.example.com/deltaq:0.1.0
+          image: registry.example.com/deltaq:0.2.0
           env:
             - {name: KAFKA_BROKERS, value: "kafka:9092"}
             - {name: DELTAQ_HTTP, value: "0.0.0.0:9480"}
