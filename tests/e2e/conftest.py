@@ -49,7 +49,10 @@ def open_site(kafka, tmp_path_factory):
     """Makes a Site, for a fixture of any scope to enter. It takes the applications and Site's options."""
 
     def open_site(*applications, cluster=kafka, **options):
-        return Site(cluster, tmp_path_factory.mktemp("site"), applications, **options)
+        site = Site(cluster, tmp_path_factory.mktemp("site"), applications, **options)
+        # With thousands of topics, the shared broker would take most of a core.
+        site.deletes_topics = cluster is kafka
+        return site
 
     return open_site
 

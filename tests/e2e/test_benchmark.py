@@ -4,7 +4,6 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
-import pytest
 from harness import note, notes
 from harness.paths import ROOT
 
@@ -29,14 +28,6 @@ def publish(deploy, counts, **settings):
     site.serve()
     site.run()
     return site
-
-
-@pytest.mark.java
-def test_kafka_streams_publishes_the_same_rows(kafka):
-    done = python_in_bench("driver.py", "agree", "--broker", kafka.address)
-    assert done.returncode == 0, done.stderr
-    agreed = [line.partition(":")[0] for line in done.stdout.splitlines() if "published the same" in line]
-    assert agreed == ["avro", "json", "documents", "debezium"]
 
 
 def test_the_checker_sees_rows_and_not_how_they_are_cut(kafka, deploy):

@@ -241,7 +241,7 @@ def test_checkpoints_and_commands_can_be_read_by_their_published_schemas(deploy)
 
 def test_a_variable_that_is_not_set_fails_the_commands_that_use_its_key(deploy):
     site = deploy(notes(partitions=0), properties={"client.id": "${DELTAQ_TEST_UNSET}"})
-    site.call("describe", "notes")
+    site.call("describe", "memos")
     error = site.ask("queues", status=2)["error"]
     assert (error["code"], error["facts"]) == ("variable_unset", {"variable": "DELTAQ_TEST_UNSET"})
 

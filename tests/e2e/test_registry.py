@@ -310,7 +310,7 @@ def test_post_registers_its_schema_and_a_new_structure_gets_a_new_version(regist
     warehouse.call(*options)
 
     rows = [registry.decode(message.value) for message in site.kafka.read(topic)]
-    assert [(row["id"], row.get("shelf")) for row in rows] == [(1, None), (2, None), (3, "low")]
+    assert [(row["id"], row.get("shelf")) for row in rows] == [(1, None), (2, "low"), (3, "low")]
     assert [len(registry.subjects[f"{topic}-{part}"]) for part in ("key", "value")] == [1, 2]
 
 

@@ -89,6 +89,11 @@ class Kafka:
         self._admin.delete_topics([topic])[topic].result()
         wait_until(lambda: not self.partitions(topic), f"{topic} to go")
 
+    def delete_topics_of(self, prefix):
+        doomed = [topic for topic in self.topics() if topic.startswith(prefix)]
+        for future in self._admin.delete_topics(doomed).values() if doomed else ():
+            future.result()
+
     def expire(self, topic, ends=None):
         """Deletes all that the topic holds, or all before `ends`, as its retention would."""
         places = [TopicPartition(topic, *place) for place in (ends or self.ends(topic)).items()]

@@ -31,6 +31,7 @@ class Site:
         self._processes = []
         self._calls = itertools.count(1)
         self._codecs = {}
+        self.deletes_topics = False  # when it is left
         self.configuration = self._configure("store")
 
     def __enter__(self):
@@ -42,6 +43,8 @@ class Site:
 
     def __exit__(self, *_):
         with contextlib.ExitStack() as stack:
+            if self.deletes_topics:
+                stack.callback(self.kafka.delete_topics_of, self.name)
             stack.callback(lambda: print(*(process for process in self._processes if process.log), sep="\n"))
             for process in self._processes:
                 stack.callback(process.kill)
