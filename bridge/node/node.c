@@ -110,6 +110,7 @@ static bool format_may_rise(const Node *node, bool *due)
 /* Until shutdown, until the store fails, or until a new agreement is due. */
 static bool serve_lanes(const Node *node, Error **error)
 {
+    g_assert(node->agreement != NULL);
     const Config *file = node->file;
     log_info("serving %s in format %d, with the store %s", file->name, node->agreement->config->record_format,
              file->store);

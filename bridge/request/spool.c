@@ -139,6 +139,7 @@ bool spool_deliver(Spool *spool, const char *request, const char *pointer, Error
     if (spool->temporary != NULL)
         g_array_append_val(spool->locks, spool->temporary->lock);
     if (spool->options.folder) {
+        g_assert(spool->temporary != NULL);
         load.folder = spool->path;
         /* As standard input, this lock lasts even in a loader that closes all other descriptors. */
         load.input = spool->temporary->lock_file;

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Building the release that wrote format 1, from this repository's history.
-source "$(dirname "${BASH_SOURCE[0]}")/../../deploy/lib/build.sh"
+# shellcheck disable=SC2154 # deploy/lib/build.sh, which the caller sources first, sets $root and $cached
 
 released_commit=fa572fd
 
