@@ -262,6 +262,11 @@ static bool apply_registration(Ledger *catalog, void *context, Error **error)
            ledger_update(catalog, key, &versions_type, RECORD_FORMAT_NEWEST, versions, error);
 }
 
+char *structures_transactional_id(const Config *config, const Application *application)
+{
+    return g_strdup_printf("%s.structures.%s", config->name, application->name);
+}
+
 bool structures_register(Ledger *catalog, const Config *config, const Application *application,
                          RegisterOptions options, Error **error)
 {
@@ -272,7 +277,7 @@ bool structures_register(Ledger *catalog, const Config *config, const Applicatio
         return false;
     if (!changed)
         return true;
-    g_autofree char *id = g_strdup_printf("%s.structures.%s", config->name, application->name);
+    g_autofree char *id = structures_transactional_id(config, application);
     LedgerChange change = {.transactional_id = id,
                            .timeout_us = LEDGER_TIMEOUT_US,
                            .apply = apply_registration,

@@ -5,8 +5,8 @@
 #include "journal/versions.h"
 
 /* The ledger with the keys `structures/APPLICATION`, `version/APPLICATION/INDEX`,
- * `definition/APPLICATION/INDEX`, `setup/APPLICATION`, `extractor/APPLICATION`, `file/DATASOURCE/DIGEST` and
- * `begun/TOPIC/PARTITION`. */
+ * `definition/APPLICATION/INDEX`, `home_rule/APPLICATION`, `setup/APPLICATION`, `extractor/APPLICATION`,
+ * `file/DATASOURCE/DIGEST` and `begun/TOPIC/PARTITION`. */
 Ledger *catalog_open(const Bridge *bridge, Error **error);
 /* Leaves `catalog` alone if there is none yet. */
 bool catalog_open_if_there(const Bridge *bridge, Ledger **catalog, Error **error);
@@ -50,5 +50,7 @@ typedef struct {
  * passes over a stale one, and refreshes the catalog. */
 bool structures_register(Ledger *catalog, const Config *config, const Application *application,
                          RegisterOptions options, Error **error);
+/* Of changes to what the catalog says of the application itself. The caller frees it. */
+char *structures_transactional_id(const Config *config, const Application *application);
 /* How an incompatible change is deployed. The caller frees it. */
 char *structures_way_on(const Application *application);

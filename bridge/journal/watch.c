@@ -103,3 +103,10 @@ bool catalog_watch_check_journal(CatalogWatch *watch, Journal journal, int64_t i
                            fact_text("topic", watch->topic));
     return losses_check_journal(watch->catalog, journal, id, noted, error);
 }
+
+bool catalog_watch_settle_home_rule(CatalogWatch *watch, const Application *application, HomeRule *rule,
+                                    Error **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&watch->lock);
+    return home_rule_settle(&watch->bridge, application, rule, error);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "journal/agreement.h"
+#include "journal/home_rule.h"
 
 /* Thread-safe. */
 typedef struct CatalogWatch CatalogWatch;
@@ -20,5 +21,8 @@ bool catalog_watch_has_changed(const CatalogWatch *watch);
 /* After a check: losses_check_journal. */
 bool catalog_watch_check_journal(CatalogWatch *watch, Journal journal, int64_t id, bool *noted,
                                  Error **error);
+/* home_rule_settle, for one lane of the node at a time, so that they do not fence each other. */
+bool catalog_watch_settle_home_rule(CatalogWatch *watch, const Application *application, HomeRule *rule,
+                                    Error **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogWatch, catalog_watch_free)

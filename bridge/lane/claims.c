@@ -18,6 +18,7 @@
 
 struct Claims {
     Neighbours *neighbours; /* NULL until the lane claims */
+    HomeRule rule;          /* unsettled until a posting needs it */
     int64_t waived_hold;    /* see CLAIMING_KEY */
     bool read;              /* the neighbours were read after the last claim was committed */
     bool fresh;             /* and that was for this batch */
@@ -83,20 +84,38 @@ Claimant claimant_of_seed(const Application *application, Slice name)
         .name = name, .key = state_document(name), .topic = slice_of_text(application->topics->pdata[0])};
 }
 
-bool claims_is_home(const Checkpoint *checkpoint, const TopicMark *topic, Slice key, int32_t lane)
+bool claims_is_home(HomeRule rule, const Checkpoint *checkpoint, const TopicMark *topic, Slice key,
+                    int32_t lane)
 {
-    return key.size == 0 ||
-           checkpoint_lane_of(checkpoint, kafka_partition_of(key, MAX(topic->grouped_partitions, 1))) == lane;
+    if (key.size == 0)
+        return true;
+    return checkpoint_lane_of(checkpoint,
+                              home_rule_partition(rule, key, MAX(topic->grouped_partitions, 1))) == lane;
 }
 
-static bool is_home(const Tenure *tenure, const Claimant *claimant)
+static bool is_home_by(HomeRule rule, const Tenure *tenure, const Claimant *claimant)
 {
     const GPtrArray *topics = tenure->checkpoint->topics;
     for (guint i = 0; i < topics->len; i++) {
         const TopicMark *topic = topics->pdata[i];
         if (slice_equal(claimant->topic, slice_of_text(topic->name)))
-            return claims_is_home(tenure->checkpoint, topic, claimant->key, tenure->lane.number);
+            return claims_is_home(rule, tenure->checkpoint, topic, claimant->key, tenure->lane.number);
     }
+    return true;
+}
+
+/* While the two rules give the same answer, it does not matter which one the lanes will have. */
+static bool find_at_home(Tenure *tenure, const Claimant *claimant, bool *at_home, Error **error)
+{
+    Claims *claims = tenure->claims;
+    *at_home = is_home_by(claims->rule, tenure, claimant);
+    if (claims->rule != HOME_UNSETTLED || *at_home == is_home_by(HOME_BY_CRC32, tenure, claimant))
+        return true;
+    HomeRule rule = *at_home ? HOME_BY_MURMUR2 : HOME_BY_CRC32;
+    if (!catalog_watch_settle_home_rule(tenure->lane.watch, tenure->lane.application, &rule, error))
+        return false;
+    claims->rule = rule;
+    *at_home = is_home_by(rule, tenure, claimant);
     return true;
 }
 
@@ -203,7 +222,8 @@ bool claims_start(Tenure *tenure, Error **error)
     Claims *claims = tenure->claims;
     if (claims->neighbours != NULL)
         return true;
-    log_info("%s claims its documents from now on, since not all come to the lane that murmur2 gives",
+    log_info("%s claims its documents from now on, since not all come to the lane that one usual partitioner "
+             "gives",
              tenure->label);
     if (!application_derives(tenure->lane.application) && !claim_published_changes(tenure, error))
         return false;
@@ -373,7 +393,8 @@ static bool ask_for_seeds(Tenure *tenure, const LaneCommand *seed, Error **error
     for (Cursor seeds = cursor_of(buffer_slice(&seed->value)); cursor_left(&seeds) > 0;) {
         Claimant claimant = claimant_of_seed(tenure->lane.application, cursor_bytes(&seeds));
         staged_get_group(&seeds);
-        if (!is_home(tenure, &claimant) && !claims_start(tenure, error))
+        bool at_home;
+        if (!find_at_home(tenure, &claimant, &at_home, error) || (!at_home && !claims_start(tenure, error)))
             return false;
         if (tenure->claims->neighbours != NULL && !ask_for(tenure, claimant.name, error))
             return false;
@@ -411,7 +432,9 @@ bool claims_ask(Tenure *tenure, const Claimant *claimant, bool *known, Error **e
     *known = true;
     if (is_exempt(claims, claimant))
         return true;
-    bool at_home = is_home(tenure, claimant);
+    bool at_home;
+    if (!find_at_home(tenure, claimant, &at_home, error))
+        return false;
     Standing standing = at_home ? STANDING_OURS : STANDING_UNASKED;
     int32_t owner;
     if (claims->neighbours != NULL && !find_standing(tenure, claimant->name, &standing, &owner, error))

@@ -1,11 +1,11 @@
 /* Private to this folder: keeps each document in one lane. In two, its images would both count, and its
  * changes would have no order.
  *
- * A document's home is the lane that murmur2 gives. While all postings come to their homes, lanes need know
- * nothing of each other. The first that does not makes all lanes claim: a lane commits a claim on a document
- * that is new to it, then reads the others' journals, and publishes only if none of them has the document. Of
- * two that claim at once, at least one thus sees the other. Away from home, a lane also waits until all the
- * others claim, since the home lane would publish unasked until then. */
+ * A document's home is the lane that the application's HomeRule gives. While all postings come to their
+ * homes, lanes need know nothing of each other. The first that does not makes all lanes claim: a lane commits
+ * a claim on a document that is new to it, then reads the others' journals, and publishes only if none of
+ * them has the document. Of two that claim at once, at least one thus sees the other. Away from home, a lane
+ * also waits until all the others claim, since the home lane would publish unasked until then. */
 #pragma once
 
 #include "lane/tenure.h"
@@ -26,8 +26,9 @@ Claimant claimant_of_staged(const Staged *staged, const Backlog *backlog);
 Claimant claimant_of_held(const HeldPosting *posting);
 Claimant claimant_of_seed(const Application *application, Slice name);
 
-/* Whether murmur2 puts the key in this lane, by the partitions that the lanes were last set for. */
-bool claims_is_home(const Checkpoint *checkpoint, const TopicMark *topic, Slice key, int32_t lane);
+/* Whether the rule puts the key in this lane, by the partitions that the lanes were last set for. */
+bool claims_is_home(HomeRule rule, const Checkpoint *checkpoint, const TopicMark *topic, Slice key,
+                    int32_t lane);
 
 void claims_free(Claims *claims);
 /* From now on the lane claims each document before it publishes it. It may commit. */

@@ -187,7 +187,7 @@ static bool end_key(Move *move, Error **error)
     return ended && (move->uncommitted_bytes < JOURNAL_CHANGES_BYTES_MAX || commit(move, error));
 }
 
-/* Whether the image is to be in another lane than murmur2 gives, which that lane must then look out for. */
+/* Whether the image is to be in another lane than its home, which that lane must then look out for. */
 static bool is_away(const GrowthJob *job, const Resident *resident, int32_t lane)
 {
     if (resident->topic == NULL)
@@ -195,7 +195,10 @@ static bool is_away(const GrowthJob *job, const Resident *resident, int32_t lane
     const Checkpoint *first = growth_first_planned(job);
     Slice document = state_document(resident->name);
     if (document.data != NULL)
-        return !claims_is_home(first, resident->topic, document, lane);
+        return !claims_is_home(job->home_rule, first, resident->topic, document, lane);
+    /* A row's image has only the murmur2 of its Kafka key. */
+    if (job->home_rule == HOME_BY_CRC32)
+        return true;
     int32_t partition = resident_next_partition(resident, PARTITIONER_MURMUR2);
     return partition != NOWHERE && checkpoint_lane_of(first, partition) != lane;
 }
@@ -217,7 +220,7 @@ static bool restart_claims(Move *move, Error **error)
         if (!put(move, (int32_t)lane, move->claiming ? buffer_slice(&value) : (Slice){0}, error))
             return false;
     }
-    return true;
+    return home_rule_replace(job->bridge, job->application, job->home_rule, error);
 }
 
 static bool move_record(void *context, const Message *record, Error **error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "journal/checkpoint.h"
+#include "journal/home_rule.h"
 #include "journal/image.h"
 #include "lane/growth.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     bool shuffles;       /* added partitions may have moved keys between the lanes of before */
     bool has_holds;
     Partitioner partitioner;
+    HomeRule home_rule; /* from then on; unsettled if there are no images */
 } GrowthJob;
 
 static inline Journal growth_journal(const GrowthJob *job, int32_t lane)
@@ -43,7 +45,8 @@ bool growth_plan(GrowthJob *job, Error **error);
 
 /* growth_partitioner.c */
 
-/* Sets `partitioner`. ERROR_REFUSED if an image's next posting might come to another lane than it. */
+/* Sets `partitioner` and `home_rule`. ERROR_REFUSED if an image's next posting might come to another lane
+ * than it. */
 bool growth_settle_partitioner(GrowthJob *job, Error **error);
 
 /* growth_images.c */

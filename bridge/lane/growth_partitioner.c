@@ -10,6 +10,7 @@ const char *const partitioner_names[] = {
 typedef struct {
     const GrowthJob *job;
     bool grew;
+    bool has_images;
     bool has_loaded;     /* some are only from a setup */
     bool has_other_keys; /* some were posted with a key that is not their document */
     /* By Partitioner: whether it finds a partition for each image, and the one that its postings have had
@@ -23,12 +24,14 @@ static bool count_record(void *context, const Message *record, Error **error)
 {
     Census *census = context;
     Resident resident;
+    census->has_images |= slice_has_prefix(record->key, MOVING_KEY);
     if (!(slice_has_prefix(record->key, DOCUMENT_KEY) || slice_has_prefix(record->key, ROW_KEY)))
         return true;
     if (!resident_read(census->job, record, &resident, error))
         return false;
     if (resident.topic == NULL)
         return true;
+    census->has_images = true;
     census->has_loaded |= resident.route.partition < 0;
     census->has_other_keys |= resident.route.partition >= 0 && resident.route.key_hash != KEY_IS_DOCUMENT &&
                               slice_has_prefix(record->key, DOCUMENT_KEY);
@@ -129,6 +132,16 @@ static bool plan_supplied(GrowthJob *job, Error **error)
     return check_unpublished(job, error);
 }
 
+static HomeRule choose_home_rule(const Census *census, Partitioner partitioner)
+{
+    if (!census->has_images)
+        return HOME_UNSETTLED;
+    bool only_crc32_fits = census->fits_all[PARTITIONER_CRC32] && !census->fits_all[PARTITIONER_MURMUR2];
+    if (partitioner == PARTITIONER_CRC32 || (partitioner == PARTITIONER_LAST && only_crc32_fits))
+        return HOME_BY_CRC32;
+    return HOME_BY_MURMUR2;
+}
+
 bool growth_settle_partitioner(GrowthJob *job, Error **error)
 {
     if (!application_derives(job->application))
@@ -142,6 +155,7 @@ bool growth_settle_partitioner(GrowthJob *job, Error **error)
         return false;
     if (job->partitioner == PARTITIONER_UNSAID)
         job->partitioner = infer_partitioner(&census);
+    job->home_rule = choose_home_rule(&census, job->partitioner);
     return check_partitioner(&census, job->partitioner, error) &&
            (job->partitioner == PARTITIONER_LAST || check_unpublished(job, error));
 }

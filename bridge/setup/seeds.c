@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "codec/row.h"
+#include "journal/home_rule.h"
 #include "journal/lane_command.h"
 #include "journal/layout.h"
 #include "journal/topic_plan.h"
@@ -27,6 +28,7 @@ typedef struct {
     Journal commands;
     LaneCommand command; /* its layout has only the datasource in hand */
     int64_t commands_sent;
+    HomeRule rule;
     Parcel *parcels; /* by lane */
 
     uint32_t slot;
@@ -51,9 +53,10 @@ static bool name_image(Sower *sower, uint32_t slot, const Slice *values, Error *
 static int32_t lane_of(const Sower *sower, Slice name)
 {
     int lanes = sower->job->application->lanes;
-    return lanes == 1 ? 0
-                      : checkpoint_lane_of(sower->first,
-                                           kafka_partition_of(state_document(name), sower->partitions));
+    return lanes == 1
+               ? 0
+               : checkpoint_lane_of(
+                     sower->first, home_rule_partition(sower->rule, state_document(name), sower->partitions));
 }
 
 /* A loaded document that the lane keeps under another name, or that another lane keeps, would count twice. */
@@ -83,7 +86,7 @@ static bool check_image(void *context, int32_t lane, Slice name, const RowGroup 
                 fact_slice("document", state_document(name)), fact_number("posted_lane", lane),
                 fact_number("loaded_lane", lane_of(sower, name)));
     return error_hint(error, "with several lanes, a setup needs postings whose key is their document, "
-                             "partitioned as Java does it (murmur2)");
+                             "all partitioned as Java does it (murmur2), or all as librdkafka does (crc32)");
 }
 
 static bool sort_row(RowSink *sink, const Slice *values, Error **error)
@@ -224,7 +227,8 @@ bool seeds_sow(const SetupJob *job, const Versions *versions, const GPtrArray *l
     Sower sower = {{.put = sort_row},       job,
                    .commands.topic = topic, .command.kind = COMMAND_SEED,
                    .parcels = parcels,      .values = values};
-    bool sown = sow(&sower, versions, loads, error);
+    bool sown = home_rule_get(job->catalog, job->application, &sower.rule, error) &&
+                sow(&sower, versions, loads, error);
     *sent += sower.commands_sent;
     for (int32_t lane = 0; lane < job->application->lanes; lane++)
         buffer_release(&parcels[lane].seeds);

@@ -204,6 +204,33 @@ def test_a_rule_of_the_producers_own_keeps_flowing_also_without_the_store(deploy
     assert_counts(site, 2)
 
 
+@pytest.mark.parametrize("form", ["changes", "documents"])
+def test_lanes_share_nothing_while_all_producers_use_librdkafkas_partitioner(deploy, form):
+    site = deploy(notes(input=form, partitions=3, lanes=3))
+    site.serve()
+    for count in 1, 2:
+        post(site, form, count, LIBRDKAFKA)
+        assert site.run()["held"] == 0
+    assert_counts(site, 2)
+    assert [
+        record.key for record in site.kafka.read(site.topic("state.memos")) if b"claim" in record.key
+    ] == []
+
+
+def test_a_setup_puts_its_documents_where_librdkafkas_partitioner_has_put_the_others(deploy):
+    site = deploy(notes(input="documents", partitions=2, lanes=2))
+    site.serve()
+    post(site, "documents", 1, LIBRDKAFKA, range(20))
+    site.run()
+    (site.folder / "notes.csv").write_text("id,count\n" + "".join(f"{number},1\n" for number in NUMBERS))
+    site.call("setup", "begin", "memos")
+    site.call("setup", "load", "notes", site.folder / "notes.csv")
+    site.call("setup", "finish", "memos")
+    post(site, "documents", 2, LIBRDKAFKA)
+    assert site.run()["held"] == 0
+    assert sum(row["count"] for row in site.rows("notes", same_input=False)) == 2 * len(NUMBERS)
+
+
 def test_a_lane_says_which_other_it_waits_for_to_claim(deploy):
     site = deploy(notes(input="documents", update_mode="direct", partitions=2, lanes=2))
     site.serve()

@@ -2,6 +2,7 @@
 
 #include "extract/mark.h"
 #include "journal/checkpoint.h"
+#include "journal/home_rule.h"
 #include "journal/image.h"
 #include "journal/lane_command.h"
 #include "journal/losses.h"
@@ -73,6 +74,7 @@ const RecordKind record_kinds[] = {
     {"definition", &definition_type, sizeof(Definition), definition_free},
     {"floor_time", &floor_time_type, sizeof(GPtrArray *), list_free},
     {"version", &version_type, sizeof(Version), version_free},
+    {"home_rule", &home_rule_type, sizeof(int32_t), g_free},
 };
 
 const size_t record_kind_count = G_N_ELEMENTS(record_kinds);

@@ -155,6 +155,7 @@ static void throw_workload(void)
                   !plan.lossy && !plan.spoiled && !plan.confirmations;
     /* A setup sends its documents to the lanes that murmur2 gives. */
     plan.crc32 = (plan.lanes > 1 || plan.grows) && !(plan.legacy && plan_derives()) && dice_chance(0.4);
+    plan.partition_shift = (int)dice_between(0, 1);
 }
 
 void plan_throw(const char *folder)

@@ -55,8 +55,9 @@ typedef struct {
     bool echoes;  /* some are sent again */
     bool lossy;   /* postings expire whether or not they are published */
     bool time_skips;
-    bool grows; /* by `lanes set` */
-    bool crc32; /* the producers' partitioner, in place of murmur2; it makes several lanes claim */
+    bool grows;          /* by `lanes set` */
+    bool crc32;          /* the producers' partitioner, in place of murmur2 */
+    int partition_shift; /* added to what crc32 gives: a rule of their own, which makes several lanes claim */
 
     bool stale_files; /* the catalog has earlier versions, and their files are still at hand */
     int revision;     /* how often the application has changed while it ran */

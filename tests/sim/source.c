@@ -98,7 +98,9 @@ static Posting *posting_new(int document)
 
 static int32_t partition_of(Slice key, int32_t partitions)
 {
-    return plan.crc32 ? kafka_partition_by_crc32(key, partitions) : kafka_partition_of(key, partitions);
+    if (!plan.crc32)
+        return kafka_partition_of(key, partitions);
+    return (kafka_partition_by_crc32(key, partitions) + plan.partition_shift) % partitions;
 }
 
 /* Takes the texts; `key` and `value` may be NULL. A producer's clock is seldom right. */
