@@ -196,11 +196,11 @@ def produce(broker, workload, schema):
     producer = broker and Producer({"bootstrap.servers": broker, "linger.ms": 50})
     topic, all_rows, all_bytes = workload.topic, 0, 0
     postings = itertools.islice(FORMS[workload.form](workload, schema), workload.postings)
-    for count, (number, key, value, rows) in enumerate(postings, 1):
+    for count, (_, key, value, rows) in enumerate(postings, 1):
         all_rows += rows
         all_bytes += len(value)
         if broker:
-            producer.produce(topic, value, key, number % workload.lanes)
+            producer.produce(topic, value, key)
             if count % 50_000 == 0 or count == workload.postings:
                 producer.flush()
     return all_rows, all_bytes
