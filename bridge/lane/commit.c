@@ -137,6 +137,9 @@ bool tenure_commit(Tenure *tenure, Error **error)
         Backlog *backlog = tenure->backlogs->pdata[i];
         queue_drop(backlog->queue, backlog->mark->offset);
     }
+    /* A step may commit several times, so this cannot wait for its end. */
+    if (!kafka_writer_reusable(tenure->writer))
+        return error_raise(error, ERROR_FAILED, CODE_PRODUCER_SPENT, "a commit sent EndTxn twice");
     return true;
 }
 

@@ -164,11 +164,11 @@ bool lane_step(Lane *lane, int64_t now_us, bool assigned)
     if (error_is(failure, CODE_PRODUCER_EXPIRED)) {
         log_info("%s: Kafka has forgotten its idle producer, so it goes on with a new one", lane->label);
         end_tenure(lane);
+    } else if (error_is(failure, CODE_PRODUCER_SPENT)) {
+        log_warning("%s: %s, so the lane goes on with a new producer", lane->label, failure->message);
+        end_tenure(lane);
     } else if (step == STEP_FAILED) {
         fail(lane, &failure, now_us);
-    } else if (!kafka_writer_reusable(lane->tenure.writer)) {
-        log_warning("%s: a commit sent EndTxn twice, so the lane goes on with a new producer", lane->label);
-        end_tenure(lane);
     } else if (lane->tenure.ended) {
         end_tenure(lane);
     }

@@ -228,6 +228,9 @@ bool batch_seed(Tenure *tenure, const LaneCommand *seed, Error **error);
 
 /* commit.c */
 
+/* Of a commit that has succeeded, but after which its producer must not be used again. */
+#define CODE_PRODUCER_SPENT "producer_spent"
+
 /* The stop, or why held postings halt the lane, or NULL. The caller owns it. */
 Error *tenure_stop_reason(const Tenure *tenure);
 /* Brings the checkpoint's status up to date. */
