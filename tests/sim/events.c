@@ -47,9 +47,11 @@ void events_check(const Message *message)
     json_t *event = json_loadb((const char *)message->value.data, message->value.size, 0, NULL);
     const char *kind = json_string_value(json_object_get(event, "event"));
     const char *problem = json_string_value(json_object_get(event, "problem"));
+    json_int_t run = json_integer_value(json_object_get(event, "run"));
     /* A new journal counts its runs anew, and each of them fails. */
-    if (g_str_equal(kind, "run_ended") || (g_str_equal(kind, "run_failed") && !plan.topic_lost))
-        check_run(json_integer_value(json_object_get(event, "run")));
+    bool counts_anew = plan.topic_lost && run <= events.run;
+    if (g_str_equal(kind, "run_ended") || (g_str_equal(kind, "run_failed") && !counts_anew))
+        check_run(run);
     if (g_str_equal(kind, "lane_resumed") && problem != NULL)
         note_losses(problem);
     /* Without `commands`, which would make it the answer to an operator. */
