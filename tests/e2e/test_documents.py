@@ -335,7 +335,8 @@ def test_an_init_from_a_setup_and_its_deltas_equal_the_source(deploy, lanes):
     [(b"order-A", -1, "posted in the document 'order-A' would be loaded into 'A'"), (b"A", 1, "murmur2")],
 )
 def test_a_setup_that_would_count_documents_twice_is_refused(deploy, key, partition, problem):
-    site = deploy(whole_sales(lanes=2, partitions=2))
+    # Of four partitions, neither murmur2 nor crc32 gives A the second.
+    site = deploy(whole_sales(lanes=4, partitions=4))
     site.serve()
     site.produce([Message(key, to_json(order("A", 1)[1]), partition=partition)])
     site.run()
