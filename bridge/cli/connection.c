@@ -72,8 +72,10 @@ static bool make_agreement(Invocation *call, Error **error)
     for (bool warned = false;; warned = true) {
         g_autoptr(Error) failure = NULL;
         call->agreement = agreement_for_command(&call->bridge, scope, &failure);
-        if (call->agreement != NULL)
+        if (call->agreement != NULL) {
+            call->config->record_format = call->agreement->config->record_format;
             return true;
+        }
         if (failure->kind != ERROR_UNAVAILABLE || g_get_monotonic_time() - since_us >= patience_us(call))
             return error_pass(error, &failure);
         if (!warned)
@@ -88,7 +90,6 @@ static bool agree(Invocation *call, Error **error)
         return true;
     if (!open_reader(call, error) || !make_agreement(call, error))
         return false;
-    call->config->record_format = call->agreement->config->record_format;
     if (!is_stale(call))
         return true;
     return error_raise(error, ERROR_REFUSED, CODE_RUN_AGAIN, "{stale}",
@@ -110,7 +111,6 @@ bool invocation_agree_again(Invocation *call, Error **error)
     g_clear_pointer(&call->agreement, agreement_free);
     if (!connect_bridge(call, error) || !make_agreement(call, error))
         return false;
-    call->config->record_format = call->agreement->config->record_format;
     call->bridge.config = invocation_config(call);
     if (is_stale(call))
         log_warning("%s", call->agreement->stale);
