@@ -67,12 +67,8 @@ def test_accepting_a_gap_keeps_what_was_staged_before_it(deploy):
 def test_expired_markers_and_aborted_postings_are_no_loss(deploy):
     site = deploy(notes())
     bridge = site.serve()
-    for number, end in (1, "commit"), (2, "abort"):
-        transaction = site.kafka.transaction(f"{site.name}.producer")
-        transaction.produce(site.posting_topic(), site.messages([note(number)]))
-        getattr(transaction, end)()
-        site.kafka.read(site.posting_topic())  # waits for the marker
-        site.run()
+    site.run_after_transaction([note(1)], "commit")
+    site.run_after_transaction([note(2)], "abort")
     bridge.crash()
     site.delete_store()
     site.kafka.expire(site.posting_topic())

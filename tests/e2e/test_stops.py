@@ -61,12 +61,8 @@ def test_without_topic_ids_a_topic_that_is_made_again_stops_the_lane(deploy, bri
 def test_without_topic_ids_aborted_and_expired_postings_stop_no_lane(deploy):
     site = deploy(notes())
     bridge = site.serve(NO_IDS)
-    for number, end in (1, "commit"), (2, "abort"):
-        transaction = site.kafka.transaction(f"{site.name}.producer")
-        transaction.produce(site.posting_topic(), site.messages([note(number)]))
-        getattr(transaction, end)()
-        site.kafka.read(site.posting_topic())  # waits for the marker
-        site.run()
+    site.run_after_transaction([note(1)], "commit")
+    site.run_after_transaction([note(2)], "abort")
     bridge.stop()
     site.serve(NO_IDS)
     site.run()

@@ -135,6 +135,14 @@ class Site:
         """Returns the messages, with their offsets. `fields` are those of Message."""
         return self.produce(self.messages(postings, application, **fields), application)
 
+    def run_after_transaction(self, postings, end):
+        """Posts in a transaction whose `end` is "commit" or "abort", and runs once its marker is there."""
+        transaction = self.kafka.transaction(f"{self.name}.producer")
+        transaction.produce(self.posting_topic(), self.messages(postings))
+        getattr(transaction, end)()
+        self.kafka.read(self.posting_topic())  # waits for the marker
+        self.run()
+
     def post_documents(self, documents, application=None):
         """Pairs of a key and a whole document, which is None for a tombstone."""
         messages = [Message(key.encode(), document and to_json(document)) for key, document in documents]
